@@ -93,7 +93,7 @@ test-package: test-tools build $(NFPM)
 .PHONY: test-mmorpg
 test-mmorpg: export CGO_ENABLED=0
 test-mmorpg: test-tools build
-	$(PRIVILEGED_TEST) -tags guest ./test/lab/mmorpg
+	$(PRIVILEGED_TEST) -tags guest ./test/internal/lab/mmorpg
 
 lint: $(LINT)
 	go vet -tags guest ./...

@@ -10,13 +10,12 @@ import (
 	"testing"
 
 	"evenping/internal/config"
-	"evenping/test/rig"
 )
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	rig.Must(t, err)
+	must(t, err)
 	return string(data)
 }
 
@@ -24,7 +23,7 @@ func read(t *testing.T, path string) string {
 func shell(t *testing.T, dir, script string) string {
 	t.Helper()
 	repository, err := filepath.Abs("..")
-	rig.Must(t, err)
+	must(t, err)
 	cmd := exec.Command("sh", "-ec", script, "sh", repository)
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
@@ -43,9 +42,9 @@ func TestTheAnnotatedConfigLoadsAndHasEveryKey(t *testing.T) {
 	text := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(read(t, "evenping.toml"), "$1")
 	text = strings.NewReplacer("/etc/evenping", dir, `"evenping"`, `"root"`).Replace(text) // a group that exists
 	for _, path := range regexp.MustCompile(`/.*\.pass`).FindAllString(text, -1) {
-		rig.Must(t, os.WriteFile(path, []byte("secret"), 0o600))
+		must(t, os.WriteFile(path, []byte("secret"), 0o600))
 	}
-	rig.Must(t, os.WriteFile(dir+"/all.toml", []byte(text), 0o600))
+	must(t, os.WriteFile(dir+"/all.toml", []byte(text), 0o600))
 	if c, err := config.Load(dir + "/all.toml"); err != nil || len(c.Servers) == 0 || len(c.Warnings) > 0 {
 		t.Errorf("with every example: %d servers, %v, %v", len(c.Servers), c.Warnings, err)
 	}
@@ -79,7 +78,7 @@ func TestInstallKeepsAConfigAndRemovalLeavesNothingElse(t *testing.T) {
 		if closed := shell(t, test.root+test.prefix, "find . ! -perm -o=r"); closed != "" || read(t, test.root+file) != read(t, "evenping.toml") {
 			t.Errorf("%s: the config differs, or users cannot read %s", install, closed)
 		}
-		rig.Must(t, os.WriteFile(test.root+file, []byte("mine"), 0o600))
+		must(t, os.WriteFile(test.root+file, []byte("mine"), 0o600))
 		shell(t, dir, install+"; "+install+" remove")
 		if left := shell(t, test.root+test.prefix, "find . -name '*evenping*' ! -path './etc/*'"); left != "" || read(t, test.root+file) != "mine" {
 			t.Errorf("%s: the config has changed, or this is left: %s", install, left)
@@ -98,5 +97,12 @@ func TestVersionsFollowTheHistory(t *testing.T) {
 		git tag v1.2.0-rc1; "$version"; commit; git tag v1.2.0; "$version"; commit; "$version"`)
 	if !regexp.MustCompile(`^0\.0\.0\n0\.0\.0\+1\.g\w+\n1\.2\.0~rc1\n1\.2\.0\n1\.2\.0\+1\.g\w+$`).MatchString(got) {
 		t.Error(got)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 func TestMain(m *testing.M) {

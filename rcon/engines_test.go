@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 const password = "hunter2-right"

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 func FuzzQuake2(f *testing.F)     { fuzzParser(f, quake2) }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 func lookup(t testing.TB, name string) Game {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 // hurried gives up on a poll long before the client would.

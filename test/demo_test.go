@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // startDemo gives the demo nothing but its own binary, and a temporary directory to watch.

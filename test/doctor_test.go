@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 func (l *lan) doctor(launch rig.Launch, code int, parts ...string) {

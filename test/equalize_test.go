@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 func serverConfig(name, rcon string, more ...string) string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // These tests break things under a match. docs/faults.md says what players then experience.

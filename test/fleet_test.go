@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
-	"evenping/test/standin"
+	"evenping/internal/standin"
+	"evenping/test/internal/rig"
 )
 
 // logbook is a server's socket that notes when the first request of each poll comes.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
-	"evenping/test/standin"
+	"evenping/internal/standin"
+	"evenping/test/internal/rig"
 )
 
 // The headers follow the engines' source. Debian has no client of theirs to try.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // restart ends an agent as systemd does for a restart, and returns how to start the next.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // These tests need fq, or devices that minimal kernels lack.

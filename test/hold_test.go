@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 
 	"golang.org/x/sys/unix"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // lagged is an agent that holds a busy flow for 150 ms.

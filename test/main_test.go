@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 
 	"golang.org/x/sys/unix"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // These tests are about what else an admin has on the device.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 func TestControlsAndLagsSurviveARestart(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
-	"evenping/test/standin"
+	"evenping/internal/standin"
+	"evenping/test/internal/rig"
 )
 
 // gauges reads what the agent's process holds, from its metrics.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 const tcpConfig = "[[server]]\ngame = \"tcp\"\ngame_port = 25565\n"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 
 	"golang.org/x/sys/unix"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // trio plays at 10, 40 and 60 ms on a server whose pings read 50, 50 and 100.

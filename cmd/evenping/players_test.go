@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"evenping/internal/config"
-	"evenping/test/standin"
+	"evenping/internal/standin"
 )
 
 func TestPlayersReadsEverySample(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"evenping/internal/config"
 	"evenping/internal/control"
+	"evenping/internal/standin"
 	"evenping/internal/state"
-	"evenping/test/standin"
 )
 
 func server(t *testing.T, game, addr, password string) config.Server {

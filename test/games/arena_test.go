@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
-	"evenping/test/vm"
+	"evenping/test/internal/rig"
+	"evenping/test/internal/vm"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/bot/match"
-	"evenping/test/rig"
+	"evenping/test/internal/bot/match"
+	"evenping/test/internal/rig"
 )
 
 func TestAFullServerIsEqualized(t *testing.T) {

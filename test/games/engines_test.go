@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"evenping/rcon"
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 var engines = flag.Bool("engines", false, "try rcon against DarkPlaces and mvdsv")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // Programs are Debian's OpenArena.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 // These clients do just enough to be listed by a server.

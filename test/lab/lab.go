@@ -1,101 +1,44 @@
-// Package lab lets experiments use the tests' rig, and keeps their results.
+// Package lab is the command line of evenping-lab. It is here because only code under test/ can import the rig.
+// It is not meant for other programs.
 package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"runtime"
-	"sync"
+	"os/signal"
+	"syscall"
 
-	"evenping/test/rig"
+	"github.com/spf13/cobra"
+
+	"evenping/test/internal/lab"
 )
 
-// Do runs f as a test would be run, and returns its failures. When ctx ends first,
-// it cleans up at once, which ends f's processes and namespaces.
-func Do(ctx context.Context, log io.Writer, f func(t rig.T)) error {
-	inner, cancel := context.WithCancel(ctx)
-	r, ended := &run{ctx: inner, log: log}, make(chan struct{})
-	go func() {
-		defer close(ended)
-		f(r)
-	}()
-	select {
-	case <-ended:
-	case <-ctx.Done():
+// Main runs the command line, and returns the exit code.
+func Main() int { return lab.Main(program{}) }
+
+type program struct{}
+
+func (program) Run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	root := &cobra.Command{
+		Use:           "evenping-lab",
+		Short:         "Benchmarks and experiments on the real agent",
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
-	cancel()
-	r.cleanUp()
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if ctx.Err() != nil {
-		return ctx.Err()
+	root.AddCommand(fairnessCommand())
+	root.AddCommand(benchCommand())
+	root.AddCommand(mmorpgCommand())
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "evenping-lab: interrupted; with the same command, an experiment goes on from here")
+	default:
+		fmt.Fprintln(os.Stderr, "evenping-lab:", err)
 	}
-	return r.err
+	return 1
 }
-
-type run struct {
-	ctx context.Context
-	log io.Writer
-
-	mu       sync.Mutex
-	err      error
-	cleanups []func()
-}
-
-func (r *run) cleanUp() {
-	for {
-		r.mu.Lock()
-		last := len(r.cleanups) - 1
-		if last < 0 {
-			r.mu.Unlock()
-			return
-		}
-		f := r.cleanups[last]
-		r.cleanups = r.cleanups[:last]
-		r.mu.Unlock()
-
-		var own sync.WaitGroup // a failure ends its goroutine
-		own.Go(f)
-		own.Wait()
-	}
-}
-
-func (r *run) Cleanup(f func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.cleanups = append(r.cleanups, f)
-}
-
-func (r *run) Errorf(format string, args ...any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.err = errors.Join(r.err, fmt.Errorf(format, args...))
-}
-
-func (r *run) Failed() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.err != nil
-}
-
-func (r *run) Fatalf(format string, args ...any) {
-	r.Errorf(format, args...)
-	runtime.Goexit()
-}
-
-func (r *run) TempDir() string {
-	dir, err := os.MkdirTemp("", "evenping-lab-")
-	rig.Must(r, err)
-	r.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
-}
-
-func (r *run) Helper()                          {}
-func (r *run) Context() context.Context         { return r.ctx }
-func (r *run) Logf(format string, args ...any)  { fmt.Fprintf(r.log, format+"\n", args...) }
-func (r *run) Fatal(args ...any)                { r.Fatalf("%s", fmt.Sprint(args...)) }
-func (r *run) Skipf(format string, args ...any) { r.Fatalf(format, args...) }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
 )
 
 const settings = `socket_group = "evenping"

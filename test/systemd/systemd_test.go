@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
-	"evenping/test/vm"
+	"evenping/test/internal/rig"
+	"evenping/test/internal/vm"
 )
 
 func TestMain(m *testing.M) {

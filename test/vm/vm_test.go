@@ -1,4 +1,4 @@
-package vm
+package vm_test
 
 import (
 	"os"
@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/rig"
+	"evenping/test/internal/rig"
+	"evenping/test/internal/vm"
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
@@ -28,21 +29,21 @@ var (
 
 // TestGuests runs package test inside each kernel. GUEST_RUN narrows it, as -run does.
 func TestGuests(t *testing.T) {
-	rig.NeedSlow(t, HostPrograms...)
+	rig.NeedSlow(t, vm.HostPrograms...)
 	tests := os.Getenv("EVENPING_TEST_GUEST_BINARY")
 	if tests == "" {
 		t.Fatal("run this with `make test-vm`, which builds the guest's tests")
 	}
 
 	guests := t
-	for _, kernel := range Kernels {
+	for _, kernel := range vm.Kernels {
 		t.Run(kernel, func(t *testing.T) {
 			t.Parallel()
 			run, skip := os.Getenv("GUEST_RUN"), ""
 			if run == "" {
 				skip = skipped[kernel]
 			}
-			cmd, err := Guest{
+			cmd, err := vm.Guest{
 				KernelDir: filepath.Join("../../.cache/kernels", kernel),
 				Files:     map[string]string{"/bin/evenping": rig.Binary(), "/bin/tests": tests},
 				Script: "export " + rig.StrictVariable + "=1 " + rig.GuestVariable + "=1 " + rig.BinaryVariable + "=/bin/evenping\n" +
@@ -55,7 +56,7 @@ func TestGuests(t *testing.T) {
 
 			console := strings.ReplaceAll(qemu.Output(), "\r", "")
 			passed := strings.Count(console, "--- PASS")
-			if !Passed(console) || passed == 0 || strings.Contains(console, "--- SKIP") {
+			if !vm.Passed(console) || passed == 0 || strings.Contains(console, "--- SKIP") {
 				// Last, where the other guest's output cannot bury it.
 				guests.Cleanup(func() { guests.Logf("on Linux %s:\n%s", kernel, goodNews.ReplaceAllString(console, "")) })
 				for _, m := range badNews.FindAllStringSubmatch(console, -1) {

@@ -1,0 +1,110 @@
+// Package match puts bots on a real OpenArena server, each at the end of its own line.
+package match
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"evenping/test/games"
+	"evenping/test/internal/bot"
+	"evenping/test/internal/bot/room"
+	"evenping/test/internal/rig"
+)
+
+// An endless deathmatch without items, in which everybody spawns with the bots' weapons.
+var rules = []string{
+	"bot_enable 0", "fraglimit 0", "timelimit 0", "g_spawnprotect 0", "g_elimination 1",
+	"elimination_startHealth 100", "elimination_startArmor 0",
+	"elimination_rocket 0", "elimination_railgun 0", "elimination_lightning 0", "elimination_plasmagun 0",
+}
+
+// Match is a running game, between two network namespaces of its own.
+type Match struct {
+	Bots  []*bot.Bot
+	Lines []*rig.Line
+
+	host   *rig.Host
+	server games.Engine
+}
+
+// Start returns once a bot is playing at each round trip. Settings go to the server.
+func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) *Match {
+	t.Helper()
+	rig.Need(t, games.Programs...)
+	m, players := &Match{host: rig.NewHost(t)}, rig.NewHost(t)
+	m.host.Connect("eth0", players, "eth0", "")
+	m.host.IP("addr add 198.51.100.1/24 dev eth0")
+
+	home := t.TempDir()
+	maps := filepath.Join(home, "baseoa", "maps")
+	rig.Must(t, os.MkdirAll(maps, 0o755))
+	rig.Must(t, os.WriteFile(filepath.Join(maps, "room.bsp"), room.BSP(), 0o644))
+	m.server = games.StartServerOn(t, m.host, "room", slices.Concat(rules, settings, []string{"fs_homepath " + home, fmt.Sprint("sv_maxclients ", len(distances))})...)
+
+	for i, distance := range distances {
+		address := fmt.Sprint("198.51.100.", 10+i)
+		players.IP("addr add " + address + "/24 dev eth0")
+		line := rig.NewLine(players, address+":40000", m.host, "198.51.100.1:27960", distance)
+		var conn net.Conn
+		players.Do(func() (err error) {
+			conn, err = net.Dial("udp4", line.Addr)
+			return err
+		})
+		b := bot.New(fmt.Sprint("bot", i), seed+uint64(i))
+		m.Bots, m.Lines = append(m.Bots, b), append(m.Lines, line)
+		ended := make(chan struct{})
+		t.Cleanup(func() { <-ended })
+		go func() {
+			defer close(ended)
+			defer conn.Close()
+			if err := b.Play(t.Context(), conn); err != nil {
+				t.Errorf("%v", err)
+			}
+		}()
+	}
+	rig.Eventually(t, 30*time.Second, func() error {
+		if i := slices.IndexFunc(m.Bots, func(b *bot.Bot) bool { return b.Counts().Frames == 0 }); i >= 0 {
+			return fmt.Errorf("bot%d is not playing:\n%s", i, m.server.Output())
+		}
+		return nil
+	})
+	return m
+}
+
+// Equalize starts the agent beside the server, on its user-space hold, with more flags.
+func (m *Match) Equalize(flags string) *rig.Agent {
+	return m.host.StartAgent(rig.Launch{Args: strings.Fields("--interface eth0 --backend userspace --game quake3 --rcon 127.0.0.1 " + flags)})
+}
+
+// Server returns its host and its process id.
+func (m *Match) Server() (*rig.Host, int) { return m.host, m.server.Pid() }
+
+// Kill is the death of one bot at the hands of another.
+type Kill struct {
+	// Killer is an index into Bots.
+	Killer int
+	// Weapon is MACHINEGUN, SHOTGUN or GRENADE.
+	Weapon string
+}
+
+// Kills are those that the server has logged so far.
+func (m *Match) Kills() []Kill { return kills(m.server.Output()) }
+
+var killLine = regexp.MustCompile(`bot(\d+) killed bot(\d+) by MOD_(MACHINEGUN|SHOTGUN|GRENADE)`)
+
+func kills(log string) (all []Kill) {
+	for _, found := range killLine.FindAllStringSubmatch(log, -1) {
+		if found[1] != found[2] {
+			killer, _ := strconv.Atoi(found[1]) // digits
+			all = append(all, Kill{killer, found[3]})
+		}
+	}
+	return all
+}

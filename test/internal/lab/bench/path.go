@@ -1,0 +1,192 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"evenping/loader"
+	"evenping/test/internal/lab"
+	"evenping/test/internal/rig"
+	"evenping/test/internal/vm"
+)
+
+const (
+	unshaped = "no shaping"
+	evenping = "evenping"
+	netem    = "netem"
+
+	// Packets a second at every size: 32 players at 128 Hz.
+	commonRate = 4096
+	// A stream is well within the lease, and long beside the delays.
+	streamPackets = 4 * commonRate
+
+	instructions = "a packet's whole path"
+	holdError    = "hold error, p99"
+)
+
+// trial is one contender with one crowd, at a total rate.
+type trial struct {
+	Contender     string
+	Players, Rate int
+}
+
+type trialResult struct {
+	Instructions, Miss, Rate, SetUp float64
+	Lost                            int
+}
+
+var pathJob = lab.NewJob("bench-path", func(t rig.T, tr trial) []trialResult { return []trialResult{tr.run(t)} })
+
+func measurePath(ctx context.Context, plan Plan, progress io.Writer) (figures []figure, err error) {
+	var trials []trial
+	for _, contender := range []string{unshaped, evenping, netem} {
+		for _, players := range sizesOr(plan.Players, 32, 200, 1000, 10_000, 50_000) {
+			if contender != netem || players <= mostLeaves {
+				trials = append(trials, trial{contender, players, commonRate})
+			}
+		}
+		if len(plan.Players) == 0 {
+			trials = append(trials, trial{contender, 1000, 1000 * 20})
+		}
+	}
+	// The kernel takes long to remove a large tree, and would do it during the next trial.
+	slices.SortStableFunc(trials, func(a, b trial) int { return a.leaves() - b.leaves() })
+	results := map[trial]trialResult{}
+	err = pathJob.Run(ctx, vm.Guest{KernelDir: plan.KernelDir}, trials, func(tr trial, rows []trialResult) error {
+		results[tr] = rows[0]
+		fmt.Fprintf(progress, "%d/%d: %+v: %+v\n", len(results), len(trials), tr, rows[0])
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, tr := range trials {
+		figures = append(figures, tr.figures(results)...)
+	}
+	figures = labelled("guest", figures)
+	return figures, plotPath(filepath.Join(plan.Dir, "path.svg"), figures)
+}
+
+func (tr trial) leaves() int {
+	if tr.Contender == netem {
+		return tr.Players
+	}
+	return 0
+}
+
+func (tr trial) figures(results map[trial]trialResult) []figure {
+	r, of := results[tr], subject{tr.Contender, tr.Players}
+	if tr.Rate != commonRate {
+		of.name += fmt.Sprintf(" at %d Hz", tr.Rate/tr.Players)
+	}
+	miss, lost := of.figure(holdError, r.Miss, "ms"), of.figure("lost", float64(r.Lost), "packets")
+	rate := of.figure("check: rate carried", r.Rate, "packets/s")
+	if tr.Rate == commonRate {
+		rate = rate.atLeast(0.99 * commonRate)
+	}
+	figures := []figure{of.figure(instructions, r.Instructions, "instructions"), rate}
+	switch tr.Contender {
+	case unshaped:
+		return append(figures, lost)
+	case netem:
+		return append(figures, lost, miss, of.figure("setting up", r.SetUp, "s"))
+	}
+	figures = append(figures, lost.atMost(0), miss.atMost(0.1), of.figure("setting up", r.SetUp, "s"))
+
+	if rival, ok := results[trial{netem, tr.Players, tr.Rate}]; ok {
+		floor := results[trial{unshaped, tr.Players, tr.Rate}].Instructions
+		ratio := of.figure("instructions, against netem", r.Instructions/rival.Instructions, "times")
+		if limit, ok := map[int]decimal{32: 1.1, 1000: 0.1}[tr.Players]; ok && tr.Rate == commonRate {
+			ratio = ratio.atMost(limit)
+		}
+		figures = append(figures, ratio, of.figure("the same, of what each adds", (r.Instructions-floor)/(rival.Instructions-floor), "times"))
+	}
+	if base, ok := results[trial{evenping, 1000, tr.Rate}]; ok && tr.Players > 1000 {
+		const flat = 1.1
+		figures = append(figures, of.figure("instructions, against 1,000 players", r.Instructions/base.Instructions, "times").atMost(flat))
+	}
+	return figures
+}
+
+func (tr trial) run(t rig.T) (result trialResult) {
+	box, far := newBox(t)
+	enter(t, box)
+	l, delay, between := newLink(t, far, tr.Players, true), player.delay, func() {}
+	switch tr.Contender {
+	case unshaped:
+		delay = func(player) time.Duration { return 0 }
+	case netem:
+		result.SetUp = tcBatch(t, box, netemTree(tr.Players)).Seconds()
+	case evenping:
+		start := now()
+		path := attach(t, box, loader.FQ, tableOf(tr.Players, delay))
+		result.SetUp, between = (now() - start).Seconds(), func() { rig.Must(t, path.Maintain()) }
+		tr.introduce(t, l, path)
+	}
+	awaitQuiet(t)
+	l.send(l.prepare(commonRate/2), tr.Rate)
+
+	var (
+		all     outcome
+		busy    time.Duration
+		streams = (tr.Players + streamPackets - 1) / streamPackets // enough to reach every player
+	)
+	for range streams {
+		between()
+		s := l.prepare(streamPackets)
+		runtime.GC()
+		before := busyTime(t)
+		l.send(s, tr.Rate)
+		busy += busyTime(t) - before
+		all.add(l, s, delay)
+		result.Rate += s.rate() / float64(streams)
+	}
+	result.Instructions, result.Miss, result.Lost = float64(busy)/float64(streams*streamPackets), all.miss(t, 0.99), all.lost
+	if typical := all.miss(t, 0.5); tr.Rate == commonRate && typical > 1 {
+		t.Fatalf("%+v: packets are not held for their delays: the median is off by %.1f ms", tr, typical)
+	}
+	return result
+}
+
+// introduce lets the program learn every flow, and checks that it believes the acknowledgements.
+func (tr trial) introduce(t rig.T, l *link, path *loader.Datapath) {
+	time.Sleep(8 * longestDelay) // under a young rule, a flow would start on the ramp
+	rig.Must(t, path.Maintain())
+	l.send(l.prepare(tr.Players), 20_000)
+	rig.Must(t, path.Maintain())
+	for p := range player(tr.Players) {
+		if flows := path.AppendFlows(nil, p.game(), p.addr()); len(flows) != 1 || !flows[0].Identified {
+			t.Fatalf("%+v: no acknowledgement of %s was read", tr, p.addr())
+		}
+	}
+}
+
+// busyTime is how long the guest's one CPU has not been idle. A nanosecond is an instruction.
+func busyTime(t rig.T) time.Duration {
+	timers, err := os.ReadFile("/proc/timer_list")
+	rig.Must(t, err)
+	var idle time.Duration
+	_, rest, _ := strings.Cut(string(timers), ".idle_sleeptime")
+	_, err = fmt.Sscanf(rest, " : %d", &idle)
+	rig.Must(t, err)
+	return now() - idle
+}
+
+// awaitQuiet lets the kernel finish clearing up after the trial before.
+func awaitQuiet(t rig.T) {
+	const watch = 200 * time.Millisecond
+	for {
+		before := busyTime(t)
+		time.Sleep(watch)
+		if busyTime(t)-before < watch/50 {
+			return
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package fairness
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"evenping/test/internal/bot"
+	"evenping/test/internal/bot/match"
+	"evenping/test/internal/rig"
+)
+
+// game names one of a condition's games.
+type game struct {
+	condition
+
+	Number  int    `csv:"game"`
+	Seed    uint64 `csv:"seed"`
+	Seconds int    `csv:"seconds"`
+}
+
+// score is how one bot did in one attempt at a game.
+type score struct {
+	game
+
+	Attempt   int     `csv:"attempt"`
+	Bot       int     `csv:"bot"`
+	IsLagged  bool    `csv:"lagged"`
+	RoundTrip float64 `csv:"round_trip_ms"`
+
+	Machinegun int `csv:"machinegun"`
+	Shotgun    int `csv:"shotgun"`
+	Grenade    int `csv:"grenade"`
+
+	Ticks        int `csv:"ticks"`
+	LateTicks    int `csv:"late_ticks"`
+	Frames       int `csv:"frames"`
+	MissedFrames int `csv:"missed_frames"`
+}
+
+func (s score) kills() int { return s.Machinegun + s.Shotgun + s.Grenade }
+
+// result has a score for each bot.
+type result []score
+
+func (r result) starved() bool {
+	return slices.ContainsFunc(r, func(s score) bool {
+		return float64(s.LateTicks) > starvedShare*float64(s.Ticks) || float64(s.MissedFrames) > starvedShare*float64(s.Frames)
+	})
+}
+
+func (g game) lagged(bot int) bool {
+	return g.Lagged == botsPerGame || slices.Contains(laggedPairs[g.Number%len(laggedPairs)][:], bot)
+}
+
+// luck differs from game to game, and does not depend on the order in which they are played.
+func (g game) luck() *rand.Rand {
+	name := fnv.New64()
+	fmt.Fprint(name, g.condition, g.Number)
+	return rand.New(rand.NewPCG(g.Seed, name.Sum64()))
+}
+
+func (g game) play(t rig.T, attempt int) result {
+	luck, mean := g.luck(), time.Duration(g.Delay)*time.Millisecond
+	distances := make([]time.Duration, botsPerGame)
+	for i := range distances {
+		if g.lagged(i) {
+			distances[i] = mean
+		}
+	}
+	m := match.Start(t, luck.Uint64(), distances, map[bool]string{false: "g_delagHitscan 0", true: "g_delagHitscan 1"}[g.Compensated])
+	if g.Dynamic {
+		rig.Repeat(t, 1, func() {
+			for i, line := range m.Lines {
+				if g.lagged(i) {
+					next := time.Duration(luck.ExpFloat64() * float64(mean)).Round(time.Millisecond)
+					line.Lengthen(next - distances[i])
+					distances[i] = next
+				}
+			}
+		})
+	}
+	if g.Evenping == off {
+		time.Sleep(plainWarmUp)
+	} else {
+		agent := m.Equalize(agentFlags[g.Evenping])
+		defer agent.Status() // fails if the agent has died
+		time.Sleep(balancedWarmUp)
+	}
+
+	earlier, before := len(m.Kills()), counts(m)
+	span := rig.Watch(time.Duration(g.Seconds) * time.Second)
+	kills, after := m.Kills()[earlier:], counts(m)
+
+	r := make(result, botsPerGame)
+	for i := range r {
+		by := map[string]int{}
+		for _, kill := range kills {
+			if kill.Killer == i {
+				by[kill.Weapon]++
+			}
+		}
+		r[i] = score{
+			game: g, Attempt: attempt, Bot: i, IsLagged: g.lagged(i), RoundTrip: roundTrip(m.Lines[i], span),
+			Machinegun: by["MACHINEGUN"], Shotgun: by["SHOTGUN"], Grenade: by["GRENADE"],
+			Ticks: after[i].Ticks - before[i].Ticks, LateTicks: after[i].LateTicks - before[i].LateTicks,
+			Frames: after[i].Frames - before[i].Frames, MissedFrames: after[i].MissedFrames - before[i].MissedFrames,
+		}
+	}
+	return r
+}
+
+func counts(m *match.Match) (all []bot.Counts) {
+	for _, b := range m.Bots {
+		all = append(all, b.Counts())
+	}
+	return all
+}
+
+// roundTrip is the mean over the seconds of each one's median, in ms.
+func roundTrip(line *rig.Line, span rig.Span) float64 {
+	var medians []float64
+	for from := span.From; from.Before(span.To); from = from.Add(time.Second) {
+		if median := line.RoundTrip(rig.Span{From: from, To: from.Add(time.Second)}); median > 0 {
+			medians = append(medians, median.Seconds()*1000)
+		}
+	}
+	return math.Round(10*stat.Mean(medians, nil)) / 10
+}

@@ -1,0 +1,34 @@
+package mmorpg
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"evenping/test/internal/rig"
+)
+
+// A finished run is resumed without a guest, and the plan has no kernel to boot one.
+func TestTheManualHasTheTablesOfItsData(t *testing.T) {
+	dir := t.TempDir()
+	rig.Must(t, rig.CopyFile("../../../../docs/tcp-games/trials.csv", filepath.Join(dir, "trials.csv")))
+	manual, err := os.ReadFile("../../../../docs/tcp-games.md")
+	rig.Must(t, err)
+
+	for study, repeats := range map[string]int{"bulk": 2, "udp": 1, "rtt": 1, "population": 1, "equalize": 3} {
+		plan := Plan{Studies: []string{study}, Seed: 1, Repeats: repeats, Seconds: 10, Dir: dir}
+		var out strings.Builder
+		rig.Must(t, plan.Run(t.Context(), &out, io.Discard))
+		if _, table, found := strings.Cut(out.String(), "\n|"); !found || !strings.Contains(string(manual), table) {
+			t.Errorf("docs/tcp-games.md lacks this table:\n%s", &out)
+		}
+		if _, err := os.Stat(filepath.Join(dir, study+".svg")); err != nil {
+			t.Error(err)
+		}
+		if plan.Seed++; plan.Run(t.Context(), io.Discard, io.Discard) == nil {
+			t.Errorf("%s: another seed's trials were taken as done", study)
+		}
+	}
+}

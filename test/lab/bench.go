@@ -1,0 +1,28 @@
+package lab
+
+import (
+	"github.com/spf13/cobra"
+
+	"evenping/test/internal/lab/bench"
+)
+
+func benchCommand() *cobra.Command {
+	var plan bench.Plan
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure what evenping costs, beside tc-netem and no shaping",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return plan.Run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&plan.Parts, "only", bench.Parts(), "the parts to run")
+	flags.IntSliceVar(&plan.Players, "players", nil, "the sizes for program, path and userspace, instead of their own")
+	flags.IntSliceVar(&plan.Servers, "servers", nil, "the sizes for agent, instead of its own")
+	flags.Float64Var(&plan.Hertz, "hertz", 0, "for agent, the packets a second to each player (20 with --servers)")
+	flags.DurationVar(&plan.Duration, "duration", 0, "for agent, userspace and polling, how long to measure at each size")
+	flags.StringVar(&plan.KernelDir, "kernel", ".cache/kernels/6.12", "the guest's unpacked kernel")
+	flags.StringVar(&plan.Dir, "out", "results/bench", "the directory for results")
+	return cmd
+}
