@@ -44,7 +44,7 @@ func (b *Balancer) assign(round Round, present []*track) []Decision {
 		}
 		t.added = b.ramp(t.added, t.goal, b.now.since(b.last))
 		d.Added = t.added
-		if t.source == Wire && !b.settings.Streams && company && t.added == t.goal && (d.Reason == Equalized || d.Reason == Slowest) {
+		if t.source == Wire && !b.settings.LateAcks && company && t.added == t.goal && (d.Reason == Equalized || d.Reason == Slowest) {
 			d.Added = min(d.Added+t.wire.nudge(b.now), b.settings.MaxAdded)
 		}
 	}

@@ -14,7 +14,11 @@ type Settings struct {
 	// MaxAdded is the most that one player is given.
 	MaxAdded time.Duration
 	Source   Source
-	// Streams says that the players are TCP connections.
+	// LateAcks says that clients may hold an acknowledgement back for a long time, as TCP does.
+	LateAcks bool
+	// FromTraffic says that each player is a flow that was seen on the wire, so a new slot is always a new player.
+	FromTraffic bool
+	// Streams is short for both LateAcks and FromTraffic.
 	Streams bool
 
 	Policy Policy
@@ -139,6 +143,10 @@ type Balancer struct {
 
 // New returns a Balancer that knows no players yet.
 func New(settings Settings) *Balancer {
+	if settings.Streams {
+		settings.LateAcks = true
+		settings.FromTraffic = true
+	}
 	return &Balancer{settings: settings}
 }
 

@@ -44,12 +44,12 @@ type estimate struct {
 // estimate picks one source for the whole match, since the two have different biases.
 func (b *Balancer) estimate(round Round, present []*track) {
 	var timed, untimed int
-	if b.settings.Streams {
+	if b.settings.LateAcks {
 		b.losses.observe(b.now, round.Players, present)
 	}
 	for i, t := range present {
 		p := sighting{round.Players[i], b.now, b.instant(round.Players[i].Ping.At), round.Faulty}
-		if b.settings.Streams {
+		if b.settings.LateAcks {
 			p.Samples = t.stream.observe(&p, &t.wire, b.losses.congested)
 			t.idle = !t.stream.playing
 		}
@@ -68,7 +68,7 @@ func (b *Balancer) estimate(round Round, present []*track) {
 	}
 	for i, t := range present {
 		switch {
-		case b.settings.Streams:
+		case b.settings.LateAcks:
 			t.estimate = t.wire.plainEstimate()
 			t.tainted = b.losses.congested // a base that is too high cannot be found out then
 		case b.settings.Source == Wire:

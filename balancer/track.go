@@ -64,7 +64,7 @@ func (b *Balancer) follow(round Round) []*track {
 		}
 	}
 	claim(func(t *track, p *Player) bool { return t.slot == p.Slot })
-	claim(func(*track, *Player) bool { return !b.settings.Streams })
+	claim(func(*track, *Player) bool { return !b.settings.FromTraffic })
 
 	for i, p := range round.Players {
 		if present[i] == nil {

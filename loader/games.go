@@ -120,3 +120,12 @@ func (d *Datapath) dropUnusedPorts() error {
 	}
 	return d.markPorts()
 }
+
+// ParseFormat finds a format by its name. The empty name is Opaque.
+func ParseFormat(name string) (Format, error) {
+	format, known := map[string]Format{"": Opaque, "quake3": Quake3, "netchan": Netchan, "cod": CallOfDuty, "tcp": Stream}[name]
+	if !known {
+		return Opaque, fmt.Errorf("there is no packet format %q", name)
+	}
+	return format, nil
+}

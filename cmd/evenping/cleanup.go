@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"evenping/api"
 	"evenping/internal/control"
 	"evenping/internal/state"
 	"evenping/loader"
@@ -11,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func cleanupCommand(agent *control.Client) *cobra.Command {
+func cleanupCommand(agent *api.Client) *cobra.Command {
 	var interfaces []string
 	cmd := &cobra.Command{
 		Use:   "cleanup",

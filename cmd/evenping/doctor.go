@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/doctor"
 )
 
-func doctorCommand(agent *control.Client) *cobra.Command {
+func doctorCommand(agent *api.Client) *cobra.Command {
 	var (
 		host   hostFlags
 		asJSON bool

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/control"
 
 	"github.com/spf13/cobra"
 )
 
-func lagCommand(agent *control.Client) *cobra.Command {
+func lagCommand(agent *api.Client) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lag",
 		Short: "Delay one client by hand",
@@ -24,9 +25,9 @@ func lagCommand(agent *control.Client) *cobra.Command {
 	return cmd
 }
 
-func lagSetCommand(agent *control.Client) *cobra.Command {
+func lagSetCommand(agent *api.Client) *cobra.Command {
 	var (
-		request control.LagRequest
+		request api.LagRequest
 		lasts   time.Duration
 	)
 	cmd := &cobra.Command{
@@ -47,8 +48,8 @@ func lagSetCommand(agent *control.Client) *cobra.Command {
 			if cmd.Flags().Changed("for") && lasts < time.Millisecond {
 				return usagef("--for must be longer than %s", lasts)
 			}
-			request.Delay, request.For = control.ToMillis(delay), control.ToMillis(lasts)
-			if err := request.Check(); err != nil {
+			request.Delay, request.For = api.ToMillis(delay), api.ToMillis(lasts)
+			if err := control.CheckLag(request); err != nil {
 				return err
 			}
 			lag, err := agent.SetLag(cmd.Context(), request)
@@ -64,8 +65,8 @@ func lagSetCommand(agent *control.Client) *cobra.Command {
 	return cmd
 }
 
-func lagClearCommand(agent *control.Client) *cobra.Command {
-	var request control.LagRequest
+func lagClearCommand(agent *api.Client) *cobra.Command {
+	var request api.LagRequest
 	cmd := &cobra.Command{
 		Use:   "clear [IP[:PORT]]",
 		Short: "End a client's lags, or everyone's",
@@ -95,7 +96,7 @@ func lagClearCommand(agent *control.Client) *cobra.Command {
 	return cmd
 }
 
-func lagListCommand(agent *control.Client) *cobra.Command {
+func lagListCommand(agent *api.Client) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -107,7 +108,7 @@ func lagListCommand(agent *control.Client) *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(cmd.OutOrStdout(), map[string][]control.Lag{"lags": status.Lags})
+				return printJSON(cmd.OutOrStdout(), map[string][]api.Lag{"lags": status.Lags})
 			case len(status.Lags) == 0:
 				fmt.Fprintln(cmd.OutOrStdout(), "No lags.")
 			}
@@ -119,7 +120,7 @@ func lagListCommand(agent *control.Client) *cobra.Command {
 	return cmd
 }
 
-func addScopeFlags(cmd *cobra.Command, scope *control.Scope) {
+func addScopeFlags(cmd *cobra.Command, scope *api.Scope) {
 	cmd.Flags().StringVar(&scope.Server, "server", "", "only the game packets of this configured server")
 	cmd.Flags().Uint16Var(&scope.Port, "port", 0, "only UDP and TCP from this local port")
 	cmd.Flags().BoolVar(&scope.AllTraffic, "all-traffic", false, "everything that goes to the address")
@@ -136,7 +137,7 @@ func parseClient(s string) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(addr, 0), nil
 }
 
-func printLags(w io.Writer, lags []control.Lag) {
+func printLags(w io.Writer, lags []api.Lag) {
 	table := newTable(w, "ADDRESS", "TRAFFIC", "LAG", "STAMPED", "PACKETS", "ENDS")
 	for _, lag := range lags {
 		table.row(address(lag.Addr), scope(lag.Scope), millis(&lag.Delay), millis(&lag.Stamped), lag.Packets, ends(lag))
@@ -144,7 +145,7 @@ func printLags(w io.Writer, lags []control.Lag) {
 	table.flush()
 }
 
-func scope(s control.Scope) string {
+func scope(s api.Scope) string {
 	switch {
 	case s.Server != "":
 		return "from server " + s.Server
@@ -156,7 +157,7 @@ func scope(s control.Scope) string {
 	return "from any port"
 }
 
-func ends(lag control.Lag) string {
+func ends(lag api.Lag) string {
 	if lag.Until.IsZero() {
 		return "when cleared"
 	}

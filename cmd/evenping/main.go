@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"github.com/spf13/cobra"
 )
@@ -29,7 +29,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (exitCode int) {
 	var (
-		agent   control.Client
+		agent   api.Client
 		started bool
 	)
 	root := &cobra.Command{
@@ -42,7 +42,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
-	root.PersistentFlags().StringVar(&agent.Socket, "socket", control.DefaultSocket, "the agent's control socket")
+	root.PersistentFlags().StringVar(&agent.Socket, "socket", api.DefaultSocket, "the agent's control socket")
 	root.AddCommand(runCommand(&agent), statusCommand(&agent), playersCommand(), lagCommand(&agent),
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
 	root.AddCommand(matchCommands(&agent)...)
@@ -61,7 +61,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return 2
 	}
 	fmt.Fprintf(stderr, "evenping: %v\n", err)
-	if errors.As(err, new(usageError)) || errors.As(err, new(control.BadRequest)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(api.BadRequest)) {
 		return 2
 	}
 	return 1

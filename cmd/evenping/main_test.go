@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -136,7 +136,7 @@ func TestStatusShowsARunningAgent(t *testing.T) {
 	line := "run --dry-run -i lo --game quake3 --name duel --rcon " + serveSample(t) + socket
 	go func() { stopped <- evenping(ctx, line) }()
 
-	var status control.Status
+	var status api.Status
 	for start := time.Now(); len(status.Servers) == 0 || status.Servers[0].Target == 0; time.Sleep(100 * time.Millisecond) {
 		got := evenping(t.Context(), "status --json"+socket)
 		if err := json.Unmarshal([]byte(got.stdout), &status); time.Since(start) > 20*time.Second {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -48,7 +48,7 @@ Turns colour off.
 .I ` + config.DefaultPath + `
 The config file. As installed, it explains every key.
 .TP
-.I ` + control.DefaultSocket + `
+.I ` + api.DefaultSocket + `
 The control socket.
 .TP
 .I /sys/fs/bpf/evenping/

@@ -6,26 +6,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 )
 
 // matchCommands are a referee's controls.
-func matchCommands(agent *control.Client) []*cobra.Command {
-	lock := matchCommand(agent, control.Lock, "Freeze the target, where it is or at TARGET")
+func matchCommands(agent *api.Client) []*cobra.Command {
+	lock := matchCommand(agent, api.Lock, "Freeze the target, where it is or at TARGET")
 	lock.Use, lock.Args = "lock [TARGET]", cobra.MaximumNArgs(1)
 	lock.Long = "Freeze the target, where it is or at TARGET, through map changes and reconnects.\n" +
 		"Each player's delay still follows their own line."
 	return []*cobra.Command{
-		matchCommand(agent, control.Pause, "Withdraw the automatic delays; manual lags stay"),
-		matchCommand(agent, control.Resume, "Bring the automatic delays back"),
+		matchCommand(agent, api.Pause, "Withdraw the automatic delays; manual lags stay"),
+		matchCommand(agent, api.Resume, "Bring the automatic delays back"),
 		lock,
-		matchCommand(agent, control.Unlock, "Let the policy choose the target again"),
+		matchCommand(agent, api.Unlock, "Let the policy choose the target again"),
 	}
 }
 
-func matchCommand(agent *control.Client, action control.Action, short string) *cobra.Command {
-	request := control.MatchRequest{Action: action}
+func matchCommand(agent *api.Client, action api.Action, short string) *cobra.Command {
+	request := api.MatchRequest{Action: action}
 	cmd := &cobra.Command{
 		Use:   string(action),
 		Short: short,
@@ -36,7 +36,7 @@ func matchCommand(agent *control.Client, action control.Action, short string) *c
 				if err != nil {
 					return usageError{err}
 				}
-				if request.Target = control.ToMillis(target); request.Target == 0 {
+				if request.Target = api.ToMillis(target); request.Target == 0 {
 					return usagef("a target of 0 delays nobody: use `evenping pause`")
 				}
 			}
@@ -51,7 +51,7 @@ func matchCommand(agent *control.Client, action control.Action, short string) *c
 	return cmd
 }
 
-func printMatch(w io.Writer, match control.Match) {
+func printMatch(w io.Writer, match api.Match) {
 	state, lock := "equalizing", "not locked"
 	if match.Paused {
 		state = "paused"

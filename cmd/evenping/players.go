@@ -7,8 +7,8 @@ import (
 	"net/netip"
 	"os"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/rcon"
 
 	"github.com/spf13/cobra"
@@ -23,8 +23,8 @@ type listedPlayer struct {
 }
 
 type listing struct {
-	Players []listedPlayer    `json:"players"`
-	Skipped []control.Skipped `json:"skipped"`
+	Players []listedPlayer `json:"players"`
+	Skipped []api.Skipped  `json:"skipped"`
 }
 
 func playersCommand() *cobra.Command {
@@ -106,12 +106,12 @@ func pollRows(ctx context.Context, flags map[string]any) ([]rcon.Row, error) {
 }
 
 func list(rows []rcon.Row) listing {
-	l := listing{Players: []listedPlayer{}, Skipped: []control.Skipped{}}
+	l := listing{Players: []listedPlayer{}, Skipped: []api.Skipped{}}
 	for _, row := range rows {
 		if row.Skip == "" {
 			l.Players = append(l.Players, listedPlayer{row.Slot, row.Name, row.Addr, row.Ping.Milliseconds(), row.Spectator})
 		} else {
-			l.Skipped = append(l.Skipped, control.Skipped{Slot: row.Slot, Name: row.Name, Reason: string(row.Skip)})
+			l.Skipped = append(l.Skipped, api.Skipped{Slot: row.Slot, Name: row.Name, Reason: string(row.Skip)})
 		}
 	}
 	return l

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 func printJSON(w io.Writer, value any) error {
@@ -41,7 +41,7 @@ func (t *table) row(cells ...any) {
 
 func (t *table) flush() { _ = t.out.Flush() }
 
-func millis(m *control.Millis) string {
+func millis(m *api.Millis) string {
 	if m == nil {
 		return "-"
 	}
@@ -56,7 +56,7 @@ func address(addr netip.AddrPort) string {
 	return addr.String()
 }
 
-func printSkipped(w io.Writer, skipped []control.Skipped) {
+func printSkipped(w io.Writer, skipped []api.Skipped) {
 	counts := map[string]int{}
 	for _, row := range skipped {
 		counts[row.Reason]++

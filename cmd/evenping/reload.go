@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
-func reloadCommand(agent *control.Client) *cobra.Command {
+func reloadCommand(agent *api.Client) *cobra.Command {
 	return &cobra.Command{
 		Use:   "reload",
 		Short: "Have the agent read its config file anew",

@@ -12,16 +12,16 @@ import (
 	"strings"
 	"syscall"
 
+	"evenping/api"
 	"evenping/internal/agent"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/loader"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-func runCommand(socket *control.Client) *cobra.Command {
+func runCommand(socket *api.Client) *cobra.Command {
 	var (
 		host   hostFlags
 		dryRun bool

@@ -8,17 +8,17 @@ import (
 	"slices"
 	"strings"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"github.com/spf13/cobra"
 )
 
-func statusCommand(agent *control.Client) *cobra.Command {
+func statusCommand(agent *api.Client) *cobra.Command {
 	var (
 		asJSON, watch bool
 		server        string
 	)
-	ask := func(ctx context.Context) (control.Status, error) {
+	ask := func(ctx context.Context) (api.Status, error) {
 		status, err := agent.Status(ctx)
 		if err != nil || server == "" {
 			return status, err
@@ -58,12 +58,12 @@ func statusCommand(agent *control.Client) *cobra.Command {
 }
 
 // narrow leaves out the other servers, and the lags that are theirs alone.
-func narrow(status control.Status, name string) (control.Status, error) {
+func narrow(status api.Status, name string) (api.Status, error) {
 	var names []string
 	for _, server := range status.Servers {
 		if server.Name == name {
-			status.Servers = []control.Server{server}
-			status.Lags = slices.DeleteFunc(status.Lags, func(lag control.Lag) bool { return lag.Server != "" && lag.Server != name })
+			status.Servers = []api.Server{server}
+			status.Lags = slices.DeleteFunc(status.Lags, func(lag api.Lag) bool { return lag.Server != "" && lag.Server != name })
 			return status, nil
 		}
 		names = append(names, server.Name)
@@ -71,7 +71,7 @@ func narrow(status control.Status, name string) (control.Status, error) {
 	return status, usagef("no server is named %q; the agent has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-func printStatus(w io.Writer, status control.Status) {
+func printStatus(w io.Writer, status api.Status) {
 	for _, d := range status.Devices {
 		fmt.Fprintf(w, "%s: backend %s", d.Name, d.Backend)
 		printIf(w, " (%s)", d.Why)
@@ -103,12 +103,12 @@ func printStatus(w io.Writer, status control.Status) {
 	}
 }
 
-func printServer(w io.Writer, server control.Server) {
+func printServer(w io.Writer, server api.Server) {
 	fmt.Fprintf(w, "%s: %s", server.Name, server.State)
 	switch {
 	case len(server.Players) > 0 || server.Locked:
 		fmt.Fprintf(w, ", target %s ms", millis(&server.Target))
-	case server.State == control.OK:
+	case server.State == api.OK:
 		fmt.Fprint(w, ", no players")
 	}
 	if server.Locked {
@@ -122,7 +122,7 @@ func printServer(w io.Writer, server control.Server) {
 
 	table := newTable(w, "SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "SOURCE", "WHY")
 	for _, p := range server.Players {
-		var result *control.Millis
+		var result *api.Millis
 		if p.Base != nil {
 			result = new(*p.Base + p.Stamped)
 		}

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 	"evenping/internal/live"
 
 	"github.com/spf13/cobra"
 )
 
 // watchStatus goes on from a first status. Later failures are only shown, since the agent may be restarting.
-func watchStatus(cmd *cobra.Command, first control.Status, ask func(context.Context) (control.Status, error), asJSON bool) error {
+func watchStatus(cmd *cobra.Command, first api.Status, ask func(context.Context) (api.Status, error), asJSON bool) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	updates := make(chan live.Update)

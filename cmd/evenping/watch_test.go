@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"github.com/spf13/cobra"
 )
@@ -26,11 +26,11 @@ func TestWatchPrintsALineASecondThroughARestart(t *testing.T) {
 		cmd.SetContext(ctx)
 		cmd.SetOut(&stdout)
 		cmd.SetErr(&stderr)
-		err := watchStatus(&cmd, control.Status{}, func(context.Context) (control.Status, error) {
+		err := watchStatus(&cmd, api.Status{}, func(context.Context) (api.Status, error) {
 			if asked++; asked >= 3 && asked < 6 {
-				return control.Status{}, errors.New("it is away")
+				return api.Status{}, errors.New("it is away")
 			}
-			return control.Status{}, nil
+			return api.Status{}, nil
 		}, true)
 		if err != nil || strings.Count(stdout.String(), "}\n") != 7 || stderr.String() != "evenping: waiting: it is away\n" {
 			t.Errorf("%v\n%s%s", err, &stdout, &stderr)
@@ -39,9 +39,9 @@ func TestWatchPrintsALineASecondThroughARestart(t *testing.T) {
 }
 
 func TestStatusNarrowsToOneServer(t *testing.T) {
-	all := control.Status{
-		Servers: []control.Server{{Name: "duel"}, {Name: "ctf"}},
-		Lags:    []control.Lag{{Scope: control.Scope{Server: "duel"}}, {Delay: 5}},
+	all := api.Status{
+		Servers: []api.Server{{Name: "duel"}, {Name: "ctf"}},
+		Lags:    []api.Lag{{Scope: api.Scope{Server: "duel"}}, {Delay: 5}},
 	}
 	if _, err := narrow(all, "tdm"); !strings.Contains(fmt.Sprint(err), "the agent has duel, ctf") {
 		t.Error(err)

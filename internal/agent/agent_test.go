@@ -15,8 +15,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/loader"
 	"evenping/rcon"
 
@@ -140,7 +140,7 @@ func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
 		}
 		w.start(t)
 		time.Sleep(20*time.Second + 500*ms)
-		w.want(t, control.OK, 60*ms)
+		w.want(t, api.OK, 60*ms)
 		test(t, w)
 	})
 }
@@ -174,7 +174,7 @@ func background(t *testing.T, a *agent, c config.Config) (stop func()) {
 	return stop
 }
 
-func (w *world) want(t *testing.T, state control.State, annsDelay time.Duration) {
+func (w *world) want(t *testing.T, state api.State, annsDelay time.Duration) {
 	t.Helper()
 	got := w.agent.Status().Servers[0].State
 	w.with(func() {
@@ -188,9 +188,9 @@ func TestDelaysOutlastASilentRconFor30Seconds(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.err = rcon.ErrMissed })
 		time.Sleep(28 * time.Second)
-		w.want(t, control.Silent, 60*ms)
+		w.want(t, api.Silent, 60*ms)
 		time.Sleep(3 * time.Second)
-		w.want(t, control.Down, 0)
+		w.want(t, api.Down, 0)
 
 		w.with(func() {
 			if time.Since(w.renewed) > time.Second {
@@ -202,7 +202,7 @@ func TestDelaysOutlastASilentRconFor30Seconds(t *testing.T) {
 			w.err = nil
 		})
 		time.Sleep(6 * time.Second)
-		w.want(t, control.OK, 60*ms)
+		w.want(t, api.OK, 60*ms)
 	})
 }
 
@@ -210,7 +210,7 @@ func TestARefusedPasswordShowsInStatus(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.err = rcon.ErrRefused })
 		time.Sleep(time.Minute)
-		if w.want(t, control.Refused, 0); !strings.Contains(w.agent.Status().Servers[0].Error, "password") {
+		if w.want(t, api.Refused, 0); !strings.Contains(w.agent.Status().Servers[0].Error, "password") {
 			t.Errorf("%+v", w.agent.Status())
 		}
 	})
@@ -254,8 +254,8 @@ func TestALagSetAnewOutlivesTheOldOnesTimer(t *testing.T) {
 				}
 			})
 		}
-		for _, lasts := range []control.Millis{1000, 5000} {
-			if _, err := w.agent.SetLag("", control.LagRequest{Addr: ann, Scope: control.Scope{Server: "duel"}, Delay: 200, For: lasts}); err != nil {
+		for _, lasts := range []api.Millis{1000, 5000} {
+			if _, err := w.agent.SetLag("", api.LagRequest{Addr: ann, Scope: api.Scope{Server: "duel"}, Delay: 200, For: lasts}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -267,18 +267,18 @@ func TestALagSetAnewOutlivesTheOldOnesTimer(t *testing.T) {
 func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 	annPort := netip.AddrPortFrom(ann.Addr(), 40000)
 	for name, c := range map[string]struct {
-		request control.LagRequest
+		request api.LagRequest
 		want    int
 	}{
-		"all":        {control.LagRequest{}, 3},
-		"an address": {control.LagRequest{Addr: ann}, 2},
-		"a port":     {control.LagRequest{Addr: annPort}, 1},
-		"a server":   {control.LagRequest{Scope: control.Scope{Server: "duel"}}, 2},
-		"no match":   {control.LagRequest{Addr: bob, Scope: control.Scope{Port: 22}}, 0},
+		"all":        {api.LagRequest{}, 3},
+		"an address": {api.LagRequest{Addr: ann}, 2},
+		"a port":     {api.LagRequest{Addr: annPort}, 1},
+		"a server":   {api.LagRequest{Scope: api.Scope{Server: "duel"}}, 2},
+		"no match":   {api.LagRequest{Addr: bob, Scope: api.Scope{Port: 22}}, 0},
 	} {
 		inWorld(t, func(t *testing.T, w *world) {
-			duel := control.Scope{Server: "duel"}
-			for _, request := range []control.LagRequest{{Addr: annPort}, {Addr: ann, Scope: duel}, {Addr: bob, Scope: duel}} {
+			duel := api.Scope{Server: "duel"}
+			for _, request := range []api.LagRequest{{Addr: annPort}, {Addr: ann, Scope: duel}, {Addr: bob, Scope: duel}} {
 				request.Delay = 100
 				if _, err := w.agent.SetLag("", request); err != nil {
 					t.Fatal(err)
@@ -291,7 +291,7 @@ func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 	}
 }
 
-func (w *world) referee(t *testing.T, request control.MatchRequest) {
+func (w *world) referee(t *testing.T, request api.MatchRequest) {
 	t.Helper()
 	if _, err := w.agent.Referee("", request); err != nil {
 		t.Fatal(err)
@@ -301,36 +301,36 @@ func (w *world) referee(t *testing.T, request control.MatchRequest) {
 
 func TestAPauseWithdrawsTheDelaysUntilAResume(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.referee(t, control.MatchRequest{Action: control.Pause, Server: "duel"})
-		w.want(t, control.OK, 0)
+		w.referee(t, api.MatchRequest{Action: api.Pause, Server: "duel"})
+		w.want(t, api.OK, 0)
 		time.Sleep(time.Minute)
-		w.referee(t, control.MatchRequest{Action: control.Resume})
-		w.want(t, control.OK, 60*ms)
+		w.referee(t, api.MatchRequest{Action: api.Resume})
+		w.want(t, api.OK, 60*ms)
 	})
 }
 
 func TestALockKeepsItsTargetThroughAnRconOutage(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.referee(t, control.MatchRequest{Action: control.Lock})
+		w.referee(t, api.MatchRequest{Action: api.Lock})
 		w.with(func() { w.err, w.distances[ann], w.distances[bob] = rcon.ErrMissed, 30*ms, 140*ms })
 		time.Sleep(time.Minute)
-		w.want(t, control.Down, 0)
+		w.want(t, api.Down, 0)
 		w.with(func() { w.err = nil })
 		time.Sleep(10 * time.Second)
-		w.want(t, control.OK, 40*ms)
-		w.referee(t, control.MatchRequest{Action: control.Unlock})
-		w.want(t, control.OK, 110*ms)
+		w.want(t, api.OK, 40*ms)
+		w.referee(t, api.MatchRequest{Action: api.Unlock})
+		w.want(t, api.OK, 110*ms)
 	})
 }
 
 func TestBadControlsAreRefused(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		for want, request := range map[string]control.MatchRequest{
-			"duel: a target of 200ms is above max_ping, which is 150ms": {Action: control.Lock, Target: 200},
-			`no server is named "ffa"; the agent has: duel`:             {Action: control.Pause, Server: "ffa"},
+		for want, request := range map[string]api.MatchRequest{
+			"duel: a target of 200ms is above max_ping, which is 150ms": {Action: api.Lock, Target: 200},
+			`no server is named "ffa"; the agent has: duel`:             {Action: api.Pause, Server: "ffa"},
 			`unknown action "halt"`:                                     {Action: "halt"},
 		} {
-			if _, err := w.agent.Referee("", request); !errors.Is(err, control.BadRequest(want)) {
+			if _, err := w.agent.Referee("", request); !errors.Is(err, api.BadRequest(want)) {
 				t.Errorf("got %v, want %s", err, want)
 			}
 		}
@@ -341,13 +341,13 @@ func TestASpectatorHasNoSayUntilTheyPlay(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.teams = map[int]string{0: "red", 2: "blue"} })
 		time.Sleep(time.Minute)
-		w.want(t, control.OK, 0)
+		w.want(t, api.OK, 0)
 		if p := w.agent.Status().Servers[0].Players; p[0].Team != "red" || p[1].Reason != "spectator" {
 			t.Errorf("%+v", p)
 		}
 		w.with(func() { w.teams = map[int]string{0: "red", 1: "blue"} })
 		time.Sleep(7 * time.Second)
-		w.want(t, control.OK, 60*ms)
+		w.want(t, api.OK, 60*ms)
 	})
 }
 

@@ -7,23 +7,24 @@ import (
 	"strings"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/control"
 	"evenping/internal/matchlog"
 )
 
 // SetLag replaces the lag of the same client and scope. A delay of 0 clears it.
-func (a *agent) SetLag(by control.Caller, request control.LagRequest) (control.Lag, error) {
-	if err := request.Check(); err != nil {
-		return control.Lag{}, err
+func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, error) {
+	if err := control.CheckLag(request); err != nil {
+		return api.Lag{}, err
 	}
-	lag := control.Lag{Addr: plain(request.Addr), Scope: request.Scope, Delay: request.Delay}
+	lag := api.Lag{Addr: plain(request.Addr), Scope: request.Scope, Delay: request.Delay}
 	if request.For > 0 {
 		lag.Until = time.Now().Add(request.For.Duration())
 	}
 	a.commands.Lock()
 	defer a.commands.Unlock()
 	if err := a.lags.set(lag); err != nil {
-		return control.Lag{}, err
+		return api.Lag{}, err
 	}
 	a.noteLag(by, matchlog.SetLag, lag, request.For.Duration())
 	a.save()
@@ -31,7 +32,7 @@ func (a *agent) SetLag(by control.Caller, request control.LagRequest) (control.L
 }
 
 // ClearLags clears what matches the parts of the request that are given.
-func (a *agent) ClearLags(by control.Caller, request control.LagRequest) ([]control.Lag, error) {
+func (a *agent) ClearLags(by control.Caller, request api.LagRequest) ([]api.Lag, error) {
 	a.commands.Lock()
 	defer a.commands.Unlock()
 	cleared, err := a.lags.clearRequested(request)
@@ -57,13 +58,13 @@ func (a *agent) expireLags() {
 	}
 }
 
-func (a *agent) noteLag(by control.Caller, action matchlog.Action, lag control.Lag, lasts time.Duration) {
+func (a *agent) noteLag(by control.Caller, action matchlog.Action, lag api.Lag, lasts time.Duration) {
 	a.log.Info().Str("by", string(by)).Stringer("addr", lag.Addr).Float64("delay_ms", float64(lag.Delay)).Msg(string(action))
 	a.record(by, matchlog.Command{Action: action, Server: lag.Server, Addr: lag.Addr, Value: lag.Delay.Duration(), For: lasts})
 }
 
 // Referee takes effect with the next cycle, within a second.
-func (a *agent) Referee(by control.Caller, request control.MatchRequest) ([]control.Match, error) {
+func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Match, error) {
 	a.commands.Lock()
 	defer a.commands.Unlock()
 	matches, err := a.referee(request)
@@ -79,7 +80,7 @@ func (a *agent) Referee(by control.Caller, request control.MatchRequest) ([]cont
 	return matches, nil
 }
 
-func (a *agent) referee(request control.MatchRequest) ([]control.Match, error) {
+func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
 	servers, err := a.selected(request.Server)
 	if err != nil {
 		return nil, err
@@ -88,25 +89,25 @@ func (a *agent) referee(request control.MatchRequest) ([]control.Match, error) {
 	for _, s := range servers {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err := s.balancer.CheckLock(target); err != nil && request.Action == control.Lock {
-			return nil, control.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
+		if err := s.balancer.CheckLock(target); err != nil && request.Action == api.Lock {
+			return nil, api.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
 		}
 	}
 
-	var matches []control.Match
+	var matches []api.Match
 	for _, s := range servers {
 		switch request.Action {
-		case control.Pause, control.Resume:
-			s.balancer.Pause(request.Action == control.Pause)
-		case control.Lock:
+		case api.Pause, api.Resume:
+			s.balancer.Pause(request.Action == api.Pause)
+		case api.Lock:
 			_ = s.balancer.Lock(target) // checked above
-		case control.Unlock:
+		case api.Unlock:
 			s.balancer.Unlock()
 		default:
-			return nil, control.BadRequest(fmt.Sprintf("unknown action %q", request.Action))
+			return nil, api.BadRequest(fmt.Sprintf("unknown action %q", request.Action))
 		}
 		c := s.balancer.Controls()
-		matches = append(matches, control.Match{Server: s.config.Name, Paused: c.Paused, LockedAt: control.ToMillis(c.Lock)})
+		matches = append(matches, api.Match{Server: s.config.Name, Paused: c.Paused, LockedAt: api.ToMillis(c.Lock)})
 	}
 	return matches, nil
 }
@@ -123,7 +124,7 @@ func (a *agent) selected(name string) (servers []*server, err error) {
 	case servers != nil:
 		return servers, nil
 	case name == "":
-		return nil, control.BadRequest("the agent has no server")
+		return nil, api.BadRequest("the agent has no server")
 	}
 	return nil, noSuchServer(name, names)
 }
@@ -133,5 +134,5 @@ func noSuchServer(name string, names []string) error {
 	if slices.Sort(names); len(names) > most {
 		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
 	}
-	return control.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, cmp.Or(strings.Join(names, ", "), "none")))
+	return api.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, cmp.Or(strings.Join(names, ", "), "none")))
 }

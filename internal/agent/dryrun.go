@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 	"evenping/loader"
 )
 
@@ -28,7 +28,7 @@ func (dryRun) AppendFlows(flows []loader.Flow, _ loader.Source, _ netip.AddrPort
 
 func (dryRun) SetLags(lags map[loader.Lag]time.Duration) error {
 	if len(lags) > 0 {
-		return control.BadRequest("the agent is on a dry run, and delays nothing")
+		return api.BadRequest("the agent is on a dry run, and delays nothing")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/control"
@@ -17,7 +18,7 @@ import (
 const pollGrid = 20 * time.Millisecond
 
 // Reload reads the configuration anew. If it is bad, the old one goes on.
-func (a *agent) Reload(by control.Caller) (control.Reloaded, error) {
+func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
 	a.commands.Lock()
 	defer a.commands.Unlock()
 	defer a.supervisor.reloading()()
@@ -28,7 +29,7 @@ func (a *agent) Reload(by control.Caller) (control.Reloaded, error) {
 	a.mu.Unlock()
 	if err != nil {
 		a.log.Error().Err(err).Msg("the configuration is refused, and the old one goes on")
-		return control.Reloaded{}, control.BadRequest(err.Error() + "; the old configuration goes on")
+		return api.Reloaded{}, api.BadRequest(err.Error() + "; the old configuration goes on")
 	}
 
 	result, err := a.configure(next, nil)
@@ -50,11 +51,11 @@ func (a *agent) Reload(by control.Caller) (control.Reloaded, error) {
 
 // configure makes the servers those of the configuration. One that has not changed
 // is not touched. One that has starts over, with its controls and its players' delays.
-func (a *agent) configure(c config.Config, controls map[string]balancer.Controls) (control.Reloaded, error) {
+func (a *agent) configure(c config.Config, controls map[string]balancer.Controls) (api.Reloaded, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	result, games := control.Reloaded{Warnings: append([]string{}, c.Warnings...)}, map[loader.Source]loader.Format{}
+	result, games := api.Reloaded{Warnings: append([]string{}, c.Warnings...)}, map[loader.Source]loader.Format{}
 	old := make(map[string]*server, len(a.servers))
 	for _, s := range a.servers {
 		old[s.config.Name] = s

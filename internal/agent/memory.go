@@ -3,8 +3,8 @@ package agent
 import (
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 	"evenping/internal/state"
 )
 
@@ -19,7 +19,7 @@ func (a *agent) save() {
 		s.mu.Lock()
 		if c := s.balancer.Controls(); c.Paused || c.Lock != 0 {
 			saved.Matches[s.config.Name] = state.Match{
-				Paused: c.Paused, Lock: control.ToMillis(c.Lock), TeamLocks: mapValues(c.TeamLocks, control.ToMillis),
+				Paused: c.Paused, Lock: api.ToMillis(c.Lock), TeamLocks: mapValues(c.TeamLocks, api.ToMillis),
 			}
 		}
 		s.mu.Unlock()
@@ -50,7 +50,7 @@ func (a *agent) keepSaving() {
 
 func savedControls(saved state.State) map[string]balancer.Controls {
 	return mapValues(saved.Matches, func(m state.Match) balancer.Controls {
-		return balancer.Controls{Paused: m.Paused, Lock: m.Lock.Duration(), TeamLocks: mapValues(m.TeamLocks, control.Millis.Duration)}
+		return balancer.Controls{Paused: m.Paused, Lock: m.Lock.Duration(), TeamLocks: mapValues(m.TeamLocks, api.Millis.Duration)}
 	})
 }
 

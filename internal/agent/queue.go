@@ -9,8 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/rcon"
 )
 
@@ -44,18 +44,18 @@ type polls struct {
 
 func (r roster) expired() bool { return time.Since(r.answered) >= silenceLimit }
 
-func (r roster) state() control.State {
+func (r roster) state() api.State {
 	switch {
 	case errors.Is(r.err, rcon.ErrRefused):
-		return control.Refused
+		return api.Refused
 	case r.err == nil && r.answered.IsZero():
-		return control.Starting
+		return api.Starting
 	case r.expired():
-		return control.Down
+		return api.Down
 	case r.err != nil:
-		return control.Silent
+		return api.Silent
 	}
-	return control.OK
+	return api.OK
 }
 
 // queue is all the rcon traffic to one server: status first, teams now and then, announcements last.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 	"evenping/rcon"
 )
 
@@ -26,7 +26,7 @@ func (w *world) wantSteady(t *testing.T, during time.Duration) {
 	}
 }
 
-func (w *world) reload(t *testing.T, key string, value any) control.Reloaded {
+func (w *world) reload(t *testing.T, key string, value any) api.Reloaded {
 	t.Helper()
 	w.settings[key] = value
 	result, err := w.agent.Reload("")
@@ -43,7 +43,7 @@ func TestARestartKeepsEveryDelay(t *testing.T) {
 		w.wantSteady(t, time.Minute)
 		w.with(func() { w.distances[bob] = 130 * ms })
 		time.Sleep(30 * time.Second)
-		w.want(t, control.OK, 120*ms)
+		w.want(t, api.OK, 120*ms)
 	})
 }
 
@@ -54,15 +54,15 @@ func TestInheritedDelaysEndWhenRconStaysSilent(t *testing.T) {
 		w.start(t)
 		w.wantSteady(t, 29*time.Second)
 		time.Sleep(2500 * ms)
-		w.want(t, control.Down, 0)
+		w.want(t, api.Down, 0)
 	})
 }
 
 func TestControlsAndLagsSurviveARestart(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.referee(t, control.MatchRequest{Action: control.Lock, Target: 65})
-		w.referee(t, control.MatchRequest{Action: control.Pause})
-		for _, request := range []control.LagRequest{{Addr: ann, For: 5000}, {Addr: bob, For: 60000}} {
+		w.referee(t, api.MatchRequest{Action: api.Lock, Target: 65})
+		w.referee(t, api.MatchRequest{Action: api.Pause})
+		for _, request := range []api.LagRequest{{Addr: ann, For: 5000}, {Addr: bob, For: 60000}} {
 			request.Server, request.Delay = "duel", 200
 			if _, err := w.agent.SetLag("", request); err != nil {
 				t.Fatal(err)
@@ -77,9 +77,9 @@ func TestControlsAndLagsSurviveARestart(t *testing.T) {
 		if s := status.Servers[0]; !s.Paused || !s.Locked || s.Target != 65 || len(status.Lags) != 1 || status.Lags[0].Addr != bob || len(w.lags) != 1 {
 			t.Fatalf("%+v, and the kernel has %v", status, w.lags)
 		}
-		w.referee(t, control.MatchRequest{Action: control.Resume})
+		w.referee(t, api.MatchRequest{Action: api.Resume})
 		time.Sleep(time.Minute)
-		if w.want(t, control.OK, 55*ms); len(w.agent.Status().Lags) > 0 {
+		if w.want(t, api.OK, 55*ms); len(w.agent.Status().Lags) > 0 {
 			t.Error("the lag has outlived its time")
 		}
 	})
@@ -105,8 +105,8 @@ func TestACommandThatCannotBeSavedStandsAndIsSavedLater(t *testing.T) {
 		if err := os.Remove(dir); err != nil {
 			t.Fatal(err)
 		}
-		w.referee(t, control.MatchRequest{Action: control.Pause})
-		w.want(t, control.OK, 0)
+		w.referee(t, api.MatchRequest{Action: api.Pause})
+		w.want(t, api.OK, 0)
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -119,7 +119,7 @@ func TestACommandThatCannotBeSavedStandsAndIsSavedLater(t *testing.T) {
 
 func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.referee(t, control.MatchRequest{Action: control.Lock})
+		w.referee(t, api.MatchRequest{Action: api.Lock})
 		if got := w.reload(t, "name", "duel"); got.Kept != 1 {
 			t.Errorf("the same file: %+v", got)
 		}
@@ -130,7 +130,7 @@ func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 
 		w.reload(t, "max_added", "20ms")
 		time.Sleep(3 * time.Second)
-		w.want(t, control.OK, 20*ms)
+		w.want(t, api.OK, 20*ms)
 		if got := w.reload(t, "max_ping", "50ms"); len(got.Warnings) != 1 || w.agent.Status().Servers[0].Locked {
 			t.Errorf("max_ping below the lock: %+v", got)
 		}
@@ -140,7 +140,7 @@ func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 func TestABadFileLeavesTheOldOneRunningAndSaysWhy(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.settings["max_ping"] = "fast"
-		if _, err := w.agent.Reload(""); !errors.As(err, new(control.BadRequest)) || !strings.Contains(w.agent.Status().ConfigError, "fast") {
+		if _, err := w.agent.Reload(""); !errors.As(err, new(api.BadRequest)) || !strings.Contains(w.agent.Status().ConfigError, "fast") {
 			t.Fatalf("got %v and %+v", err, w.agent.Status())
 		}
 		w.wantSteady(t, 10*time.Second)
@@ -152,7 +152,7 @@ func TestABadFileLeavesTheOldOneRunningAndSaysWhy(t *testing.T) {
 
 func TestAServersLagsFollowItsPortAndEndWithIt(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.agent.SetLag("", control.LagRequest{Addr: ann, Scope: control.Scope{Server: "duel"}, Delay: 100}); err != nil {
+		if _, err := w.agent.SetLag("", api.LagRequest{Addr: ann, Scope: api.Scope{Server: "duel"}, Delay: 100}); err != nil {
 			t.Fatal(err)
 		}
 		w.reload(t, "game_port", 28000)
@@ -178,7 +178,7 @@ func TestAnEngineThatBansGetsOneBadLoginUntilSomethingChanges(t *testing.T) {
 					t.Fatalf("%d logins after %s, want %d", len(w.requests), after, want)
 				}
 			})
-			if s := w.agent.Status().Servers[0]; s.State != control.Refused || !strings.Contains(s.Error, "bans") {
+			if s := w.agent.Status().Servers[0]; s.State != api.Refused || !strings.Contains(s.Error, "bans") {
 				t.Fatalf("after %s: %+v", after, s)
 			}
 		}
@@ -208,12 +208,12 @@ func TestAPlayerWithoutTrafficIsNotDelayable(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.unseen = true })
 		time.Sleep(6 * time.Second)
-		if p := w.agent.Status().Servers[0].Players[0]; p.Reason != control.NotDelayable || !strings.Contains(p.Note, "no packets from port 27960") {
+		if p := w.agent.Status().Servers[0].Players[0]; p.Reason != api.NotDelayable || !strings.Contains(p.Note, "no packets from port 27960") {
 			t.Errorf("%+v", p)
 		}
 		w.with(func() { w.unseen = false })
 		time.Sleep(2 * time.Second)
-		if p := w.agent.Status().Servers[0].Players[0]; p.Reason == control.NotDelayable {
+		if p := w.agent.Status().Servers[0].Players[0]; p.Reason == api.NotDelayable {
 			t.Errorf("%+v", p)
 		}
 	})

@@ -9,9 +9,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/loader"
 	"evenping/rcon"
 )
@@ -148,7 +148,7 @@ func (s *server) follow(now *seat) {
 		now.unseen = cmp.Or(before.unseen, &absence{since: time.Now()})
 	}
 	if now.unseen != nil && time.Since(now.unseen.since) >= unseenLimit {
-		if now.Reason = control.NotDelayable; now.unseen.cause == "" {
+		if now.Reason = api.NotDelayable; now.unseen.cause == "" {
 			now.unseen.cause = fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort,
 				cmp.Or(s.datapath.WhyUnseen(now.Addr.Addr()), "check interface and game_port, and whether a relay or a proxy hides the player's address"))
 		}
@@ -160,7 +160,7 @@ func (s *server) follow(now *seat) {
 		return
 	}
 	level, message := zerolog.InfoLevel, "delay set"
-	if now.Reason == balancer.NotApplied || now.Reason == control.NotDelayable {
+	if now.Reason == balancer.NotApplied || now.Reason == api.NotDelayable {
 		level, message = zerolog.WarnLevel, s.note(*now)
 	}
 	s.log.WithLevel(level).Int("slot", now.Slot).Str("player", now.Name).Stringer("addr", now.Addr).Str("source", string(now.Source)).

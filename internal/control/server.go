@@ -1,3 +1,4 @@
+// Package control is the agent's end of the control socket. Package api has the other end.
 package control
 
 import (
@@ -14,28 +15,22 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"evenping/api"
 )
 
-const (
-	statusRoute   = "/v1/status"
-	setLagRoute   = "/v1/lag/set"
-	clearLagRoute = "/v1/lag/clear"
-	matchRoute    = "/v1/match"
-	reloadRoute   = "/v1/reload"
-
-	// The status of thousands of servers takes seconds on a busy host.
-	timeout = 15 * time.Second
-)
+// The status of thousands of servers takes seconds on a busy host.
+const timeout = 15 * time.Second
 
 // Agent is what the socket gives access to.
 type Agent interface {
-	Status() Status
-	SetLag(Caller, LagRequest) (Lag, error)
+	Status() api.Status
+	SetLag(Caller, api.LagRequest) (api.Lag, error)
 	// ClearLags returns the lags that it cleared. A zero address selects all.
-	ClearLags(Caller, LagRequest) ([]Lag, error)
+	ClearLags(Caller, api.LagRequest) ([]api.Lag, error)
 	// Referee changes all the selected servers, or none.
-	Referee(Caller, MatchRequest) ([]Match, error)
-	Reload(Caller) (Reloaded, error)
+	Referee(Caller, api.MatchRequest) ([]api.Match, error)
+	Reload(Caller) (api.Reloaded, error)
 }
 
 // Listen makes the socket, for its owner and, unless that is nil, a group. It replaces one that a killed agent left.
@@ -98,11 +93,11 @@ func RemoveStale(path string) error {
 // Serve answers requests in the background until stop is called.
 func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+statusRoute, func(w http.ResponseWriter, _ *http.Request) { respond(w, agent.Status(), nil) })
-	mux.Handle("POST "+setLagRoute, handle(agent.SetLag))
-	mux.Handle("POST "+clearLagRoute, handle(agent.ClearLags))
-	mux.Handle("POST "+matchRoute, handle(agent.Referee))
-	mux.HandleFunc("POST "+reloadRoute, func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET "+api.StatusRoute, func(w http.ResponseWriter, _ *http.Request) { respond(w, agent.Status(), nil) })
+	mux.Handle("POST "+api.SetLagRoute, handle(agent.SetLag))
+	mux.Handle("POST "+api.ClearLagRoute, handle(agent.ClearLags))
+	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))
+	mux.HandleFunc("POST "+api.ReloadRoute, func(w http.ResponseWriter, r *http.Request) {
 		result, err := agent.Reload(callerOf(r.Context()))
 		respond(w, result, err)
 	})
@@ -118,7 +113,7 @@ func handle[In, Out any](do func(Caller, In) (Out, error)) http.HandlerFunc {
 		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, 64<<10))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&in); err != nil {
-			respond(w, nil, BadRequest("reading the request: "+err.Error()))
+			respond(w, nil, api.BadRequest("reading the request: "+err.Error()))
 			return
 		}
 		out, err := do(callerOf(r.Context()), in)
@@ -126,19 +121,15 @@ func handle[In, Out any](do func(Caller, In) (Out, error)) http.HandlerFunc {
 	}
 }
 
-type failure struct {
-	Error string `json:"error"`
-}
-
 func respond(w http.ResponseWriter, result any, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		code := http.StatusInternalServerError
-		if errors.As(err, new(BadRequest)) {
+		if errors.As(err, new(api.BadRequest)) {
 			code = http.StatusBadRequest
 		}
 		w.WriteHeader(code)
-		result = failure{err.Error()}
+		result = api.Failure{Error: err.Error()}
 	}
 	_ = json.NewEncoder(w).Encode(result) // a client that left needs no answer
 }

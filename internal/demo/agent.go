@@ -11,14 +11,14 @@ import (
 	"syscall"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 )
 
 // agent is `evenping run`, in the server's namespace.
 type agent struct {
 	cmd    *exec.Cmd
-	client control.Client
+	client api.Client
 	log    bytes.Buffer
 	exited chan struct{}
 	err    error // once exited
@@ -29,7 +29,7 @@ func startAgent(n *network, executable, password string) (*agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &agent{client: control.Client{Socket: filepath.Join(dir, "control.sock")}, exited: make(chan struct{})}
+	a := &agent{client: api.Client{Socket: filepath.Join(dir, "control.sock")}, exited: make(chan struct{})}
 	a.cmd = exec.Command(executable, "run", "--game", "quake3", "--rcon", serverAddr.String(),
 		"--ping-source", "rcon", "--interface", device, "--socket", a.client.Socket)
 	a.cmd.Env = append(os.Environ(), config.PasswordVariable+"="+password)
@@ -47,16 +47,16 @@ func startAgent(n *network, executable, password string) (*agent, error) {
 }
 
 // device waits until the agent has attached.
-func (a *agent) device(ctx context.Context) (control.Device, error) {
+func (a *agent) device(ctx context.Context) (api.Device, error) {
 	for {
 		if status, err := a.client.Status(ctx); err == nil {
 			return status.Devices[0], nil
 		}
 		select {
 		case <-a.exited:
-			return control.Device{}, errors.New("the agent has ended")
+			return api.Device{}, errors.New("the agent has ended")
 		case <-ctx.Done():
-			return control.Device{}, ctx.Err()
+			return api.Device{}, ctx.Err()
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 )
 
 // The agent reads the kernel's counters once a second.
 const watchFor = 2200 * time.Millisecond
 
 // checkAgent compares two looks at a running agent, to see that packets are matched now.
-func checkAgent(ctx context.Context, p Patient, before control.Status, err error, began time.Time) []Finding {
+func checkAgent(ctx context.Context, p Patient, before api.Status, err error, began time.Time) []Finding {
 	const subject = "agent"
-	if errors.Is(err, control.ErrNotRunning) {
+	if errors.Is(err, api.ErrNotRunning) {
 		return []Finding{{Note, subject, "it is not running, so players' packets are not checked", "start it, and run doctor again while somebody plays"}}
 	}
-	var now control.Status
+	var now api.Status
 	if err == nil {
 		select {
 		case <-ctx.Done():
@@ -50,15 +50,15 @@ func checkAgent(ctx context.Context, p Patient, before control.Status, err error
 	return findings
 }
 
-func byName(servers []control.Server) map[string]control.Server {
-	named := make(map[string]control.Server, len(servers))
+func byName(servers []api.Server) map[string]api.Server {
+	named := make(map[string]api.Server, len(servers))
 	for _, s := range servers {
 		named[s.Name] = s
 	}
 	return named
 }
 
-func checkHolding(d control.Device) (findings []Finding) {
+func checkHolding(d api.Device) (findings []Finding) {
 	if d.Fault != "" {
 		findings = append(findings, Finding{Fail, d.Name, "delays are not applied: " + d.Fault, "undo what has changed the device; the agent tries to repair it every 10 s"})
 	}
@@ -74,8 +74,8 @@ func checkHolding(d control.Device) (findings []Finding) {
 	return findings
 }
 
-func checkMatching(before, now control.Server) (findings []Finding) {
-	if now.State == control.Down || now.State == control.Refused {
+func checkMatching(before, now api.Server) (findings []Finding) {
+	if now.State == api.Down || now.State == api.Refused {
 		return []Finding{{Fail, now.Name, fmt.Sprintf("for the agent it is %s: %s", now.State, now.Error), "if rcon answers doctor, check that the agent's user can read the password, and reload"}}
 	}
 	packets, matched := map[int]uint64{}, 0
@@ -85,7 +85,7 @@ func checkMatching(before, now control.Server) (findings []Finding) {
 	for _, p := range now.Players {
 		who := fmt.Sprintf("slot %d (%s): ", p.Slot, p.Addr.Addr())
 		switch {
-		case p.Reason == control.NotDelayable:
+		case p.Reason == api.NotDelayable:
 			findings = append(findings, Finding{Fail, now.Name, who + p.Note, "the game must see the player's own address, as packets leave the named interface with it"})
 		case p.Reason == string(balancer.NotApplied):
 			findings = append(findings, Finding{Fail, now.Name, who + p.Note, rivalsFix})

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 )
 
 // Level is how bad a finding is.
@@ -36,7 +36,7 @@ type Patient struct {
 	// Config has only defaults and flags in it if there is a ConfigErr.
 	Config    config.Config
 	ConfigErr error
-	Agent     control.Client
+	Agent     api.Client
 }
 
 // Examine runs every check.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/standin"
 	"evenping/internal/state"
 )
@@ -58,14 +58,14 @@ func TestEachTroubleWithRconHasItsOwnCure(t *testing.T) {
 func TestALoginThatWasRefusedIsNotRepeatedWhereThatBans(t *testing.T) {
 	engine, addr := standin.Start(t, standin.Named("hlds"), "other")
 	s := server(t, "goldsrc", addr, "secret")
-	p := Patient{Config: config.Config{Servers: []config.Server{s}}, Agent: control.Client{Socket: filepath.Join(t.TempDir(), "s")}}
-	byAgent := checkServers(t.Context(), p, control.Status{Servers: []control.Server{{Name: s.Name, State: control.Refused, Error: "no"}}})
+	p := Patient{Config: config.Config{Servers: []config.Server{s}}, Agent: api.Client{Socket: filepath.Join(t.TempDir(), "s")}}
+	byAgent := checkServers(t.Context(), p, api.Status{Servers: []api.Server{{Name: s.Name, State: api.Refused, Error: "no"}}})
 
 	saved := state.State{Refusals: map[string]state.Refusal{s.Rcon: {Login: s.Login("secret"), Error: "no"}}}
 	if err := saved.Save(state.Path(p.Agent.Socket)); err != nil {
 		t.Fatal(err)
 	}
-	byFile := checkServers(t.Context(), p, control.Status{})
+	byFile := checkServers(t.Context(), p, api.Status{})
 	if byAgent[0].Level != Fail || byFile[0].Level != Fail || engine.Record().Logins > 0 {
 		t.Errorf("%+v and %+v, after %+v", byAgent, byFile, engine.Record())
 	}

@@ -8,17 +8,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/state"
 	"evenping/rcon"
 )
 
-func checkServers(ctx context.Context, p Patient, status control.Status) []Finding {
+func checkServers(ctx context.Context, p Patient, status api.Status) []Finding {
 	saved, _ := state.Load(state.Path(p.Agent.Socket)) // a running agent's status says the same
 	refused := map[string]string{}
 	for _, s := range status.Servers {
-		if s.State == control.Refused {
+		if s.State == api.Refused {
 			refused[s.Name] = s.Error
 		}
 	}

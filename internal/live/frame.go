@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 	"evenping/internal/plain"
 	"evenping/internal/spread"
 
@@ -32,7 +32,7 @@ func (f frame) legend() line {
 		{bold, f.glyphs.target}, {faint, " target"}}
 }
 
-func (f frame) status(status control.Status) (lines []line) {
+func (f frame) status(status api.Status) (lines []line) {
 	for _, d := range status.Devices {
 		head := line{{bold, d.Name}, {normal, fmt.Sprintf("  %s, %d packets held", d.Backend, d.Held)}}
 		if d.Dropped > 0 {
@@ -72,9 +72,9 @@ func (f frame) problem(s style, label, text string) []line {
 	return wrap(s, label+text, f.width)
 }
 
-func (f frame) server(server control.Server) []line {
+func (f frame) server(server api.Server) []line {
 	head := line{{bold, server.Name}}
-	if server.State != control.OK {
+	if server.State != api.OK {
 		head = append(head, span{red, "  " + string(server.State)})
 	}
 	if server.Paused {
@@ -85,7 +85,7 @@ func (f frame) server(server control.Server) []line {
 	}
 	if len(server.Players) > 0 || server.Locked {
 		head = append(head, span{normal, fmt.Sprintf("  target %.1f ms", server.Target)})
-	} else if server.State == control.OK {
+	} else if server.State == api.OK {
 		head = append(head, span{faint, "  no players"})
 	}
 	lines := []line{head}
@@ -118,7 +118,7 @@ type table struct {
 	name, bar       int
 	addends, reason bool
 	// scale is the round trip at the bar's end.
-	scale control.Millis
+	scale api.Millis
 }
 
 const (
@@ -126,10 +126,10 @@ const (
 	reasonWidth = len("  shared_address")
 )
 
-func (f frame) table(players []control.Player) table {
+func (f frame) table(players []api.Player) table {
 	const step = 20 // keeps the scale from moving with every sample
 	t := table{glyphs: f.glyphs, name: len("NAME"), addends: f.width >= 50, reason: f.width >= 76}
-	var target, longest control.Millis
+	var target, longest api.Millis
 	for _, p := range players {
 		t.name = max(t.name, uniseg.StringWidth(plain.Text(p.Name)))
 		if target = max(target, p.Target); p.Base != nil && balancer.Reason(p.Reason) != balancer.AboveMaxPing {
@@ -139,7 +139,7 @@ func (f frame) table(players []control.Player) table {
 	if target > 0 {
 		longest = min(longest, 2*target) // one long lag must not flatten the rest
 	}
-	t.scale = control.Millis(step * (math.Floor(float64(max(target, longest))*1.05/step) + 1))
+	t.scale = api.Millis(step * (math.Floor(float64(max(target, longest))*1.05/step) + 1))
 	t.name = min(t.name, 20, max(f.width/4, 4))
 	if t.bar = f.width - t.name - len(" ") - figureWidth; t.addends {
 		t.bar -= 2 * figureWidth
@@ -163,12 +163,12 @@ func (t table) row(s style, name string, bar line, base, added, result string, r
 }
 
 // player shows the stamped delay as added: that is what they get, manual lag included.
-func (t table) player(p control.Player) line {
+func (t table) player(p api.Player) line {
 	reason := span{yellow, p.Reason}
 	switch balancer.Reason(p.Reason) {
 	case balancer.Equalized, balancer.Slowest, balancer.Idle:
 		reason.style = faint
-	case balancer.NotApplied, control.NotDelayable:
+	case balancer.NotApplied, api.NotDelayable:
 		reason.style = red
 	}
 	added := fmt.Sprintf("%.1f", p.Stamped)
@@ -178,8 +178,8 @@ func (t table) player(p control.Player) line {
 	return t.row(normal, p.Name, t.draw(p), fmt.Sprintf("%.1f", *p.Base), added, fmt.Sprintf("%.1f", *p.Base+p.Stamped), reason)
 }
 
-func (t table) draw(p control.Player) (bar line) {
-	column := func(m control.Millis) int { return int(math.Round(float64(m/t.scale) * float64(t.bar-1))) }
+func (t table) draw(p api.Player) (bar line) {
+	column := func(m api.Millis) int { return int(math.Round(float64(m/t.scale) * float64(t.bar-1))) }
 	base, result, target := column(*p.Base), column(*p.Base+p.Stamped), column(p.Target)
 	for i := range t.bar {
 		cell := span{normal, " "}

@@ -12,14 +12,14 @@ import (
 	"syscall"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"golang.org/x/term"
 )
 
 // Update is a status, or the reason that there is none.
 type Update struct {
-	Status control.Status
+	Status api.Status
 	Err    error
 }
 

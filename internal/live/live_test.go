@@ -9,25 +9,25 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
 	"golang.org/x/sys/unix"
 )
 
-func player(name string, base, stamped control.Millis, reason string) control.Player {
-	return control.Player{Name: name, Base: &base, Stamped: stamped, Target: 60, Reason: reason}
+func player(name string, base, stamped api.Millis, reason string) api.Player {
+	return api.Player{Name: name, Base: &base, Stamped: stamped, Target: 60, Reason: reason}
 }
 
-func match(players ...control.Player) control.Status {
-	return control.Status{
-		Devices: []control.Device{{Name: "eth0", Backend: "fq", Held: 7}},
-		Servers: []control.Server{{Name: "duel", State: control.OK, Target: 60, Players: players}},
+func match(players ...api.Player) api.Status {
+	return api.Status{
+		Devices: []api.Device{{Name: "eth0", Backend: "fq", Held: 7}},
+		Servers: []api.Server{{Name: "duel", State: api.OK, Target: 60, Players: players}},
 	}
 }
 
-func draw(status control.Status, f frame) (rows []string) {
+func draw(status api.Status, f frame) (rows []string) {
 	for _, l := range f.status(status) {
 		rows = append(rows, l.render(f.width, false))
 	}
@@ -36,7 +36,7 @@ func draw(status control.Status, f frame) (rows []string) {
 
 func TestBarsShowBaseAndAddedAgainstTheTarget(t *testing.T) {
 	status := match(player("ann", 10, 50, "equalized"), player("bob", 60, 0, "slowest"), player("cho", 20, 20, "max_added"),
-		player("dee", 30, 70, "equalized"), player("eve", 400, 0, "above_max_ping"), control.Player{Name: "fay", Reason: "measuring"})
+		player("dee", 30, 70, "equalized"), player("eve", 400, 0, "above_max_ping"), api.Player{Name: "fay", Reason: "measuring"})
 	for width, want := range map[int]string{
 		80: `eth0  fq, 7 packets held
 
@@ -118,7 +118,7 @@ func openTerminal(t *testing.T) (user, program *os.File) {
 
 func TestATerminalScrollsResizesAndIsRestored(t *testing.T) {
 	t.Setenv("TERM", "xterm")
-	var players []control.Player
+	var players []api.Player
 	for i := range 30 {
 		players = append(players, player(fmt.Sprint("p", i), 10, 50, "equalized"))
 	}

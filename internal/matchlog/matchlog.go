@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 const (
@@ -40,7 +40,7 @@ type Options struct {
 // Action is what a Command did.
 type Action string
 
-// The actions, beside those of control.Action.
+// The actions, beside those of api.Action.
 const (
 	SetLag     Action = "lag"
 	ClearLag   Action = "lag_clear"
@@ -71,7 +71,7 @@ type Log struct {
 	stopped chan struct{}
 
 	mu       sync.Mutex
-	statuses []timed[control.Status]
+	statuses []timed[api.Status]
 	commands []timed[Command]
 	gap      *Gap // nil while nothing is missing
 	closed   bool
@@ -114,13 +114,13 @@ func open(opts Options, d disk) (*Log, error) {
 
 // Record notes what has changed in the status, which the caller must not modify afterwards.
 // Call it once a second.
-func (l *Log) Record(status control.Status) {
+func (l *Log) Record(status api.Status) {
 	l.enqueue(func(now time.Time) {
 		if len(l.statuses) == maxStatuses {
 			l.lose(now, errStalled)
 			return
 		}
-		l.statuses = append(l.statuses, timed[control.Status]{now, status})
+		l.statuses = append(l.statuses, timed[api.Status]{now, status})
 	})
 }
 

@@ -14,19 +14,19 @@ import (
 	"testing/synctest"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 
 	"github.com/google/go-cmp/cmp"
 )
 
 var ann, bob = netip.MustParseAddrPort("198.51.100.10:40000"), netip.MustParseAddrPort("[2001:db8::11]:40000")
 
-func match(stamped control.Millis) control.Status {
-	return control.Status{
-		Version: "1.0", Devices: []control.Device{{Name: "eth0", Backend: "fq"}},
-		Servers: []control.Server{{Name: "duel", State: control.OK, Policy: "highest", Target: 60, Players: []control.Player{
-			{Slot: 0, Name: "ann", Addr: ann, Base: new(control.Millis(10)), Added: 50, Stamped: stamped, Reason: "equalized"},
-			{Slot: 1, Name: "bob", Addr: bob, Base: new(control.Millis(60)), Reason: "slowest"},
+func match(stamped api.Millis) api.Status {
+	return api.Status{
+		Version: "1.0", Devices: []api.Device{{Name: "eth0", Backend: "fq"}},
+		Servers: []api.Server{{Name: "duel", State: api.OK, Policy: "highest", Target: 60, Players: []api.Player{
+			{Slot: 0, Name: "ann", Addr: ann, Base: new(api.Millis(10)), Added: 50, Stamped: stamped, Reason: "equalized"},
+			{Slot: 1, Name: "bob", Addr: bob, Base: new(api.Millis(60)), Reason: "slowest"},
 		}}},
 	}
 }
@@ -43,14 +43,14 @@ func must[T any](value T, err error) T {
 }
 
 // play records a status a second, in a bubble's time.
-func play(l *Log, seconds int, status func(second int) control.Status) {
+func play(l *Log, seconds int, status func(second int) api.Status) {
 	for second := range seconds {
 		l.Record(status(second))
 		time.Sleep(time.Second)
 	}
 }
 
-func moving(second int) control.Status { return match(control.Millis(second)) }
+func moving(second int) api.Status { return match(api.Millis(second)) }
 
 type contents struct {
 	samples  []Sample
@@ -78,25 +78,25 @@ func read(path string) (c contents) {
 
 func TestOnlyNewsIsWritten(t *testing.T) {
 	for name, test := range map[string]struct {
-		status           func(int) control.Status
+		status           func(int) api.Status
 		samples, devices int
 	}{
-		"an idle server": {func(second int) control.Status {
+		"an idle server": {func(second int) api.Status {
 			s := match(0)
 			s.Servers[0].Players, s.Servers[0].Polls, s.Devices[0].Held = nil, uint64(second), uint64(second)
 			return s
 		}, 1, 1},
-		"idle connections": {func(second int) control.Status {
+		"idle connections": {func(second int) api.Status {
 			s := match(0)
-			s.Servers[0].Players = []control.Player{{Slot: second, Reason: "idle"}}
+			s.Servers[0].Players = []api.Player{{Slot: second, Reason: "idle"}}
 			return s
 		}, 1, 1},
-		"a calm match":   {func(second int) control.Status { return match(50 + control.Millis(second%2)/2) }, 12, 1},
+		"a calm match":   {func(second int) api.Status { return match(50 + api.Millis(second%2)/2) }, 12, 1},
 		"a moving delay": {moving, 60, 1},
-		"a second of silence and a fault": {func(second int) control.Status {
+		"a second of silence and a fault": {func(second int) api.Status {
 			s := match(0)
 			if s.Servers[0].Players = nil; second == 7 {
-				s.Servers[0].State, s.Devices[0].Fault = control.Silent, "fq is gone"
+				s.Servers[0].State, s.Devices[0].Fault = api.Silent, "fq is gone"
 			}
 			return s
 		}, 3, 3},
@@ -117,9 +117,9 @@ func TestAddressesAreMaskedAlikeEverywhereAndThroughARestart(t *testing.T) {
 	status := match(50)
 	status.ConfigError, status.Devices[0].Fault = `exempt: "198.51.100.0/33"`, "2001:db8::11 is routed elsewhere"
 	status.Servers[0].Error, status.Servers[0].Players[0].Note = "no room for [2001:db8::11]:40000", "behind 198.51.100.10."
-	status.Lags = []control.Lag{
+	status.Lags = []api.Lag{
 		{Addr: netip.MustParseAddrPort("[::ffff:198.51.100.10]:0"), Delay: 20},
-		{Addr: bob, Scope: control.Scope{Server: "other"}, Delay: 30},
+		{Addr: bob, Scope: api.Scope{Server: "other"}, Delay: 30},
 	}
 	for _, keep := range []bool{false, true} {
 		opts := options(t)
@@ -173,7 +173,7 @@ func TestRotationBoundsTheSizeAndKeepsTheNewest(t *testing.T) {
 
 		var (
 			total   int64
-			stamped []control.Millis
+			stamped []api.Millis
 		)
 		for _, path := range slices.Backward(must(filepath.Glob(opts.Path + "*"))) {
 			info, part := must(os.Stat(path)), read(path)
@@ -243,7 +243,7 @@ func TestABadDiskBlocksNobodyAndLeavesAGap(t *testing.T) {
 			play(l, 10, moving)
 			d.set(nil)
 			close(recovered)
-			play(l, 10, func(int) control.Status { return match(77) })
+			play(l, 10, func(int) api.Status { return match(77) })
 			l.Close()
 
 			got := read(opts.Path)
@@ -293,7 +293,7 @@ func TestASampleOfAFullTCPServerIsReadWhole(t *testing.T) {
 	status := match(0)
 	player := status.Servers[0].Players[1]
 	player.Name, player.Note = bob.String(), strings.Repeat("a note ", 30)
-	status.Servers[0].Players = slices.Repeat([]control.Player{player}, players)
+	status.Servers[0].Players = slices.Repeat([]api.Player{player}, players)
 
 	synctest.Test(t, func(t *testing.T) {
 		opts := options(t)

@@ -3,7 +3,7 @@ package matchlog
 import (
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 // Version is the format's. Fields and kinds of record may be added within a version, but none may change
@@ -27,14 +27,14 @@ const SampleEvery = 5 * time.Second
 
 // Sample is a server's state, with what was measured and decided for each player.
 type Sample struct {
-	Server  string         `json:"server"`
-	State   string         `json:"state"`
-	Error   string         `json:"error,omitempty"`
-	Policy  string         `json:"policy"`
-	Paused  bool           `json:"paused,omitempty"`
-	Locked  bool           `json:"locked,omitempty"`
-	Target  control.Millis `json:"target_ms"`
-	Players []Player       `json:"players"`
+	Server  string     `json:"server"`
+	State   string     `json:"state"`
+	Error   string     `json:"error,omitempty"`
+	Policy  string     `json:"policy"`
+	Paused  bool       `json:"paused,omitempty"`
+	Locked  bool       `json:"locked,omitempty"`
+	Target  api.Millis `json:"target_ms"`
+	Players []Player   `json:"players"`
 	// Lags are the manual lags on these players' addresses.
 	Lags []Lag `json:"lags,omitempty"`
 }
@@ -50,27 +50,27 @@ func (c Client) Covers(player Client) bool {
 	return c.Addr != "" && c.Addr == player.Addr && (c.Port == 0 || c.Port == player.Port)
 }
 
-// Player is as control.Player.
+// Player is as api.Player.
 type Player struct {
 	Slot int    `json:"slot"`
 	Name string `json:"name"`
 	Client
-	Team     string          `json:"team,omitempty"`
-	Base     *control.Millis `json:"base_ms,omitempty"`
-	Added    control.Millis  `json:"added_ms"`
-	Stamped  control.Millis  `json:"stamped_ms"`
-	Reported *control.Millis `json:"reported_ms,omitempty"`
-	Source   string          `json:"source,omitempty"`
-	Reason   string          `json:"reason"`
-	Note     string          `json:"note,omitempty"`
+	Team     string      `json:"team,omitempty"`
+	Base     *api.Millis `json:"base_ms,omitempty"`
+	Added    api.Millis  `json:"added_ms"`
+	Stamped  api.Millis  `json:"stamped_ms"`
+	Reported *api.Millis `json:"reported_ms,omitempty"`
+	Source   string      `json:"source,omitempty"`
+	Reason   string      `json:"reason"`
+	Note     string      `json:"note,omitempty"`
 }
 
 // Lag is a manual delay in force.
 type Lag struct {
 	Client
 	// FromPort narrows it to one local port, which need not be the game's.
-	FromPort uint16         `json:"from_port,omitempty"`
-	Delay    control.Millis `json:"delay_ms"`
+	FromPort uint16     `json:"from_port,omitempty"`
+	Delay    api.Millis `json:"delay_ms"`
 }
 
 // Order is a Command as it is written.
@@ -79,8 +79,8 @@ type Order struct {
 	Action Action `json:"action"`
 	Server string `json:"server,omitempty"`
 	Client
-	Value control.Millis `json:"value_ms,omitempty"`
-	For   control.Millis `json:"for_ms,omitempty"`
+	Value api.Millis `json:"value_ms,omitempty"`
+	For   api.Millis `json:"for_ms,omitempty"`
 }
 
 // Device is written when any of it changes. The counters are totals.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 )
 
 // notable is the least change of a figure that is worth a sample of its own.
-const notable control.Millis = 1
+const notable api.Millis = 1
 
 // disk is the log's files.
 type disk interface {
@@ -85,11 +85,11 @@ func (w *writer) command(at time.Time, c Command) error {
 	}
 	return w.write(at, Record{Command: &Order{
 		By: w.mask.text(c.By), Action: c.Action, Server: c.Server, Client: w.mask.client(c.Addr),
-		Value: control.ToMillis(c.Value), For: control.ToMillis(c.For),
+		Value: api.ToMillis(c.Value), For: api.ToMillis(c.For),
 	}})
 }
 
-func (w *writer) status(at time.Time, status control.Status) error {
+func (w *writer) status(at time.Time, status api.Status) error {
 	if w.unready != nil {
 		return w.unready
 	}
@@ -125,7 +125,7 @@ func (w *writer) status(at time.Time, status control.Status) error {
 	return nil
 }
 
-func (w *writer) sample(s control.Server, lags []control.Lag) Sample {
+func (w *writer) sample(s api.Server, lags []api.Lag) Sample {
 	sample := Sample{
 		Server: s.Name, State: string(s.State), Error: w.mask.text(s.Error), Policy: s.Policy,
 		Paused: s.Paused, Locked: s.Locked, Target: *tenths(&s.Target), Players: []Player{},
@@ -150,11 +150,11 @@ func (w *writer) sample(s control.Server, lags []control.Lag) Sample {
 	return sample
 }
 
-func tenths(m *control.Millis) *control.Millis {
+func tenths(m *api.Millis) *api.Millis {
 	if m == nil {
 		return nil
 	}
-	return new(control.Millis(math.Round(float64(*m)*10) / 10))
+	return new(api.Millis(math.Round(float64(*m)*10) / 10))
 }
 
 // alike ignores the game's own ping and an error's wording, which change all the time.
@@ -173,4 +173,4 @@ func alike(a, b Sample) bool {
 		})
 }
 
-func near(a, b control.Millis) bool { return max(a-b, b-a) < notable }
+func near(a, b api.Millis) bool { return max(a-b, b-a) < notable }

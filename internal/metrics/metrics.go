@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 	"evenping/internal/spread"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,7 +24,7 @@ const (
 )
 
 // Serve answers GET /metrics in the background until stop is called, which closes the listener.
-func Serve(listener net.Listener, status func() control.Status) (stop func()) {
+func Serve(listener net.Listener, status func() api.Status) (stop func()) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector(status), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
@@ -40,7 +40,7 @@ func Serve(listener net.Listener, status func() control.Status) (stop func()) {
 	}
 }
 
-type collector func() control.Status
+type collector func() api.Status
 
 // Describe says nothing, which leaves each metric to be defined where it is collected.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -59,7 +59,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func collectDevice(s series, d control.Device) {
+func collectDevice(s series, d api.Device) {
 	s.with("backend", d.Backend).put("device_info", "What holds the device's packets.", 1)
 	s.put("device_fault", "1 if stamped packets are not held.", flag(d.Fault != ""))
 	s.put("device_warning", "1 if status has a warning about the device.", flag(d.Warning != ""))
@@ -71,9 +71,9 @@ func collectDevice(s series, d control.Device) {
 	s.put("device_dropped_packets_total", "Packets dropped by fq or the user-space hold.", float64(d.Dropped))
 }
 
-func collectServer(s series, server control.Server) {
+func collectServer(s series, server api.Server) {
 	s.with("game", server.Game).with("policy", server.Policy).put("server_info", "The server's game and policy.", 1)
-	for _, state := range []control.State{control.Starting, control.OK, control.Silent, control.Down, control.Refused} {
+	for _, state := range []api.State{api.Starting, api.OK, api.Silent, api.Down, api.Refused} {
 		s.with("state", string(state)).put("server_state", "1 for the state that polling is in.", flag(server.State == state))
 	}
 	s.put("server_paused", "1 if the automatic delays are withdrawn.", flag(server.Paused))
@@ -84,8 +84,8 @@ func collectServer(s series, server control.Server) {
 	s.put("server_poll_seconds_total", "Time spent in polls.", seconds(server.PollTime))
 }
 
-func collectPlayers(s series, players []control.Player) {
-	var shortfall control.Millis
+func collectPlayers(s series, players []api.Player) {
+	var shortfall api.Millis
 	reasons := map[string]float64{string(balancer.Equalized): 0} // so that an empty server sums to 0
 	for _, p := range players {
 		reasons[p.Reason]++
@@ -126,7 +126,7 @@ func (s series) put(name, help string, value float64) {
 	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc("evenping_"+name, help, nil, s.labels), kind, value)
 }
 
-func seconds(m control.Millis) float64 { return m.Duration().Seconds() }
+func seconds(m api.Millis) float64 { return m.Duration().Seconds() }
 
 func flag(set bool) float64 {
 	if set {

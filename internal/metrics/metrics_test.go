@@ -10,20 +10,20 @@ import (
 	"strings"
 	"testing"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
-var status = control.Status{
-	Version: "1.2", ConfigError: "secret", Lags: []control.Lag{{Addr: netip.MustParseAddrPort("198.51.100.10:1")}},
-	Devices: []control.Device{{Name: "eth0", Backend: "fq", Fault: "198.51.100.10 is elsewhere", Held: 7, Dropped: 2, Repairs: 3}},
-	Servers: []control.Server{
-		{Name: "a \"b\"\xff", State: control.Refused},
+var status = api.Status{
+	Version: "1.2", ConfigError: "secret", Lags: []api.Lag{{Addr: netip.MustParseAddrPort("198.51.100.10:1")}},
+	Devices: []api.Device{{Name: "eth0", Backend: "fq", Fault: "198.51.100.10 is elsewhere", Held: 7, Dropped: 2, Repairs: 3}},
+	Servers: []api.Server{
+		{Name: "a \"b\"\xff", State: api.Refused},
 		{
-			Name: "duel", Game: "quake3", Policy: "highest", State: control.OK, Target: 60, Polls: 9, PollErrors: 1, PollTime: 250,
-			Skipped: []control.Skipped{{Name: "secret"}},
-			Players: []control.Player{
-				{Name: "secret", Addr: netip.MustParseAddrPort("198.51.100.10:1"), Base: new(control.Millis(10)), Added: 50, Stamped: 48, Reason: "equalized"},
-				{Name: "secret", Team: "secret", Note: "secret", Base: new(control.Millis(60)), Reason: "slowest"},
+			Name: "duel", Game: "quake3", Policy: "highest", State: api.OK, Target: 60, Polls: 9, PollErrors: 1, PollTime: 250,
+			Skipped: []api.Skipped{{Name: "secret"}},
+			Players: []api.Player{
+				{Name: "secret", Addr: netip.MustParseAddrPort("198.51.100.10:1"), Base: new(api.Millis(10)), Added: 50, Stamped: 48, Reason: "equalized"},
+				{Name: "secret", Team: "secret", Note: "secret", Base: new(api.Millis(60)), Reason: "slowest"},
 			},
 		},
 	},
@@ -35,7 +35,7 @@ func scrape(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer Serve(listener, func() control.Status { return status })()
+	defer Serve(listener, func() api.Status { return status })()
 	response, err := http.Get("http://" + listener.Addr().String() + "/metrics")
 	if err != nil {
 		t.Fatal(err)
@@ -110,6 +110,6 @@ func TestStopFreesThePortAtOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		address = listener.Addr().String()
-		Serve(listener, func() control.Status { return status })()
+		Serve(listener, func() api.Status { return status })()
 	}
 }

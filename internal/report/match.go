@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 	"evenping/internal/matchlog"
 	"evenping/internal/spread"
 )
 
 const (
 	// A smaller move of the target is not worth a line.
-	notableMove control.Millis = 5
+	notableMove api.Millis = 5
 	// After a longer time without a record, the agent was away.
 	longestStep = matchlog.SampleEvery + 2*time.Second
 )
@@ -32,7 +32,7 @@ type match struct {
 	last       matchlog.Sample
 	lastAt     time.Time
 	seated     []*player // as last.Players
-	toldTarget control.Millis
+	toldTarget api.Millis
 }
 
 type player struct {
@@ -201,7 +201,7 @@ func explain(reason string) string {
 		balancer.NoTeam:        "has no team, and is left alone",
 		balancer.Paused:        "gets no automatic delay during the pause",
 		balancer.SharedAddress: "gets the smaller delay of another player at the address",
-		control.NotDelayable:   "cannot be delayed: no packets to them are seen",
+		api.NotDelayable:       "cannot be delayed: no packets to them are seen",
 		balancer.Idle:          "is idle",
 		balancer.NotApplied:    "shows no effect of the delay",
 	}[balancer.Reason(reason)], reason)

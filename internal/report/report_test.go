@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 	"evenping/internal/matchlog"
 )
 
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 
 func at(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
 
-func seat(slot int, name string, base, stamped control.Millis) matchlog.Player {
+func seat(slot int, name string, base, stamped api.Millis) matchlog.Player {
 	client := matchlog.Client{Addr: fmt.Sprint("ip-", slot), Port: 1}
 	return matchlog.Player{Slot: slot, Name: name, Client: client, Base: &base, Stamped: stamped, Reason: "equalized"}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 // series is a figure over time, in order and with holes. It is compact, as a day's log has millions of steps.
@@ -20,7 +20,7 @@ type step struct {
 func (s step) to() int64 { return s.from + int64(s.lasts) }
 
 // put adds a step, or corrects the end of the last one.
-func (s *series) put(from, to time.Time, value control.Millis) {
+func (s *series) put(from, to time.Time, value api.Millis) {
 	next := step{from.UnixMilli(), int32(to.Sub(from).Milliseconds()), float32(value)}
 	if n := len(*s); n > 0 && (*s)[n-1].from == next.from {
 		*s = (*s)[:n-1]

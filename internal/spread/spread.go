@@ -3,8 +3,8 @@
 package spread
 
 import (
+	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/control"
 )
 
 // Spread gathers round trips. Its zero value has none.
@@ -13,12 +13,12 @@ type Spread struct {
 	base, result span
 }
 
-type span struct{ least, most control.Millis }
+type span struct{ least, most api.Millis }
 
-func (s span) with(m control.Millis) span { return span{min(s.least, m), max(s.most, m)} }
+func (s span) with(m api.Millis) span { return span{min(s.least, m), max(s.most, m)} }
 
 // Of gathers a server's players.
-func Of(players []control.Player) (s Spread) {
+func Of(players []api.Player) (s Spread) {
 	for _, p := range players {
 		s.Add(p.Reason, p.Base, p.Stamped)
 	}
@@ -26,7 +26,7 @@ func Of(players []control.Player) (s Spread) {
 }
 
 // Add counts a player, unless they are unmeasured, idle, exempt or a spectator.
-func (s *Spread) Add(reason string, base *control.Millis, stamped control.Millis) {
+func (s *Spread) Add(reason string, base *api.Millis, stamped api.Millis) {
 	if r := balancer.Reason(reason); base == nil || r == balancer.Idle || r == balancer.Exempt || r == balancer.Spectator {
 		return
 	}
@@ -41,7 +41,7 @@ func (s *Spread) Add(reason string, base *control.Millis, stamped control.Millis
 func (s Spread) Known() bool { return s.players > 1 }
 
 // Before is the highest base round trip less the lowest.
-func (s Spread) Before() control.Millis { return s.base.most - s.base.least }
+func (s Spread) Before() api.Millis { return s.base.most - s.base.least }
 
 // After is the same with the stamped delays added.
-func (s Spread) After() control.Millis { return s.result.most - s.result.least }
+func (s Spread) After() api.Millis { return s.result.most - s.result.least }

@@ -3,18 +3,18 @@ package spread
 import (
 	"testing"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 func TestOnlyThoseWhoPlayCount(t *testing.T) {
-	player := func(reason string, base, stamped control.Millis) control.Player {
-		return control.Player{Reason: reason, Base: &base, Stamped: stamped}
+	player := func(reason string, base, stamped api.Millis) api.Player {
+		return api.Player{Reason: reason, Base: &base, Stamped: stamped}
 	}
 	for _, test := range []struct {
 		name          string
-		other         control.Player
+		other         api.Player
 		known         bool
-		before, after control.Millis
+		before, after api.Millis
 	}{
 		{"the slowest", player("slowest", 60, 0), true, 50, 2},
 		{"one who is too slow to match", player("above_max_ping", 200, 0), true, 190, 142},
@@ -22,9 +22,9 @@ func TestOnlyThoseWhoPlayCount(t *testing.T) {
 		{"a spectator", player("spectator", 90, 0), false, 0, 0},
 		{"an idle connection", player("idle", 90, 0), false, 0, 0},
 		{"an exempt one", player("exempt", 1, 0), false, 0, 0},
-		{"an unmeasured one", control.Player{Reason: "measuring"}, false, 0, 0},
+		{"an unmeasured one", api.Player{Reason: "measuring"}, false, 0, 0},
 	} {
-		s := Of([]control.Player{test.other, player("equalized", 10, 48)})
+		s := Of([]api.Player{test.other, player("equalized", 10, 48)})
 		if s.Known() != test.known || s.Before() != test.before || s.After() != test.after {
 			t.Errorf("with %s: known %t, %v before, %v after", test.name, s.Known(), s.Before(), s.After())
 		}

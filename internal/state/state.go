@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"evenping/internal/control"
+	"evenping/api"
 )
 
 // Fields may be added within a version.
@@ -20,8 +20,8 @@ const version = 1
 
 // State is the whole file.
 type State struct {
-	Version int           `json:"version"`
-	Lags    []control.Lag `json:"lags,omitempty"`
+	Version int       `json:"version"`
+	Lags    []api.Lag `json:"lags,omitempty"`
 	// Matches are by the server's name, and Refusals by its rcon address.
 	Matches  map[string]Match   `json:"matches,omitempty"`
 	Refusals map[string]Refusal `json:"refusals,omitempty"`
@@ -29,9 +29,9 @@ type State struct {
 
 // Match is a referee's controls on one server.
 type Match struct {
-	Paused    bool                      `json:"paused,omitempty"`
-	Lock      control.Millis            `json:"lock_ms,omitempty"`
-	TeamLocks map[string]control.Millis `json:"team_locks_ms,omitempty"`
+	Paused    bool                  `json:"paused,omitempty"`
+	Lock      api.Millis            `json:"lock_ms,omitempty"`
+	TeamLocks map[string]api.Millis `json:"team_locks_ms,omitempty"`
 }
 
 // Refusal is a login that must not be tried again.

@@ -1,4 +1,4 @@
-package control
+package api
 
 import (
 	"bytes"
@@ -10,7 +10,11 @@ import (
 	"net"
 	"net/http"
 	"syscall"
+	"time"
 )
+
+// The status of thousands of servers takes seconds on a busy host.
+const timeout = 15 * time.Second
 
 // ErrNotRunning means that nothing listens on the socket.
 var ErrNotRunning = errors.New("the agent is not running")
@@ -22,27 +26,27 @@ type Client struct {
 
 // Status asks for the agent's state.
 func (c Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, http.MethodGet, statusRoute, nil)
+	return call[Status](ctx, c, http.MethodGet, StatusRoute, nil)
 }
 
 // SetLag sets a manual delay.
 func (c Client) SetLag(ctx context.Context, request LagRequest) (Lag, error) {
-	return call[Lag](ctx, c, http.MethodPost, setLagRoute, request)
+	return call[Lag](ctx, c, http.MethodPost, SetLagRoute, request)
 }
 
 // ClearLags clears manual delays, and returns them.
 func (c Client) ClearLags(ctx context.Context, request LagRequest) ([]Lag, error) {
-	return call[[]Lag](ctx, c, http.MethodPost, clearLagRoute, request)
+	return call[[]Lag](ctx, c, http.MethodPost, ClearLagRoute, request)
 }
 
 // Referee pauses, resumes, locks or unlocks.
 func (c Client) Referee(ctx context.Context, request MatchRequest) ([]Match, error) {
-	return call[[]Match](ctx, c, http.MethodPost, matchRoute, request)
+	return call[[]Match](ctx, c, http.MethodPost, MatchRoute, request)
 }
 
-// Reload has the agent read its configuration anew.
+// Reload has the agent read its configuration again.
 func (c Client) Reload(ctx context.Context) (Reloaded, error) {
-	return call[Reloaded](ctx, c, http.MethodPost, reloadRoute, nil)
+	return call[Reloaded](ctx, c, http.MethodPost, ReloadRoute, nil)
 }
 
 func call[Out any](ctx context.Context, c Client, method, route string, in any) (out Out, err error) {
@@ -70,7 +74,7 @@ func call[Out any](ctx context.Context, c Client, method, route string, in any) 
 		err = json.NewDecoder(response.Body).Decode(&out)
 		return out, err
 	}
-	f := failure{Error: "the agent answered " + response.Status}
+	f := Failure{Error: "the agent answered " + response.Status}
 	_ = json.NewDecoder(response.Body).Decode(&f) // without a body, the status must do
 	if response.StatusCode == http.StatusBadRequest {
 		return out, BadRequest(f.Error)

@@ -1,0 +1,68 @@
+package api
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Scope narrows a lag to some of a client's traffic. At most one field is set.
+type Scope struct {
+	Server     string `json:"server,omitempty"`
+	Port       uint16 `json:"port,omitempty"`
+	AllTraffic bool   `json:"all_traffic,omitempty"`
+}
+
+// LagRequest sets a lag, or selects those to clear. Port 0 in Addr is any port.
+type LagRequest struct {
+	Addr netip.AddrPort `json:"addr"`
+	Scope
+	Delay Millis `json:"delay_ms"`
+	// For is 0 for a lag that stays until it is cleared.
+	For Millis `json:"for_ms,omitempty"`
+}
+
+// Lag is a manual delay in force.
+type Lag struct {
+	Addr netip.AddrPort `json:"addr"`
+	Scope
+	Delay   Millis    `json:"delay_ms"`
+	Until   time.Time `json:"until,omitzero"`
+	Stamped Millis    `json:"stamped_ms"`
+	Packets uint64    `json:"packets"`
+}
+
+// Action is one of a referee's controls.
+type Action string
+
+// The actions.
+const (
+	Pause  Action = "pause"
+	Resume Action = "resume"
+	Lock   Action = "lock"
+	Unlock Action = "unlock"
+)
+
+// MatchRequest applies an Action to one server, or without a name to all.
+type MatchRequest struct {
+	Action Action `json:"action"`
+	Server string `json:"server,omitempty"`
+	// Target is for Lock. Without it, each server's is locked where it is.
+	Target Millis `json:"target_ms,omitempty"`
+}
+
+// Match is a server's controls after a MatchRequest.
+type Match struct {
+	Server string `json:"server"`
+	Paused bool   `json:"paused"`
+	// LockedAt is 0 when it is not locked.
+	LockedAt Millis `json:"locked_at_ms"`
+}
+
+// Reloaded counts what a reload has done to the servers.
+type Reloaded struct {
+	Added    int      `json:"added"`
+	Changed  int      `json:"changed"`
+	Removed  int      `json:"removed"`
+	Kept     int      `json:"kept"`
+	Warnings []string `json:"warnings"`
+}

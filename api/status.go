@@ -1,0 +1,101 @@
+package api
+
+import "net/netip"
+
+// Status is all that the agent shows.
+type Status struct {
+	Devices []Device `json:"devices"`
+	Servers []Server `json:"servers"`
+	Lags    []Lag    `json:"lags"`
+	Version string   `json:"version"`
+	// ConfigError says why the last reload was refused.
+	ConfigError string `json:"config_error"`
+}
+
+// Device is a network interface.
+type Device struct {
+	Name string `json:"name"`
+	// Backend is what holds packets: "fq", "userspace", or "none" in a dry run.
+	Backend string `json:"backend"`
+	// Why says why the backend is not fq.
+	Why string `json:"why"`
+	// Fault, unless empty, says why packets are not being held.
+	Fault string `json:"fault"`
+	// Warning, unless empty, names something that may keep some packets from being held.
+	Warning string `json:"warning"`
+	// Held counts packets that were given a later departure time.
+	Held uint64 `json:"held"`
+	// Shortened counts packets held for less, because too many bytes were waiting for their player.
+	Shortened uint64 `json:"shortened"`
+	// Unheld counts packets sent at once, where holding might have lost them.
+	Unheld uint64 `json:"unheld"`
+	// Dropped counts packets that the backend could not send.
+	Dropped uint64 `json:"dropped"`
+	// Unlearned counts packets whose flow found no room in the kernel's maps.
+	Unlearned uint64 `json:"unlearned"`
+	// Repairs counts the times that the filters or the qdiscs had to be put back.
+	Repairs uint64 `json:"repairs"`
+}
+
+// State says how polling a server goes.
+type State string
+
+// The states.
+const (
+	Starting State = "starting"
+	OK       State = "ok"
+	Silent   State = "silent" // polls are missed; the delays stay for now
+	Down     State = "down"   // silent for so long that there are no delays
+	Refused  State = "refused"
+)
+
+// Server is a game server as of its last good poll.
+type Server struct {
+	Name    string    `json:"name"`
+	State   State     `json:"state"`
+	Error   string    `json:"error"`
+	Target  Millis    `json:"target_ms"`
+	Policy  string    `json:"policy"`
+	Paused  bool      `json:"paused"`
+	Locked  bool      `json:"locked"`
+	Players []Player  `json:"players"`
+	Skipped []Skipped `json:"skipped"`
+	Game    string    `json:"game"`
+	// Polls counts the failed ones too, and PollTime is the sum over all.
+	Polls      uint64 `json:"polls"`
+	PollErrors uint64 `json:"poll_errors"`
+	PollTime   Millis `json:"poll_time_ms"`
+}
+
+// Player keeps what the balancer wants, what the program stamped and what the game reports apart.
+type Player struct {
+	Slot   int            `json:"slot"`
+	Name   string         `json:"name"`
+	Addr   netip.AddrPort `json:"addr"`
+	Team   string         `json:"team"`
+	Target Millis         `json:"target_ms"`
+	// Base is the round trip without any added delay. It is nil until the player is measured.
+	Base *Millis `json:"base_ms"`
+	// Added is the automatic delay that the agent wants for the player.
+	Added Millis `json:"added_ms"`
+	// Stamped is the delay that their latest packet was given, manual lag included.
+	Stamped Millis `json:"stamped_ms"`
+	// Reported is the game's own ping, or nil if it has none.
+	Reported *Millis `json:"reported_ms"`
+	// Source is where Base comes from: "wire" or "rcon".
+	Source  string `json:"source"`
+	Packets uint64 `json:"packets"`
+	// Reason is a fixed word that says why the player has this delay, and Note a sentence for a person.
+	Reason string `json:"reason"`
+	Note   string `json:"note"`
+}
+
+// NotDelayable is the Reason of a player to whom no packets are seen. The others are those of package balancer.
+const NotDelayable = "not_delayable"
+
+// Skipped is a row of a server's status that gives nothing to work with.
+type Skipped struct {
+	Slot   int    `json:"slot"`
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,102 @@
+// Package game describes each game that evenping knows, in one Game each.
+// Nothing outside this package asks which game a server runs: it asks for one of these facts.
+//
+// It imports nothing of ours, so a packet format and an rcon dialect are given by their names.
+package game
+
+import (
+	"cmp"
+	"time"
+)
+
+// Game is all that differs from one game to the next.
+type Game struct {
+	// Name is unique. Aliases are other names that an admin may type.
+	Name    string
+	Aliases []string
+	// VariantOf names the game whose [game.NAME] table and name in status this one shares, or is empty.
+	VariantOf string
+	// Engines says what servers this is for, in the manual.
+	Engines string
+
+	Protocol Protocol
+	// Port is the default one, or 0 if the admin must give it.
+	Port uint16
+	// MaxPing is the default of max_ping: the highest round trip at which the game still plays well.
+	MaxPing time.Duration
+
+	Packets Packets
+	Roster  RosterSource
+	// Rcon is zero for a game that has none.
+	Rcon Rcon
+	// Ping is zero for a game that reports none.
+	Ping Ping
+	// Announce is the rcon command that shows one player a text, as a format that takes a slot and the text.
+	// It is empty if the engine has none.
+	Announce string
+
+	// Warnings are hazards of polling this game that the agent cannot check. Each says what to do.
+	Warnings []string
+	// Hazards are those that it can.
+	Hazards []Hazard
+}
+
+// Family is the game's name in status, and that of its [game.NAME] table.
+func (g Game) Family() string { return cmp.Or(g.VariantOf, g.Name) }
+
+// Protocol is what carries a game's packets.
+type Protocol string
+
+// The protocols.
+const (
+	UDP Protocol = "udp"
+	TCP Protocol = "tcp"
+)
+
+// Packets says how round trips can be timed on the wire.
+type Packets struct {
+	// Format names a file in bpf/formats. It is empty if the packets cannot be timed.
+	Format string
+	// Confirmed says that the format has matched real traffic. Only then is it used by default.
+	Confirmed bool
+	// LateAcks says that a client may hold an acknowledgement back for a long time, as TCP does.
+	LateAcks bool
+}
+
+// RosterSource is where the list of a server's players comes from.
+type RosterSource string
+
+const (
+	// FromRcon polls the server's status.
+	FromRcon RosterSource = "rcon"
+	// FromTraffic takes each client that the server sends data to for a player.
+	FromTraffic RosterSource = "traffic"
+)
+
+// Rcon says how to talk to a server's remote console.
+type Rcon struct {
+	// Dialect names one of package rcon: a transport, and a layout of the reply to status.
+	Dialect string
+	// Teams names the way in which package rcon asks for the teams, or is empty.
+	Teams string
+	// Requests must be MinGap apart, and MeanGap on average. That leaves
+	// a quarter of the engine's rate limit to the admin's own tools.
+	MinGap, MeanGap time.Duration
+	// Bans says that the engine shuts an address out after a few bad logins.
+	Bans bool
+}
+
+// DefaultInterval is the time between polls unless the admin sets it.
+const DefaultInterval = 2 * time.Second
+
+// ShortestInterval leaves room for one other request between two polls.
+func (r Rcon) ShortestInterval() time.Duration { return 2 * r.MinGap }
+
+// Hazard is a server variable whose value can spoil equalizing, or make polling unsafe.
+type Hazard struct {
+	Variable string
+	// Check returns what is wrong and what to do, or "" for a harmless value.
+	Check func(value string) string
+	// Fatal says that a server with this hazard must not be asked for its status.
+	Fatal bool
+}
