@@ -3,6 +3,7 @@
 package loader
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -160,13 +161,22 @@ func (d *Datapath) Devices() []Device {
 // Close ramps all delays down, waits for held packets, and restores the devices.
 // That takes nine times the longest delay.
 func (d *Datapath) Close() error {
+	return d.Shutdown(context.Background())
+}
+
+// Shutdown is Close, but once ctx is done it ends the delays at once. Packets that are held then
+// still leave on time, so later ones overtake them. That takes up to MaxDelay, and is no error.
+func (d *Datapath) Shutdown(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
 	// The lease ends first, so a flow read afterwards can only fall.
 	leaseErr := d.setLease(0)
 	end, err := d.endOfDelays()
-	time.Sleep(end - monotonic())
+	select {
+	case <-time.After(end - monotonic()):
+	case <-ctx.Done():
+	}
 	return errors.Join(leaseErr, err, d.release())
 }
 

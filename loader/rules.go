@@ -12,6 +12,9 @@ import (
 // MaxPlayers is the most on one server, so that it cannot crowd the others out of the maps.
 const MaxPlayers = 4096
 
+// MaxLags is the most manual delays that SetLags takes.
+const MaxLags = 4096
+
 // Protocol is an IP protocol number.
 type Protocol uint32
 
