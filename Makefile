@@ -14,19 +14,29 @@ TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86
 ENGINE_PACKAGES := iproute2 nexuiz-server mvdsv ktx
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
-# Go compiles as you. Only the test binaries run as root.
-PRIVILEGED_TEST = @echo "== $@" && go test -count=1 -timeout 30m \
-	-exec '$(SUDO) env "PATH=$(PATH)" "GUEST_RUN=$(RUN)" EVENPING_TEST_ALL=1 EVENPING_TEST_BINARY=$(CURDIR)/bin/evenping \
-	EVENPING_TEST_GUEST_BINARY=$(CURDIR)/bin/guest.test'
+# With these, everything but the race detector shares one set of compiled packages, among clones too.
+CGO := 0
+GO = CGO_ENABLED=$(CGO) GOFLAGS='$(strip $(filter-out -trimpath,$(GOFLAGS)) -trimpath)' go
 
-.PHONY: build lab demo test test-tools test-unit test-native test-vm test-games lint generate check-generated clean
+# This is `go test`, except that a skipped test fails. Go compiles as you. Only the test binaries run as root.
+STRICT_TEST = $(GO) run ./test/internal/strict -count=1 -vet=off -timeout 1h
+USER_TEST = $(STRICT_TEST) -exec 'env $(TEST_ENVIRONMENT)'
+ROOT_TEST = $(STRICT_TEST) -exec '$(SUDO) env $(TEST_ENVIRONMENT)'
+TEST_ENVIRONMENT = "PATH=$(PATH)" EVENPING_TEST_ALL=1 EVENPING_TEST_BINARY=$(CURDIR)/bin/evenping \
+	EVENPING_TEST_GUEST_BINARY=$(CURDIR)/bin/guest.test "GUEST_RUN=$(RUN)"
+
+# The unit tests are those of every package that has no target of its own. The ones that load BPF need root.
+UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/compat|/games|/vm|/systemd)?$$')
+ROOT_PACKAGES := ^evenping/(bpf|loader|internal/bpfobj)(/|$$)
+
+.PHONY: build lab demo lint generate check-generated clean
 .NOTPARALLEL:
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.release=$(VERSION)' -o bin/evenping ./cmd/evenping
+	$(GO) build -ldflags '-X main.release=$(VERSION)' -o bin/evenping ./cmd/evenping
 
 lab: build
-	CGO_ENABLED=0 go build -o bin/evenping-lab ./cmd/evenping-lab
+	$(GO) build -o bin/evenping-lab ./cmd/evenping-lab
 
 # ARGS='--only agent' picks parts.
 .PHONY: bench
@@ -36,7 +46,7 @@ bench: test-tools lab
 demo: build
 	$(SUDO) bin/evenping demo
 
-.PHONY: install uninstall deb test-package
+.PHONY: install uninstall deb
 
 # These two take PREFIX, SYSCONFDIR and DESTDIR. After `make`, `sudo make install` needs no Go of root's.
 install: $(if $(and $(SUDO_USER),$(wildcard bin/evenping)),,build)
@@ -50,67 +60,98 @@ deb: build $(NFPM)
 	for arch in amd64 arm64; do packaging/deb/build $(NFPM) $$arch $(DEB_VERSION) dist || exit; done
 
 $(NFPM):
+	@test/link-cache
 	GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
-test: test-tools test-unit test-native test-games test-vm
+.PHONY: test test-all test-tools guest-tests test-unit test-race test-native test-vm test-vm-quick test-games \
+	test-games-quick test-games-userspace test-games-fq test-engines test-package test-mmorpg fuzz-rcon
+
+# What to run before a commit. It has to end within five minutes on two cores.
+test: test-tools build guest-tests
+	@test/run-parts 'test-vm-quick' 'test-unit test-native test-games-quick'
+
+# All of `make test` and the rest, each test once.
+test-all: test-tools build guest-tests
+	@test/install-packages $(ENGINE_PACKAGES) mmdebstrap lintian
+	@test/run-parts 'test-vm test-package test-mmorpg' \
+		'test-race test-native test-games-userspace test-engines' 'test-games-fq'
 
 test-tools:
 	@test/install-packages $(TEST_PACKAGES)
 	@test/fetch-kernels
 
-test-unit: test-tools
-	@echo "== $@" && go test -race $$(go list ./... | grep -vE '^evenping/test(/games|/vm|/systemd)?$$')
+guest-tests:
+	$(GO) test -c -vet=off -tags guest -o bin/guest.test ./test
+
+test-race: private CGO := 1
+test-race: RACE := -race
+test-unit test-race: test-tools build
+	@packages=$(UNIT_PACKAGES); failed=0; \
+	$(USER_TEST) $(RACE) $$(echo "$$packages" | grep -vE '$(ROOT_PACKAGES)') || failed=1; \
+	$(ROOT_TEST) $(RACE) $$(echo "$$packages" | grep -E '$(ROOT_PACKAGES)') || failed=1; \
+	exit $$failed
 
 test-native: test-tools build
-	$(PRIVILEGED_TEST) -parallel 16 -run '$(RUN)' ./test
+	@$(ROOT_TEST) -parallel 16 -run '$(RUN)' $(ARGS) ./test $(wildcard ./test/compat)
+
+# KERNEL=6.1 or KERNEL=6.12 picks one kernel.
+test-vm: test-tools build guest-tests
+	@$(wildcard test/compat/build-released)
+	@$(ROOT_TEST) -v -run '^TestGuests$$$(if $(KERNEL),/^$(KERNEL)$$)' ./test/vm
+
+test-vm-quick: test-tools build guest-tests
+	@$(ROOT_TEST) -v -skip '^TestGuests$$' ./test/vm
 
 test-games: test-tools build
-	$(PRIVILEGED_TEST) -v -run '$(RUN)' ./test/games
+	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine' ./test/games
 
-# Not part of `make test`: Nexuiz is a large download.
-.PHONY: test-engines
+test-games-quick: test-tools build
+	@$(ROOT_TEST) -v -run '^TestWireAgainstRconInUserSpace$$' ./test/games
+
+test-games-userspace: test-tools build
+	@$(ROOT_TEST) -v -skip '^TestEngine|OnFQ$$' ./test/games
+
+test-games-fq: test-tools build
+	@$(ROOT_TEST) -v -run 'OnFQ$$' ./test/games
+
 test-engines: build
 	@test/install-packages $(ENGINE_PACKAGES)
-	$(PRIVILEGED_TEST) -v -run 'TestEngine$(RUN)' ./test/games -engines
+	@$(ROOT_TEST) -v -run '^TestEngine$(RUN)' ./test/games
 
-.PHONY: fuzz-rcon
+test-package: test-tools build $(NFPM)
+	@test/install-packages mmdebstrap lintian
+	@$(SUDO) test/fetch-root
+	for version in 1 2; do packaging/deb/build $(NFPM) amd64 $$version bin || exit; done
+	$(GO) test -c -vet=off -tags guest -o bin/systemd.test ./test/systemd
+	@$(ROOT_TEST) -v ./test/systemd
+
+# This checks the network that `evenping-lab mmorpg` builds.
+test-mmorpg: test-tools build
+	@$(ROOT_TEST) -tags guest ./test/internal/lab/mmorpg
+
 fuzz-rcon:
 	@for target in $$(go test -list '^Fuzz' ./rcon | grep '^Fuzz'); do \
 		echo "== $$target" && go test -run '^$$' -fuzz "^$$target$$" -fuzztime 2m ./rcon || exit; done
 
-test-vm: test-tools build
-	CGO_ENABLED=0 go test -c -tags guest -o bin/guest.test ./test
-	$(PRIVILEGED_TEST) -v -parallel 2 ./test/vm
-
-test-package: test-tools build $(NFPM)
-	@test/install-packages mmdebstrap
-	@$(SUDO) test/fetch-root
-	for version in 1 2; do packaging/deb/build $(NFPM) amd64 $$version bin || exit; done
-	CGO_ENABLED=0 go test -c -tags guest -o bin/systemd.test ./test/systemd
-	$(PRIVILEGED_TEST) -v -timeout 1h ./test/systemd
-
-# Not part of `make test`: it checks the network that `evenping-lab mmorpg` builds.
-.PHONY: test-mmorpg
-test-mmorpg: export CGO_ENABLED=0
-test-mmorpg: test-tools build
-	$(PRIVILEGED_TEST) -tags guest ./test/internal/lab/mmorpg
-
 lint: $(LINT)
-	go vet -tags guest ./...
+	$(GO) vet -tags guest ./...
 	$(LINT) run ./...
 
 $(LINT):
+	@test/link-cache
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 generate:
 	@test/install-packages $(BPF_PACKAGES)
 	go generate ./bpf
 
+GENERATED_SUM = find bpf $(wildcard internal/bpfobj) -type f | sort | xargs sha256sum
+
 # Compiles the C with -Wall -Werror, and fails if that changes what was there.
 check-generated:
-	@before=$$(cat bpf/*_bpfel.* | sha256sum) && $(MAKE) --no-print-directory generate && \
-	[ "$$before" = "$$(cat bpf/*_bpfel.* | sha256sum)" ] || \
-	{ echo "bpf/: the objects did not match their source; commit the result of make generate" >&2; exit 1; }
+	@before=$$($(GENERATED_SUM)) && $(MAKE) --no-print-directory generate && [ "$$before" = "$$($(GENERATED_SUM))" ] || \
+	{ echo "the generated files did not match their source in bpf/; commit the result of make generate" >&2; exit 1; }
 
+# The cache that .cache links to stays.
 clean:
 	rm -rf bin dist .cache

@@ -27,13 +27,6 @@ type arena struct {
 	equalize func(flags string) (stop func())
 }
 
-// eachArena runs a test on each backend.
-func eachArena(t *testing.T, test func(*testing.T, arena)) {
-	t.Helper()
-	t.Run("userspace", func(t *testing.T) { test(t, gameBox(t)) })
-	t.Run("fq", func(t *testing.T) { test(t, router(t)) })
-}
-
 func addressPlayers(players *rig.Host, device string) {
 	for host := 10; host < 14; host++ {
 		players.IP(fmt.Sprintf("addr add 198.51.100.%d/24 dev %s", host, device))
@@ -57,6 +50,7 @@ func (a arena) startAgent(flags string) *rig.Agent {
 }
 
 // router has the agent on fq, in a VM that routes for the server. It takes its orders on the console.
+// The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
 func router(t *testing.T) arena {
 	t.Helper()
 	rig.NeedSlow(t, slices.Concat(Programs, vm.HostPrograms)...)

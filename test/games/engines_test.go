@@ -3,7 +3,6 @@ package games
 import (
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,8 +16,6 @@ import (
 	"evenping/test/internal/rig"
 )
 
-var engines = flag.Bool("engines", false, "try rcon against DarkPlaces and mvdsv")
-
 // realServer is a game server, alone in a namespace with no way out.
 type realServer struct {
 	*testing.T
@@ -28,11 +25,7 @@ type realServer struct {
 	client     *rcon.Client
 }
 
-func newRealServer(t *testing.T, program, gameName, addr string) *realServer {
-	if !*engines {
-		t.Skip("run by `make test-engines`")
-	}
-	rig.Need(t, program)
+func newRealServer(t *testing.T, gameName, addr string) *realServer {
 	game, err := rcon.Lookup(gameName)
 	rig.Must(t, err)
 	s := &realServer{t, rig.NewHost(t), gameName, addr, t.TempDir(), rcon.NewClient(game, addr)}
@@ -108,9 +101,10 @@ func (s *realServer) checkCommand(want ...string) {
 }
 
 func TestEngineDarkPlaces(t *testing.T) {
+	rig.NeedSlow(t, "/usr/games/nexuiz-server")
 	for _, secure := range []string{"0", "1", "2"} {
 		t.Run("rcon_secure "+secure, func(t *testing.T) {
-			s := newRealServer(t, "/usr/games/nexuiz-server", "nexuiz", "127.0.0.1:26000")
+			s := newRealServer(t, "nexuiz", "127.0.0.1:26000")
 			s.write("data/server.cfg", "sv_public 0\nmaxplayers 24\nbot_number 16\nbot_join_empty 1\nskill 0\n"+
 				"rcon_secure "+secure+"\nrcon_password "+rig.Password+"\n")
 			s.start("/usr/games/nexuiz-server -userdir " + s.dir + " +sv_public 0 -port 26000 +exec server.cfg +map aggressor")
@@ -138,9 +132,10 @@ func TestEngineDarkPlaces(t *testing.T) {
 }
 
 func TestEngineMvdsv(t *testing.T) {
+	rig.NeedSlow(t, "/usr/games/mvdsv")
 	for _, crypt := range []string{"1", "0"} {
 		t.Run("sv_crypt_rcon "+crypt, func(t *testing.T) {
-			s := newRealServer(t, "/usr/games/mvdsv", "mvdsv", "127.0.0.1:27500")
+			s := newRealServer(t, "mvdsv", "127.0.0.1:27500")
 			s.write("qw/maps/start.bsp", emptyQuakeMap())
 			s.write("qw/server.cfg", "sv_progtype 1\nsv_getrealip 0\nmaxclients 8\nmaxspectators 4\nsv_enable_cmd_minping 1\n"+
 				"sv_crypt_rcon "+crypt+"\nrcon_password "+rig.Password+"\n")

@@ -14,70 +14,75 @@ func trio(near, middle, far []string) []player {
 	return []player{{10 * ms, 10, near}, {40 * ms, 11, middle}, {60 * ms, 12, far}}
 }
 
-func TestTheGamesPingEqualizesAFastServer(t *testing.T) {
-	eachArena(t, func(t *testing.T, a arena) {
-		m := a.startMatch(t, []string{"sv_fps 125"}, player{10 * ms, 10, Tuned}, player{45 * ms, 11, Tuned}, player{80 * ms, 12, Tuned})
-		stop := a.equalize("--ping-source rcon")
-		time.Sleep(14 * second)
-		m.wantLevel("on rcon", 12*ms, 80*ms)
-		if stop(); m.roundTrips("after the stop", second)[0] > 14*ms {
-			t.Error("the delay is still there")
-		}
-	})
+func TestTheGamesPingEqualizesAFastServerInUserSpace(t *testing.T) { rconOnAFastServer(t, gameBox(t)) }
+func TestTheGamesPingEqualizesAFastServerOnFQ(t *testing.T)        { rconOnAFastServer(t, router(t)) }
+
+func rconOnAFastServer(t *testing.T, a arena) {
+	m := a.startMatch(t, []string{"sv_fps 125"}, player{10 * ms, 10, Tuned}, player{45 * ms, 11, Tuned}, player{80 * ms, 12, Tuned})
+	stop := a.equalize("--ping-source rcon")
+	time.Sleep(14 * second)
+	m.wantLevel("on rcon", 12*ms, 80*ms)
+	if stop(); m.roundTrips("after the stop", second)[0] > 14*ms {
+		t.Error("the delay is still there")
+	}
 }
 
-func TestWireAgainstRconOnOneMatch(t *testing.T) {
-	eachArena(t, func(t *testing.T, a arena) {
-		m := a.startMatch(t, nil, trio(Tuned, Tuned, Tuned)...)
-		m.roundTrips("without evenping", second)
-		stop := a.equalize("--ping-source rcon")
-		time.Sleep(7 * second)
-		if rtts := m.roundTrips("on rcon", 2*second); slices.Max(rtts)-slices.Min(rtts) < 20*ms {
-			t.Error("the game's ping does better than the manual says")
-		}
-		stop()
-		a.equalize("")
-		time.Sleep(settle)
-		m.wantLevel("on the wire", 3*ms, 60*ms)
-	})
+func TestWireAgainstRconInUserSpace(t *testing.T) { wireAgainstRcon(t, gameBox(t)) }
+func TestWireAgainstRconOnFQ(t *testing.T)        { wireAgainstRcon(t, router(t)) }
+
+func wireAgainstRcon(t *testing.T, a arena) {
+	m := a.startMatch(t, nil, trio(Tuned, Tuned, Tuned)...)
+	m.roundTrips("without evenping", second)
+	stop := a.equalize("--ping-source rcon")
+	time.Sleep(7 * second)
+	if rtts := m.roundTrips("on rcon", 2*second); slices.Max(rtts)-slices.Min(rtts) < 20*ms {
+		t.Error("the game's ping does better than the manual says")
+	}
+	stop()
+	a.equalize("")
+	time.Sleep(settle)
+	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
+
+func TestStockAndTunedClientsMixInUserSpace(t *testing.T) { stockAndTunedClientsMix(t, gameBox(t)) }
+func TestStockAndTunedClientsMixOnFQ(t *testing.T)        { stockAndTunedClientsMix(t, router(t)) }
 
 // This match also speaks the newer protocol, with its other header.
-func TestStockAndTunedClientsMix(t *testing.T) {
-	eachArena(t, func(t *testing.T, a arena) {
-		stock, tuned := slices.Concat(Stock, Checksums), slices.Concat(Tuned, Checksums)
-		m := a.startMatch(t, Checksums, trio(stock, tuned, stock)...)
-		a.equalize("--ping-source wire")
-		time.Sleep(settle)
-		m.wantLevel("on the wire", 5*ms, 60*ms)
-	})
+func stockAndTunedClientsMix(t *testing.T, a arena) {
+	stock, tuned := slices.Concat(Stock, Checksums), slices.Concat(Tuned, Checksums)
+	m := a.startMatch(t, Checksums, trio(stock, tuned, stock)...)
+	a.equalize("--ping-source wire")
+	time.Sleep(settle)
+	m.wantLevel("on the wire", 5*ms, 60*ms)
 }
 
-func TestSnaps5OneAddressAndLoss(t *testing.T) {
-	eachArena(t, func(t *testing.T, a arena) {
-		players := trio(Tuned, Tuned, Snaps5)
-		players[1].host = players[0].host
-		m := a.startMatch(t, nil, players...)
-		for _, line := range m.lines {
-			line.Lose(50)
-		}
-		a.equalize("")
-		time.Sleep(settle + 4*second)
-		m.wantLevel("on the wire", 3*ms, 60*ms)
-	})
+func TestSnaps5OneAddressAndLossInUserSpace(t *testing.T) { snaps5OneAddressAndLoss(t, gameBox(t)) }
+func TestSnaps5OneAddressAndLossOnFQ(t *testing.T)        { snaps5OneAddressAndLoss(t, router(t)) }
+
+func snaps5OneAddressAndLoss(t *testing.T, a arena) {
+	players := trio(Tuned, Tuned, Snaps5)
+	players[1].host = players[0].host
+	m := a.startMatch(t, nil, players...)
+	for _, line := range m.lines {
+		line.Lose(50)
+	}
+	a.equalize("")
+	time.Sleep(settle + 4*second)
+	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
 
-func TestClientsInStepRaiseNobodyAboveTheSlowest(t *testing.T) {
-	eachArena(t, func(t *testing.T, a arena) {
-		m := a.startMatch(t, nil, trio(Tuned, InStep, InStep)...)
-		a.equalize("")
-		time.Sleep(3 * second)
-		for range 4 {
-			if rtts := m.roundTrips("on the wire", 3*second); slices.Max(rtts) > 63*ms {
-				t.Error("somebody is above the slowest")
-			}
+func TestClientsInStepAreNotHarmedInUserSpace(t *testing.T) { clientsInStepAreNotHarmed(t, gameBox(t)) }
+func TestClientsInStepAreNotHarmedOnFQ(t *testing.T)        { clientsInStepAreNotHarmed(t, router(t)) }
+
+func clientsInStepAreNotHarmed(t *testing.T, a arena) {
+	m := a.startMatch(t, nil, trio(Tuned, InStep, InStep)...)
+	a.equalize("")
+	time.Sleep(3 * second)
+	for range 4 {
+		if rtts := m.roundTrips("on the wire", 3*second); slices.Max(rtts) > 63*ms {
+			t.Error("somebody is above the slowest")
 		}
-	})
+	}
 }
 
 func TestATeamMatchThroughItsEvents(t *testing.T) {

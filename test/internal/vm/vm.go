@@ -27,6 +27,11 @@ var (
 		sch_netem sch_tbf tcp_vegas tcp_bbr`)
 )
 
+// FastKernelArgs turn off hardening that is slow to emulate. They change how many instructions the kernel
+// takes, so benchmarks do without them. "mitigations=off" is not among them: it would relax the BPF verifier.
+const FastKernelArgs = "nokaslr norandmaps nopti spectre_v2=off retbleed=off init_on_alloc=0 " +
+	"randomize_kstack_offset=off nowatchdog audit=0"
+
 // Guest is a machine that runs one shell script and ends.
 type Guest struct {
 	// KernelDir holds an unpacked linux-image package.
@@ -56,8 +61,10 @@ set -e
 echo "guest exit code: $?"
 `
 
-// Passed reports whether a guest's console shows that its script succeeded.
-func Passed(console string) bool { return strings.Contains(console, "guest exit code: 0") }
+// Passed reports whether a guest's console shows that its script succeeded, and that no test was skipped.
+func Passed(console string) bool {
+	return strings.Contains(console, "guest exit code: 0") && !strings.Contains(console, "--- SKIP")
+}
 
 // Command builds the guest's image in dir, and returns the QEMU that boots it.
 func (g Guest) Command(dir string) (*exec.Cmd, error) {
