@@ -22,27 +22,30 @@ func doctorCommand(agent *api.Client) *cobra.Command {
 	server := serverFlags()
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the host, the config and the servers, and say how to mend them",
+		Short: "Check the host, the config and the servers, and say how to fix them",
 		Long: "Check the kernel, the privileges, the devices, the config, the password files and each server's rcon.\n" +
 			"With an agent running, also check that players' packets are matched. It changes nothing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p := doctor.Patient{Agent: *agent}
-			if p.Config, p.ConfigErr = host.load(given(server)); p.ConfigErr != nil {
-				known := p.Config.Interfaces
-				if p.Config = config.Default(); len(host.interfaces) > 0 {
-					known = host.interfaces
+			setup := doctor.Setup{Agent: *agent}
+			setup.Config, setup.ConfigErr = host.load(given(server))
+			if setup.ConfigErr != nil {
+				// The devices can be checked all the same.
+				interfaces := setup.Config.Interfaces
+				if len(host.interfaces) > 0 {
+					interfaces = host.interfaces
 				}
-				p.Config.Interfaces = known
+				setup.Config = config.Default()
+				setup.Config.Interfaces = interfaces
 			}
-			findings := doctor.Examine(cmd.Context(), p)
+			findings := doctor.Check(cmd.Context(), setup)
 			if !asJSON {
 				printFindings(cmd.OutOrStdout(), findings)
 			} else if err := printJSON(cmd.OutOrStdout(), map[string][]doctor.Finding{"findings": findings}); err != nil {
 				return err
 			}
 
-			if p.ConfigErr != nil {
+			if setup.ConfigErr != nil {
 				return usagef("the configuration is refused")
 			}
 			if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Fail }) {

@@ -61,7 +61,8 @@ func TestMistakesGetOneLineAndTheRightExitCode(t *testing.T) {
 		"players --game quake3 --from main.go":       {code: 1, stderr: "no player table"},
 	} {
 		got := evenping(t.Context(), line+socket)
-		if got.code != want.code || got.stdout != "" || !strings.Contains(got.stderr, want.stderr) || strings.Count(got.stderr, "\n") != 1 {
+		oneLine := got.stdout == "" && strings.Count(got.stderr, "\n") == 1
+		if got.code != want.code || !oneLine || !strings.Contains(got.stderr, want.stderr) {
 			t.Errorf("%s: got %+v, want %+v", line, got, want)
 		}
 	}
@@ -81,7 +82,8 @@ Skipped: 1 bot, 1 connecting, 1 gone, 1 no_ping
 			`"skipped":[{"slot":0,"name":"Gravel","reason":"bot"},{"slot":2,"name":"Joiner","reason":"connecting"},` +
 			`{"slot":3,"name":"Gone","reason":"gone"},{"slot":4,"name":"Loading","reason":"no_ping"}]}` + "\n",
 	} {
-		if diff := cmp.Diff(want, evenping(t.Context(), "players --game quake3 --from "+sample+" "+flags).stdout); diff != "" {
+		got := evenping(t.Context(), "players --game quake3 --from "+sample+" "+flags)
+		if diff := cmp.Diff(want, got.stdout); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -122,7 +124,8 @@ func TestPlayersPollsAServer(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 	t.Setenv(config.PasswordVariable, "hunter2")
-	if got := evenping(t.Context(), line); got.code != 1 || got.stderr != "evenping: the server refused the rcon password\n" {
+	got := evenping(t.Context(), line)
+	if got.code != 1 || got.stderr != "evenping: the server refused the rcon password\n" {
 		t.Errorf("%+v", got)
 	}
 }
@@ -130,24 +133,30 @@ func TestPlayersPollsAServer(t *testing.T) {
 func TestStatusShowsARunningAgent(t *testing.T) {
 	t.Setenv(config.PasswordVariable, "right")
 	path := filepath.Join(t.TempDir(), "s")
-	socket, stopped := " --socket "+path, make(chan result)
+	socket := " --socket " + path
+	stopped := make(chan result)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	line := "run --dry-run -i lo --game quake3 --name duel --rcon " + serveSample(t) + socket
 	go func() { stopped <- evenping(ctx, line) }()
 
 	var status api.Status
-	for start := time.Now(); len(status.Servers) == 0 || status.Servers[0].Target == 0; time.Sleep(100 * time.Millisecond) {
+	start := time.Now()
+	for len(status.Servers) == 0 || status.Servers[0].Target == 0 {
+		time.Sleep(100 * time.Millisecond)
 		got := evenping(t.Context(), "status --json"+socket)
-		if err := json.Unmarshal([]byte(got.stdout), &status); time.Since(start) > 20*time.Second {
+		err := json.Unmarshal([]byte(got.stdout), &status)
+		if time.Since(start) > 20*time.Second {
 			t.Fatalf("%+v, %v", got, err)
 		}
 	}
 	got := evenping(t.Context(), "status --json"+socket).stdout + evenping(t.Context(), "status"+socket).stdout
 	for _, want := range []string{
 		`{"devices":[{"name":"lo","backend":"none",`,
-		`"servers":[{"name":"duel","state":"ok","error":"","target_ms":98,"policy":"highest","paused":false,"locked":false,"players":[`,
-		`"name":"RedFox","addr":"192.0.2.10:0","team":"","target_ms":98,"base_ms":48,"added_ms":48,"stamped_ms":0,"reported_ms":48,"source":"rcon","packets":0,"reason":"shared_address","note":"dry run`,
+		`"servers":[{"name":"duel","state":"ok","error":"","target_ms":98,"policy":"highest",` +
+			`"paused":false,"locked":false,"players":[`,
+		`"name":"RedFox","addr":"192.0.2.10:0","team":"","target_ms":98,"base_ms":48,"added_ms":48,` +
+			`"stamped_ms":0,"reported_ms":48,"source":"rcon","packets":0,"reason":"shared_address","note":"dry run`,
 		"duel: ok, target 98.0 ms\n",
 		"5     a name of twenty-six bytes  198.51.100.23  98.0  0.0    0.0      98.0    98.0      rcon    slowest\n",
 	} {

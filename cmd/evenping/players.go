@@ -100,9 +100,9 @@ func pollRows(ctx context.Context, flags map[string]any) ([]rcon.Row, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	client := rcon.NewClient(server.Game, server.Rcon)
+	client := server.RconClient()
 	defer client.Close()
-	return rcon.Retry(ctx, server.Game, func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
+	return rcon.Retry(ctx, server.RconGame(), func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
 }
 
 func list(rows []rcon.Row) listing {

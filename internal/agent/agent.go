@@ -1,4 +1,4 @@
-// Package agent runs the cycle that joins rcon, the balancer and the datapath.
+// Package agent runs the cycle that joins the rosters, the balancer and the datapath.
 package agent
 
 import (
@@ -13,10 +13,13 @@ import (
 
 	"evenping/internal/config"
 	"evenping/internal/control"
+	"evenping/internal/discovery"
 	"evenping/internal/matchlog"
-	"evenping/internal/state"
+	"evenping/internal/roster"
 	"evenping/loader"
 )
+
+const cycleInterval = time.Second
 
 // datapath is loader.Datapath, or a stand-in for a dry run.
 type datapath interface {
@@ -34,127 +37,108 @@ type datapath interface {
 }
 
 type agent struct {
-	log        zerolog.Logger
-	version    string
-	host       config.Host
-	load       func() (config.Config, error)
-	connect    func(config.Server) console
-	datapath   datapath
-	supervisor supervisor
-	matchLog   *matchlog.Log
-	statePath  string
-	lags       *lags
-	refusals   *refusals
+	log       zerolog.Logger
+	version   string
+	discovery discovery.Source
+	connect   func(config.Server) roster.Console
+	datapath  datapath
+	systemd   systemd
+	matchLog  *matchlog.Log // nil if it is off
+	statePath string        // empty if nothing is saved
+	lags      *lags
+	refusals  *roster.Refusals
+	deviceLog deviceLog
 
-	desk desk // the cycle's alone
+	// ctx ends the work that goes on in the background.
+	ctx        context.Context
+	background sync.WaitGroup
 
-	ctx    context.Context // ends the queues
-	queues sync.WaitGroup
-	born   time.Time
-
-	// commands lets one at a time change things and save them. The cycle never takes it.
+	// commands lets one command at a time change things and save them. The cycle never takes it.
 	commands sync.Mutex
+	schedule *roster.Schedule
 	saveErr  error
 
 	mu        sync.RWMutex
 	servers   []*server
-	started   int // servers, ever
 	configErr error
 }
 
-func newAgent(opts Options, dp datapath, connect func(config.Server) console) *agent {
+func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Console) *agent {
 	return &agent{
-		log: opts.Log, version: opts.Version, host: opts.Config.Host, load: opts.Load,
-		connect: connect, datapath: dp, lags: newLags(dp), born: time.Now(),
+		log:       opts.Log,
+		version:   opts.Version,
+		discovery: opts.Discovery,
+		connect:   connect,
+		datapath:  dp,
+		lags:      &lags{datapath: dp},
+		deviceLog: deviceLog{log: opts.Log},
+		schedule:  roster.NewSchedule(),
 	}
 }
 
-// run calls serve once it is ready for commands, and what that returns when it no longer is.
-func (a *agent) run(ctx context.Context, c config.Config, reloads <-chan os.Signal, serve func() (stop func())) error {
+// run equalizes until ctx ends. It calls serve once it is ready for commands,
+// and what serve returns when it no longer is.
+func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os.Signal, serve func() func()) error {
 	ctx, cancel := context.WithCancel(ctx)
-	defer a.queues.Wait()
+	defer a.background.Wait()
 	defer cancel()
-
 	a.ctx = ctx
-	if err := a.begin(c); err != nil {
+
+	if err := a.start(first); err != nil {
 		return err
 	}
-	defer serve()()
-	a.queues.Go(a.keepSaving)
-	a.queues.Go(func() { a.keepReloading(reloads) })
-	a.supervisor.ready()
-	defer a.supervisor.stopping()
+	stopServing := serve()
+	defer stopServing()
+	a.background.Go(a.keepSaving)
+	a.background.Go(func() { a.reloadOn(reloads) })
+	a.systemd.ready()
+	defer a.systemd.stopping()
 
-	watch, ended := watcher{log: a.log}, make(chan struct{})
-	every(ctx, time.Second, time.Second, func() { a.cycle(&watch) }, func() { close(ended) })
-	<-ended
-	return nil
+	ticker := time.NewTicker(cycleInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			a.cycle()
+		}
+	}
 }
 
-func (a *agent) begin(c config.Config) error {
+// start applies the first list of servers, with what the agent before has saved.
+func (a *agent) start(first discovery.List) error {
 	saved := a.loadState()
-	a.refusals = newRefusals(saved.Refusals)
+	a.refusals = roster.NewRefusals(saved.Refusals)
 	a.lags.restore(saved.Lags)
-	result, err := a.configure(c, savedControls(saved))
+	result, err := a.applyServers(first, savedControls(saved))
 	if err != nil {
 		return err
 	}
 
-	for _, device := range a.datapath.Devices() {
-		event := a.log.Info().Str("device", device.Name).Str("backend", string(device.Backend))
-		if device.Why != "" {
-			event.Str("why", device.Why)
-		}
-		event.Msg("attached")
-	}
-	for _, warning := range result.Warnings {
-		a.log.Warn().Msg(warning)
-	}
-	if len(c.Servers) == 0 {
+	a.deviceLog.attached(a.datapath.Devices())
+	a.warn(result.Warnings)
+	if len(first.Servers) == 0 {
 		a.log.Info().Msg("no server is configured: manual lag only")
 	}
 	if lags := len(a.lags.list()); lags+len(saved.Matches) > 0 {
-		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Matches)).Msg("manual lags, locks and pauses from before the restart are in force")
+		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Matches)).
+			Msg("manual lags, locks and pauses from before the restart are in force")
 	}
 	a.record("", matchlog.Command{Action: matchlog.Start})
 	return nil
 }
 
-// loadState puts a file that it cannot read aside: that is no reason to leave a match unequal.
-func (a *agent) loadState() state.State {
-	if a.statePath == "" {
-		return state.State{}
-	}
-	saved, err := state.Load(a.statePath)
-	if err != nil {
-		aside := a.statePath + ".unread"
-		a.log.Error().Err(err).AnErr("moving", os.Rename(a.statePath, aside)).
-			Msg("locks, pauses and manual lags from before are not in force; their file is kept as " + aside)
-	}
-	return saved
-}
-
-func (a *agent) keepReloading(signals <-chan os.Signal) {
-	for {
-		select {
-		case <-a.ctx.Done():
-			return
-		case <-signals:
-			_, _ = a.Reload("") // it logs the outcome
-		}
-	}
-}
-
 // cycle runs once a second. It waits for no server, client or disk.
-func (a *agent) cycle(watch *watcher) {
-	watch.maintained(a.datapath.Maintain())
+func (a *agent) cycle() {
+	a.deviceLog.maintained(a.datapath.Maintain())
 	devices := a.datapath.Devices()
-	watch.devices(devices)
+	a.deviceLog.changes(devices)
 	faulty := slices.ContainsFunc(devices, func(d loader.Device) bool { return d.Fault != "" })
 
 	a.mu.RLock()
 	for _, s := range a.servers {
-		s.cycle(&a.desk, faulty)
+		s.cycle(faulty)
 	}
 	a.mu.RUnlock()
 
@@ -162,16 +146,30 @@ func (a *agent) cycle(watch *watcher) {
 	if a.matchLog != nil {
 		a.matchLog.Record(a.Status())
 	}
-	a.supervisor.alive()
+	a.systemd.alive()
 }
 
-func (a *agent) snapshot() []*server {
+func (a *agent) currentServers() []*server {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	return a.servers
 }
 
+func (a *agent) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.log.Warn().Msg(warning)
+	}
+}
+
+// record writes a command to the match log.
 func (a *agent) record(by control.Caller, command matchlog.Command) {
 	command.By = string(by)
 	a.matchLog.Command(command)
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }

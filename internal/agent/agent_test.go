@@ -1,188 +1,22 @@
 package agent
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"evenping/api"
-	"evenping/internal/config"
+	"evenping/internal/game"
+	"evenping/internal/roster"
 	"evenping/loader"
 	"evenping/rcon"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/rs/zerolog"
 )
-
-const ms = time.Millisecond
-
-var (
-	ann = netip.MustParseAddrPort("192.0.2.10:0")
-	bob = netip.MustParseAddrPort("192.0.2.11:0")
-)
-
-// world stands in for the game and the kernel. Its pings show a delay at once.
-type world struct {
-	dryRun
-	agent *agent
-	stop  func()
-	// settings are what the next start or reload finds.
-	settings  map[string]any
-	statePath string
-
-	mu        sync.Mutex
-	distances map[netip.AddrPort]time.Duration
-	err       error
-	gap       time.Duration
-	delays    map[netip.AddrPort]time.Duration
-	lags      map[loader.Lag]time.Duration
-	unseen    bool
-	renewed   time.Time
-	teams     map[int]string
-	requests  []request
-	log       bytes.Buffer
-}
-
-type request struct {
-	at   time.Time
-	text string
-}
-
-func (w *world) with(f func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	f()
-}
-
-func (w *world) Write(p []byte) (n int, err error) {
-	w.with(func() { n, err = w.log.Write(p) })
-	return n, err
-}
-
-func (w *world) Poll(context.Context, string) (rows []rcon.Row, err error) {
-	w.with(func() {
-		for slot, addr := range []netip.AddrPort{ann, bob} {
-			rows = append(rows, rcon.Row{Slot: slot, Name: "p", Addr: addr, Ping: w.distances[addr] + w.delays[addr]})
-		}
-		w.requests = append(w.requests, request{time.Now(), "status"})
-		rows, err = append(rows, rcon.Row{Slot: 2, Skip: rcon.Bot}), w.err
-	})
-	return rows, err
-}
-
-func (w *world) Teams(context.Context, string) (teams map[int]string, err error) {
-	w.with(func() { teams, w.requests = w.teams, append(w.requests, request{time.Now(), "teams"}) })
-	return teams, nil
-}
-
-func (w *world) Tell(_ context.Context, _ string, row rcon.Row, text string) error {
-	w.with(func() { w.requests = append(w.requests, request{time.Now(), fmt.Sprint("tell ", row.Slot, " ", text)}) })
-	return nil
-}
-
-func (w *world) SetDelays(_ loader.Source, delays []loader.Delay) error {
-	w.with(func() {
-		w.delays = map[netip.AddrPort]time.Duration{}
-		for _, d := range delays {
-			if least, twice := w.delays[d.Client]; !twice || d.Added < least {
-				w.delays[d.Client] = d.Added
-			}
-		}
-	})
-	return nil
-}
-
-func (w *world) Close() error { return nil }
-
-func (w *world) Delays(loader.Source) (delays map[netip.AddrPort]time.Duration) {
-	w.with(func() { delays = maps.Clone(w.delays) })
-	return delays
-}
-
-func (w *world) SetLags(lags map[loader.Lag]time.Duration) error {
-	w.with(func() { w.lags = lags })
-	return nil
-}
-
-func (w *world) AppendFlows(_ []loader.Flow, _ loader.Source, client netip.AddrPort) (flows []loader.Flow) {
-	w.with(func() {
-		if w.unseen {
-			return
-		}
-		flows = []loader.Flow{{Client: netip.AddrPortFrom(client.Addr(), 40000), Packets: 7, Stamped: w.delays[client], Gap: w.gap}}
-	})
-	return flows
-}
-
-func (w *world) Maintain() error {
-	w.with(func() { w.renewed = time.Now() })
-	return nil
-}
-
-// inWorld runs an agent on a fake clock, with ann at 10 ms and bob at 70, until it has settled.
-func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
-	t.Helper()
-	t.Setenv(config.PasswordVariable, "secret")
-	synctest.Test(t, func(t *testing.T) {
-		w := &world{
-			distances: map[netip.AddrPort]time.Duration{ann: 10 * ms, bob: 70 * ms}, statePath: filepath.Join(t.TempDir(), "state.json"),
-			settings: map[string]any{"name": "duel", "game": "quake3", "rcon": "192.0.2.1", "announce": true},
-		}
-		w.start(t)
-		time.Sleep(20*time.Second + 500*ms)
-		w.want(t, api.OK, 60*ms)
-		test(t, w)
-	})
-}
-
-func (w *world) start(t *testing.T) {
-	t.Helper()
-	load := func() (config.Config, error) { return config.FromFlags(w.settings) }
-	c, err := load()
-	if err != nil {
-		t.Fatal(err)
-	}
-	w.agent = newAgent(Options{Config: c, Load: load, Log: zerolog.New(w)}, w, func(config.Server) console { return w })
-	w.agent.statePath = w.statePath
-	w.stop = background(t, w.agent, c)
-}
-
-func background(t *testing.T, a *agent, c config.Config) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := a.run(ctx, c, nil, func() func() { return func() {} }); err != nil {
-			t.Error(err)
-		}
-	})
-	synctest.Wait()
-	stop = func() {
-		cancel()
-		running.Wait()
-	}
-	t.Cleanup(stop)
-	return stop
-}
-
-func (w *world) want(t *testing.T, state api.State, annsDelay time.Duration) {
-	t.Helper()
-	got := w.agent.Status().Servers[0].State
-	w.with(func() {
-		if got != state || w.delays[ann] != annsDelay || w.delays[bob] != 0 {
-			t.Fatalf("the state is %s and the delays are %v; want %s and %s", got, w.delays, state, annsDelay)
-		}
-	})
-}
 
 func TestDelaysOutlastASilentRconFor30Seconds(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
@@ -210,7 +44,8 @@ func TestARefusedPasswordShowsInStatus(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.err = rcon.ErrRefused })
 		time.Sleep(time.Minute)
-		if w.want(t, api.Refused, 0); !strings.Contains(w.agent.Status().Servers[0].Error, "password") {
+		w.want(t, api.Refused, 0)
+		if !strings.Contains(w.server().Error, "password") {
 			t.Errorf("%+v", w.agent.Status())
 		}
 	})
@@ -218,9 +53,10 @@ func TestARefusedPasswordShowsInStatus(t *testing.T) {
 
 func TestStatusKeepsTheThreeFiguresApart(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		server := w.agent.Status().Servers[0]
+		server := w.server()
 		p := server.Players[0]
-		got := fmt.Sprint(server.Target, p.Addr, *p.Base, p.Added, p.Stamped, *p.Reported, p.Packets, server.Skipped, " ", p.Reason)
+		got := fmt.Sprint(server.Target, p.Addr, *p.Base, p.Added, p.Stamped, *p.Reported,
+			p.Packets, server.Skipped, " ", p.Reason)
 		if want := "70 192.0.2.10:40000 10 60 60 70 7 [{2  bot}] equalized"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -228,20 +64,22 @@ func TestStatusKeepsTheThreeFiguresApart(t *testing.T) {
 }
 
 func TestThePingsWindowFollowsTheSnapshotRate(t *testing.T) {
-	game, _ := rcon.Lookup("quake3")
+	var s server
+	s.config.Game, _ = game.Lookup("quake3")
 	for gap, want := range map[time.Duration]string{
 		0:        "1.6s 50ms 1s",
 		ms:       "1.6s 8ms 256ms",
 		25 * ms:  "1.6s 25ms 800ms",
 		200 * ms: "6.4s 200ms 1s",
 	} {
-		if p := reportedPing(&game, rcon.Row{}, gap); fmt.Sprint(p.Window, p.Step, p.Limit) != want {
+		p := s.reportedPing(&roster.Player{Flow: loader.Flow{Gap: gap}})
+		if fmt.Sprint(p.Window, p.Step, p.Limit) != want {
 			t.Errorf("a gap of %s gives %+v, want %s", gap, p, want)
 		}
 	}
 }
 
-func TestALagSetAnewOutlivesTheOldOnesTimer(t *testing.T) {
+func TestALagSetAgainOutlivesTheOldOnesTimer(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		key := loader.Lag{From: loader.Source{Protocol: loader.UDP, Port: 27960}, To: ann}
 		wantLag := func(after, want time.Duration) {
@@ -255,9 +93,7 @@ func TestALagSetAnewOutlivesTheOldOnesTimer(t *testing.T) {
 			})
 		}
 		for _, lasts := range []api.Millis{1000, 5000} {
-			if _, err := w.agent.SetLag("", api.LagRequest{Addr: ann, Scope: api.Scope{Server: "duel"}, Delay: 200, For: lasts}); err != nil {
-				t.Fatal(err)
-			}
+			w.setLag(t, api.LagRequest{Addr: ann, Scope: onDuel, Delay: 200, For: lasts})
 		}
 		wantLag(4*time.Second, 200*ms)
 		wantLag(2*time.Second, 0)
@@ -266,6 +102,7 @@ func TestALagSetAnewOutlivesTheOldOnesTimer(t *testing.T) {
 
 func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 	annPort := netip.AddrPortFrom(ann.Addr(), 40000)
+	lags := []api.LagRequest{{Addr: annPort}, {Addr: ann, Scope: onDuel}, {Addr: bob, Scope: onDuel}}
 	for name, c := range map[string]struct {
 		request api.LagRequest
 		want    int
@@ -273,18 +110,16 @@ func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 		"all":        {api.LagRequest{}, 3},
 		"an address": {api.LagRequest{Addr: ann}, 2},
 		"a port":     {api.LagRequest{Addr: annPort}, 1},
-		"a server":   {api.LagRequest{Scope: api.Scope{Server: "duel"}}, 2},
+		"a server":   {api.LagRequest{Scope: onDuel}, 2},
 		"no match":   {api.LagRequest{Addr: bob, Scope: api.Scope{Port: 22}}, 0},
 	} {
 		inWorld(t, func(t *testing.T, w *world) {
-			duel := api.Scope{Server: "duel"}
-			for _, request := range []api.LagRequest{{Addr: annPort}, {Addr: ann, Scope: duel}, {Addr: bob, Scope: duel}} {
+			for _, request := range lags {
 				request.Delay = 100
-				if _, err := w.agent.SetLag("", request); err != nil {
-					t.Fatal(err)
-				}
+				w.setLag(t, request)
 			}
-			if cleared, err := w.agent.ClearLags("", c.request); len(cleared) != c.want || len(w.agent.Status().Lags) != 3-c.want {
+			cleared, err := w.agent.ClearLags("", c.request)
+			if len(cleared) != c.want || len(w.agent.Status().Lags) != 3-c.want {
 				t.Errorf("%s: cleared %v, %v", name, cleared, err)
 			}
 		})
@@ -312,7 +147,11 @@ func TestAPauseWithdrawsTheDelaysUntilAResume(t *testing.T) {
 func TestALockKeepsItsTargetThroughAnRconOutage(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.referee(t, api.MatchRequest{Action: api.Lock})
-		w.with(func() { w.err, w.distances[ann], w.distances[bob] = rcon.ErrMissed, 30*ms, 140*ms })
+		w.with(func() {
+			w.err = rcon.ErrMissed
+			w.distances[ann] = 30 * ms
+			w.distances[bob] = 140 * ms
+		})
 		time.Sleep(time.Minute)
 		w.want(t, api.Down, 0)
 		w.with(func() { w.err = nil })
@@ -342,7 +181,7 @@ func TestASpectatorHasNoSayUntilTheyPlay(t *testing.T) {
 		w.with(func() { w.teams = map[int]string{0: "red", 2: "blue"} })
 		time.Sleep(time.Minute)
 		w.want(t, api.OK, 0)
-		if p := w.agent.Status().Servers[0].Players; p[0].Team != "red" || p[1].Reason != "spectator" {
+		if p := w.server().Players; p[0].Team != "red" || p[1].Reason != "spectator" {
 			t.Errorf("%+v", p)
 		}
 		w.with(func() { w.teams = map[int]string{0: "red", 1: "blue"} })
@@ -381,7 +220,7 @@ func TestPlayersAreToldOnceOfEachRealChange(t *testing.T) {
 	})
 }
 
-func TestTheQueueStaysUnderThreeQuartersOfTheLimitAndPollsOnTime(t *testing.T) {
+func TestRequestsStayUnderThreeQuartersOfTheLimitAndPollsGoOnTime(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		// Slot 1 turns spectator and back, so there is always something to ask and to tell.
 		for i := range 60 {

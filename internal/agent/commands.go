@@ -17,7 +17,7 @@ func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, erro
 	if err := control.CheckLag(request); err != nil {
 		return api.Lag{}, err
 	}
-	lag := api.Lag{Addr: plain(request.Addr), Scope: request.Scope, Delay: request.Delay}
+	lag := api.Lag{Addr: onTheWire(request.Addr), Scope: request.Scope, Delay: request.Delay}
 	if request.For > 0 {
 		lag.Until = time.Now().Add(request.For.Duration())
 	}
@@ -26,7 +26,7 @@ func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, erro
 	if err := a.lags.set(lag); err != nil {
 		return api.Lag{}, err
 	}
-	a.noteLag(by, matchlog.SetLag, lag, request.For.Duration())
+	a.logLag(by, matchlog.SetLag, lag, request.For.Duration())
 	a.save()
 	return lag, nil
 }
@@ -40,7 +40,7 @@ func (a *agent) ClearLags(by control.Caller, request api.LagRequest) ([]api.Lag,
 		return nil, err
 	}
 	for _, lag := range cleared {
-		a.noteLag(by, matchlog.ClearLag, lag, 0)
+		a.logLag(by, matchlog.ClearLag, lag, 0)
 	}
 	a.save()
 	return cleared, nil
@@ -54,13 +54,16 @@ func (a *agent) expireLags() {
 		return
 	}
 	for _, lag := range ended {
-		a.noteLag("", matchlog.LagExpired, lag, 0)
+		a.logLag("", matchlog.LagExpired, lag, 0)
 	}
 }
 
-func (a *agent) noteLag(by control.Caller, action matchlog.Action, lag api.Lag, lasts time.Duration) {
-	a.log.Info().Str("by", string(by)).Stringer("addr", lag.Addr).Float64("delay_ms", float64(lag.Delay)).Msg(string(action))
-	a.record(by, matchlog.Command{Action: action, Server: lag.Server, Addr: lag.Addr, Value: lag.Delay.Duration(), For: lasts})
+func (a *agent) logLag(by control.Caller, action matchlog.Action, lag api.Lag, lasts time.Duration) {
+	a.log.Info().Str("by", string(by)).Stringer("addr", lag.Addr).Float64("delay_ms", float64(lag.Delay)).
+		Msg(string(action))
+	a.record(by, matchlog.Command{
+		Action: action, Server: lag.Server, Addr: lag.Addr, Value: lag.Delay.Duration(), For: lasts,
+	})
 }
 
 // Referee takes effect with the next cycle, within a second.
@@ -75,22 +78,30 @@ func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Matc
 		a.log.Info().Str("by", string(by)).Str("server", m.Server).Bool("paused", m.Paused).
 			Float64("locked_at_ms", float64(m.LockedAt)).Msg(string(request.Action))
 	}
-	a.record(by, matchlog.Command{Action: matchlog.Action(request.Action), Server: request.Server, Value: request.Target.Duration()})
+	a.record(by, matchlog.Command{
+		Action: matchlog.Action(request.Action), Server: request.Server, Value: request.Target.Duration(),
+	})
 	a.save()
 	return matches, nil
 }
 
+// referee changes all the selected servers, or none.
 func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
-	servers, err := a.selected(request.Server)
+	servers, err := a.selectServers(request.Server)
 	if err != nil {
 		return nil, err
 	}
-	target := request.Target.Duration()
+	// No cycle may change a target between the check and the lock.
 	for _, s := range servers {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err := s.balancer.CheckLock(target); err != nil && request.Action == api.Lock {
-			return nil, api.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
+	}
+	target := request.Target.Duration()
+	if request.Action == api.Lock {
+		for _, s := range servers {
+			if err := s.balancer.CheckLock(target); err != nil {
+				return nil, api.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
+			}
 		}
 	}
 
@@ -112,27 +123,31 @@ func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
 	return matches, nil
 }
 
-// selected returns the named server, or all for no name.
-func (a *agent) selected(name string) (servers []*server, err error) {
-	var names []string
-	for _, s := range a.snapshot() {
-		if names = append(names, s.config.Name); name == "" || name == s.config.Name {
-			servers = append(servers, s)
+// selectServers returns the named server, or all for no name.
+func (a *agent) selectServers(name string) ([]*server, error) {
+	servers := a.currentServers()
+	if name == "" {
+		if len(servers) == 0 {
+			return nil, api.BadRequest("the agent has no server")
 		}
-	}
-	switch {
-	case servers != nil:
 		return servers, nil
-	case name == "":
-		return nil, api.BadRequest("the agent has no server")
+	}
+	var names []string
+	for _, s := range servers {
+		if s.config.Name == name {
+			return []*server{s}, nil
+		}
+		names = append(names, s.config.Name)
 	}
 	return nil, noSuchServer(name, names)
 }
 
 func noSuchServer(name string, names []string) error {
 	const most = 20
-	if slices.Sort(names); len(names) > most {
+	slices.Sort(names)
+	if len(names) > most {
 		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
 	}
-	return api.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, cmp.Or(strings.Join(names, ", "), "none")))
+	list := cmp.Or(strings.Join(names, ", "), "none")
+	return api.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, list))
 }

@@ -20,60 +20,94 @@ type lags struct {
 	datapath datapath
 
 	mu      sync.Mutex
-	sources map[string]loader.Source // by server name
-	active  []api.Lag                // in the order of their addresses
+	servers lagScopes
+	active  []api.Lag // in the order of their addresses
 }
 
-func newLags(dp datapath) *lags { return &lags{datapath: dp} }
+// lagScopes has each server's packets, by its name.
+type lagScopes map[string]loader.Source
 
-// restore takes effect with the next follow.
+func scopesOf(servers []config.Server) lagScopes {
+	scopes := make(lagScopes, len(servers))
+	for _, s := range servers {
+		scopes[s.Name] = s.Packets()
+	}
+	return scopes
+}
+
+func (s lagScopes) has(scope api.Scope) bool {
+	_, known := s[scope.Server]
+	return known || scope.Server == ""
+}
+
+func (s lagScopes) check(scope api.Scope) error {
+	if !s.has(scope) {
+		return noSuchServer(scope.Server, slices.Collect(maps.Keys(s)))
+	}
+	return nil
+}
+
+// packets returns those that a lag applies to.
+func (s lagScopes) packets(lag api.Lag) loader.Lag {
+	return loader.Lag{From: cmp.Or(s[lag.Server], loader.Source{Port: lag.Port}), To: lag.Addr}
+}
+
+// restore takes effect with the next setServers.
 func (l *lags) restore(saved []api.Lag) {
 	l.active = slices.DeleteFunc(saved, func(lag api.Lag) bool {
 		return expired(lag) || control.CheckLag(api.LagRequest{Addr: lag.Addr, Scope: lag.Scope, Delay: lag.Delay}) != nil
 	})
 }
 
-// follow keeps a server's lags with it when its port changes, and ends them when it goes.
-func (l *lags) follow(servers []config.Server) error {
+// setServers keeps a server's lags with it when its port changes, and ends them when it goes.
+func (l *lags) setServers(servers []config.Server) (undo func() error, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sources = map[string]loader.Source{}
-	for _, s := range servers {
-		l.sources[s.Name] = s.Packets()
+
+	oldServers := l.servers
+	oldLags := l.active
+	undo = func() error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.apply(oldServers, oldLags)
 	}
-	l.active = slices.DeleteFunc(l.active, func(lag api.Lag) bool { return l.checkScope(lag.Scope) != nil })
-	return l.apply(l.active)
+	scopes := scopesOf(servers)
+	staying, _ := partition(l.active, func(lag api.Lag) bool { return scopes.has(lag.Scope) })
+	return undo, l.apply(scopes, staying)
 }
 
 // set replaces the lag of the same client and scope. A delay of 0 clears it.
 func (l *lags) set(lag api.Lag) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.checkScope(lag.Scope); err != nil {
+
+	if err := l.servers.check(lag.Scope); err != nil {
 		return err
 	}
-	next := slices.DeleteFunc(slices.Clone(l.active), func(old api.Lag) bool { return l.packets(old) == l.packets(lag) })
+	_, next := partition(l.active, func(old api.Lag) bool { return l.servers.packets(old) == l.servers.packets(lag) })
 	if lag.Delay > 0 {
 		next = append(next, lag)
 	}
 	slices.SortStableFunc(next, func(a, b api.Lag) int {
 		return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Server, b.Server))
 	})
-	return l.apply(next)
+	return l.apply(l.servers, next)
 }
 
 // clearRequested clears what matches the parts of the request that are given.
 func (l *lags) clearRequested(request api.LagRequest) ([]api.Lag, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.checkScope(request.Scope); err != nil {
+
+	if err := l.servers.check(request.Scope); err != nil {
 		return nil, err
 	}
-	want := l.packets(api.Lag{Addr: plain(request.Addr), Scope: request.Scope})
+	want := l.servers.packets(api.Lag{Addr: onTheWire(request.Addr), Scope: request.Scope})
 	return l.clear(func(lag api.Lag) bool {
-		return (!want.To.IsValid() || want.To.Addr() == lag.Addr.Addr()) &&
-			(want.To.Port() == 0 || want.To.Port() == lag.Addr.Port()) &&
-			(request.Scope == api.Scope{} || want.From == l.packets(lag).From)
+		sameAddr := !want.To.IsValid() || want.To.Addr() == lag.Addr.Addr()
+		samePort := want.To.Port() == 0 || want.To.Port() == lag.Addr.Port()
+		sameScope := request.Scope == api.Scope{} || want.From == l.servers.packets(lag).From
+		return sameAddr && samePort && sameScope
 	})
 }
 
@@ -84,59 +118,64 @@ func (l *lags) clearExpired() ([]api.Lag, error) {
 }
 
 func (l *lags) clear(matches func(api.Lag) bool) ([]api.Lag, error) {
-	cleared := slices.DeleteFunc(append([]api.Lag{}, l.active...), func(lag api.Lag) bool { return !matches(lag) })
+	cleared, staying := partition(l.active, matches)
 	if len(cleared) == 0 {
-		return cleared, nil
+		return []api.Lag{}, nil
 	}
-	return cleared, l.apply(slices.DeleteFunc(slices.Clone(l.active), matches))
+	return cleared, l.apply(l.servers, staying)
 }
 
 // apply puts the old lags back if the kernel does not take the new ones.
-func (l *lags) apply(next []api.Lag) error {
-	write := func(lags []api.Lag) error {
-		delays := make(map[loader.Lag]time.Duration, len(lags))
-		for _, lag := range lags {
-			delays[l.packets(lag)] = lag.Delay.Duration()
-		}
-		return l.datapath.SetLags(delays)
+func (l *lags) apply(servers lagScopes, next []api.Lag) error {
+	if err := l.write(servers, next); err != nil {
+		return errors.Join(err, l.write(l.servers, l.active))
 	}
-	if err := write(next); err != nil {
-		return errors.Join(err, write(l.active))
-	}
+	l.servers = servers
 	l.active = next
 	return nil
 }
 
-func (l *lags) checkScope(scope api.Scope) error {
-	if _, known := l.sources[scope.Server]; scope.Server != "" && !known {
-		return noSuchServer(scope.Server, slices.Collect(maps.Keys(l.sources)))
+func (l *lags) write(servers lagScopes, list []api.Lag) error {
+	delays := make(map[loader.Lag]time.Duration, len(list))
+	for _, lag := range list {
+		delays[servers.packets(lag)] = lag.Delay.Duration()
 	}
-	return nil
+	return l.datapath.SetLags(delays)
 }
 
-func (l *lags) packets(lag api.Lag) loader.Lag {
-	return loader.Lag{From: cmp.Or(l.sources[lag.Server], loader.Source{Port: lag.Port}), To: lag.Addr}
-}
-
+// list returns the lags, each with what the kernel has done to its packets.
 func (l *lags) list() []api.Lag {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	list := append([]api.Lag{}, l.active...)
-	for i := range list {
-		lag, packets := &list[i], l.packets(list[i])
-		lag.Packets, lag.Stamped = 0, 0
+
+	list := make([]api.Lag, 0, len(l.active))
+	for _, lag := range l.active {
+		lag.Packets = 0
+		lag.Stamped = 0
+		packets := l.servers.packets(lag)
 		for _, flow := range l.datapath.AppendFlows(nil, packets.From, packets.To) {
-			if lag.Packets += flow.Packets; active(flow) {
-				lag.Stamped = max(lag.Stamped, api.ToMillis(flow.Stamped))
-			}
+			lag.Packets += flow.Packets
+			lag.Stamped = max(lag.Stamped, api.ToMillis(stampedDelay(&flow)))
 		}
+		list = append(list, lag)
 	}
 	return list
 }
 
+func partition(list []api.Lag, matches func(api.Lag) bool) (matching, others []api.Lag) {
+	for _, lag := range list {
+		if matches(lag) {
+			matching = append(matching, lag)
+		} else {
+			others = append(others, lag)
+		}
+	}
+	return matching, others
+}
+
 func expired(lag api.Lag) bool { return !lag.Until.IsZero() && time.Until(lag.Until) <= 0 }
 
-// plain is an address as the kernel sees it.
-func plain(addr netip.AddrPort) netip.AddrPort {
+// onTheWire is an address as packets have it: without a zone, and IPv4 not mapped into IPv6.
+func onTheWire(addr netip.AddrPort) netip.AddrPort {
 	return netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port())
 }

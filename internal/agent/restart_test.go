@@ -63,10 +63,9 @@ func TestControlsAndLagsSurviveARestart(t *testing.T) {
 		w.referee(t, api.MatchRequest{Action: api.Lock, Target: 65})
 		w.referee(t, api.MatchRequest{Action: api.Pause})
 		for _, request := range []api.LagRequest{{Addr: ann, For: 5000}, {Addr: bob, For: 60000}} {
-			request.Server, request.Delay = "duel", 200
-			if _, err := w.agent.SetLag("", request); err != nil {
-				t.Fatal(err)
-			}
+			request.Scope = onDuel
+			request.Delay = 200
+			w.setLag(t, request)
 		}
 		w.stop()
 		w.lags = nil
@@ -74,12 +73,16 @@ func TestControlsAndLagsSurviveARestart(t *testing.T) {
 		w.start(t)
 
 		status := w.agent.Status()
-		if s := status.Servers[0]; !s.Paused || !s.Locked || s.Target != 65 || len(status.Lags) != 1 || status.Lags[0].Addr != bob || len(w.lags) != 1 {
+		if s := status.Servers[0]; !s.Paused || !s.Locked || s.Target != 65 {
+			t.Fatalf("%+v", s)
+		}
+		if len(status.Lags) != 1 || status.Lags[0].Addr != bob || len(w.lags) != 1 {
 			t.Fatalf("%+v, and the kernel has %v", status, w.lags)
 		}
 		w.referee(t, api.MatchRequest{Action: api.Resume})
 		time.Sleep(time.Minute)
-		if w.want(t, api.OK, 55*ms); len(w.agent.Status().Lags) > 0 {
+		w.want(t, api.OK, 55*ms)
+		if len(w.agent.Status().Lags) > 0 {
 			t.Error("the lag has outlived its time")
 		}
 	})
@@ -123,7 +126,7 @@ func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 		if got := w.reload(t, "name", "duel"); got.Kept != 1 {
 			t.Errorf("the same file: %+v", got)
 		}
-		if got := w.reload(t, "max_ping", "100ms"); got.Changed != 1 || !w.agent.Status().Servers[0].Locked {
+		if got := w.reload(t, "max_ping", "100ms"); got.Changed != 1 || !w.server().Locked {
 			t.Errorf("a new max_ping: %+v", got)
 		}
 		w.wantSteady(t, time.Minute)
@@ -131,7 +134,7 @@ func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 		w.reload(t, "max_added", "20ms")
 		time.Sleep(3 * time.Second)
 		w.want(t, api.OK, 20*ms)
-		if got := w.reload(t, "max_ping", "50ms"); len(got.Warnings) != 1 || w.agent.Status().Servers[0].Locked {
+		if got := w.reload(t, "max_ping", "50ms"); len(got.Warnings) != 1 || w.server().Locked {
 			t.Errorf("max_ping below the lock: %+v", got)
 		}
 	})
@@ -140,11 +143,13 @@ func TestAReloadKeepsDelaysAndControls(t *testing.T) {
 func TestABadFileLeavesTheOldOneRunningAndSaysWhy(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.settings["max_ping"] = "fast"
-		if _, err := w.agent.Reload(""); !errors.As(err, new(api.BadRequest)) || !strings.Contains(w.agent.Status().ConfigError, "fast") {
+		_, err := w.agent.Reload("")
+		if !errors.As(err, new(api.BadRequest)) || !strings.Contains(w.agent.Status().ConfigError, "fast") {
 			t.Fatalf("got %v and %+v", err, w.agent.Status())
 		}
 		w.wantSteady(t, 10*time.Second)
-		if w.reload(t, "max_ping", "150ms"); w.agent.Status().ConfigError != "" {
+		w.reload(t, "max_ping", "150ms")
+		if w.agent.Status().ConfigError != "" {
 			t.Error("the error outlives its cause")
 		}
 	})
@@ -152,9 +157,7 @@ func TestABadFileLeavesTheOldOneRunningAndSaysWhy(t *testing.T) {
 
 func TestAServersLagsFollowItsPortAndEndWithIt(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.agent.SetLag("", api.LagRequest{Addr: ann, Scope: api.Scope{Server: "duel"}, Delay: 100}); err != nil {
-			t.Fatal(err)
-		}
+		w.setLag(t, api.LagRequest{Addr: ann, Scope: onDuel, Delay: 100})
 		w.reload(t, "game_port", 28000)
 		for lag := range w.lags {
 			if lag.From.Port != 28000 {
@@ -178,7 +181,7 @@ func TestAnEngineThatBansGetsOneBadLoginUntilSomethingChanges(t *testing.T) {
 					t.Fatalf("%d logins after %s, want %d", len(w.requests), after, want)
 				}
 			})
-			if s := w.agent.Status().Servers[0]; s.State != api.Refused || !strings.Contains(s.Error, "bans") {
+			if s := w.server(); s.State != api.Refused || !strings.Contains(s.Error, "bans") {
 				t.Fatalf("after %s: %+v", after, s)
 			}
 		}
@@ -189,7 +192,9 @@ func TestAnEngineThatBansGetsOneBadLoginUntilSomethingChanges(t *testing.T) {
 		}
 		w.stop()
 		write("wrong")
-		w.settings, w.err, w.requests = map[string]any{"game": "goldsrc", "rcon": "192.0.2.1", "password_file": file}, rcon.ErrRefused, nil
+		w.settings = map[string]any{"game": "goldsrc", "rcon": "192.0.2.1", "password_file": file}
+		w.err = rcon.ErrRefused
+		w.requests = nil
 		w.start(t)
 		wantLogins("the start", 1)
 		w.reload(t, "game", "cs16")
@@ -208,12 +213,13 @@ func TestAPlayerWithoutTrafficIsNotDelayable(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.with(func() { w.unseen = true })
 		time.Sleep(6 * time.Second)
-		if p := w.agent.Status().Servers[0].Players[0]; p.Reason != api.NotDelayable || !strings.Contains(p.Note, "no packets from port 27960") {
+		p := w.server().Players[0]
+		if p.Reason != api.NotDelayable || !strings.Contains(p.Note, "no packets from port 27960") {
 			t.Errorf("%+v", p)
 		}
 		w.with(func() { w.unseen = false })
 		time.Sleep(2 * time.Second)
-		if p := w.agent.Status().Servers[0].Players[0]; p.Reason == api.NotDelayable {
+		if p := w.server().Players[0]; p.Reason == api.NotDelayable {
 			t.Errorf("%+v", p)
 		}
 	})

@@ -2,173 +2,174 @@ package agent
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/config"
+	"evenping/internal/game"
+	"evenping/internal/roster"
 	"evenping/loader"
-	"evenping/rcon"
 )
-
-// Flows are learned only once a player is listed, so the first cycles see none.
-const unseenLimit = 4 * time.Second
-
-// lister says who is on a server.
-type lister interface {
-	// roster appends to humans.
-	roster(humans []human) roster
-	// offer shows it a cycle's outcome.
-	offer([]seat)
-}
 
 // server equalizes one game server.
 type server struct {
-	config      config.Server
-	fingerprint string
-	packets     loader.Source
-	lister      lister
-	stop        func()
-	datapath    datapath
-	dry         bool
-	log         zerolog.Logger
-	born        time.Time
+	config   config.Server
+	source   roster.Source
+	stop     func() // ends the source's work
+	datapath datapath
+	dryRun   bool
+	log      zerolog.Logger
+	started  time.Time
 
 	mu       sync.Mutex
 	balancer *balancer.Balancer
 	// inherited are the delays from before a restart or a change of settings, until the players are listed.
 	inherited map[netip.AddrPort]time.Duration
+
 	// The outcome of the last cycle.
-	roster    roster
-	seats     []seat
+	roster    roster.Roster
+	players   []playerState
 	target    time.Duration
 	congested bool
 	applyErr  error
 }
 
 func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
-	s := &server{
-		fingerprint: c.Fingerprint(), packets: c.Packets(), datapath: dp, log: log.With().Str("server", c.Name).Logger(),
-		born: time.Now(), inherited: dp.Delays(c.Packets()),
+	_, dry := dp.(dryRun)
+	settings := c.Settings
+	if dry && c.Game.Roster == game.FromRcon {
+		settings.Source = balancer.Rcon // a dry run sees no packets
 	}
-	if _, s.dry = dp.(dryRun); s.dry && c.Game.HasRcon() {
-		c.Announce, c.Source = false, balancer.Rcon // it neither adds nor sees anything
+	return &server{
+		config:    c,
+		datapath:  dp,
+		dryRun:    dry,
+		log:       log.With().Str("server", c.Name).Logger(),
+		started:   time.Now(),
+		balancer:  balancer.New(settings),
+		inherited: dp.Delays(c.Packets()),
 	}
-	s.config, s.balancer = c, balancer.New(c.Settings)
-	return s
 }
 
-// cycle runs once a second, on the latest answers from rcon and from the kernel.
-func (s *server) cycle(d *desk, faulty bool) {
+// cycle runs once a second: it lists the players, decides their delays, and gives those to the kernel.
+func (s *server) cycle(faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	s.roster = s.lister.roster(d.humans[:0])
-	if d.humans, s.roster.humans = s.roster.humans, nil; s.awaitsFirstAnswer() {
+	s.roster = s.source.Roster()
+	if s.awaitsFirstRoster() {
 		return
 	}
-	if s.roster.expired() {
+	if s.roster.Expired() {
 		s.balancer.Forget()
 	}
-	seats := d.seatPlayers(d.humans, s.seats, s.flows)
-	plan := s.balancer.Step(s.round(d, seats, faulty))
-	d.decisions = plan.Decisions
-	for i := range seats {
-		seats[i].Decision = plan.Decisions[i]
-		s.follow(&seats[i])
+
+	plan := s.balancer.Step(s.round(faulty))
+	s.inherited = nil
+	s.target = plan.Target
+	s.congested = plan.Congested
+
+	s.applyDelays(plan.Decisions)
+	s.updatePlayers(plan.Decisions)
+	if s.config.Announce && !s.dryRun {
+		s.announce()
 	}
-	s.apply(d, seats)
-	s.lister.offer(seats)
-	s.seats, s.target, s.congested, s.inherited = append(s.seats[:0], seats...), plan.Target, plan.Congested, nil
 }
 
-// awaitsFirstAnswer gives inherited delays the time that delays always have when rcon is silent.
-func (s *server) awaitsFirstAnswer() bool {
-	return len(s.inherited) > 0 && s.roster.answered.IsZero() && time.Since(s.born) < silenceLimit && !s.balancer.Controls().Paused
+// awaitsFirstRoster gives inherited delays the time that delays always have when a server is silent.
+func (s *server) awaitsFirstRoster() bool {
+	waiting := len(s.inherited) > 0 && s.roster.Updated.IsZero()
+	return waiting && time.Since(s.started) < roster.SilenceLimit && !s.balancer.Controls().Paused
 }
 
-func (s *server) flows(flows []loader.Flow, client netip.AddrPort) []loader.Flow {
-	return s.datapath.AppendFlows(flows, s.packets, client)
-}
-
-func (s *server) round(d *desk, seats []seat, faulty bool) balancer.Round {
-	d.players, d.samples = d.players[:0], d.samples[:0]
-	for i := range seats {
-		seat, first := &seats[i], len(d.samples)
-		for sample := range seat.flow.Samples() {
-			d.samples = append(d.samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Ack: balancer.Ack(sample.Ack)})
+// round puts the roster into the balancer's terms.
+func (s *server) round(faulty bool) balancer.Round {
+	players := make([]balancer.Player, len(s.roster.Players))
+	for i := range players {
+		p := &s.roster.Players[i]
+		players[i] = balancer.Player{
+			Slot:      p.Slot,
+			Addr:      p.Addr,
+			Team:      s.teamOf(p),
+			Spectator: p.Spectator,
+			Exempt:    s.config.Exempt.Contain(p.Addr.Addr()),
+			Stamped:   stampedDelay(&p.Flow),
+			Ping:      s.reportedPing(p),
+			Samples:   samplesOf(&p.Flow),
+			Guessed:   p.Guessed,
+			Certain:   p.Flow.Certain,
+			Resent:    int(p.Flow.Resent),
+			Inherited: cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
 		}
-		player := balancer.Player{
-			Slot: seat.Slot, Addr: seat.Addr, Guessed: seat.guessed,
-			Team: seat.team, Spectator: seat.spectator, Exempt: s.config.Exempt.Contain(seat.Addr.Addr()),
-			Stamped: seat.stamped(), Ping: reportedPing(&s.config.Game, seat.Row, seat.flow.Gap),
-			Samples: d.samples[first:], Certain: seat.flow.Certain, Resent: int(seat.flow.Resent),
-			Inherited: cmp.Or(s.inherited[seat.flow.Client], s.inherited[seat.Addr]),
-		}
-		player.Ping.At = s.roster.answered
-		d.players = append(d.players, player)
 	}
-	return balancer.Round{Now: time.Now(), Players: d.players, Faulty: faulty, Room: d.decisions}
+	return balancer.Round{Now: time.Now(), Players: players, Faulty: faulty}
 }
 
-func reportedPing(game *rcon.Game, row rcon.Row, gap time.Duration) balancer.Ping {
-	ping := balancer.Ping{Valid: row.Skip == "", RTT: row.Ping}
-	ping.Window, ping.Step, ping.Limit = game.PingAccuracy(gap)
+// teamOf takes the game's word where it has one, and otherwise the admin's lists.
+func (s *server) teamOf(p *roster.Player) string {
+	if s.roster.HasTeams {
+		return p.Team
+	}
+	return s.config.TeamOf(p.Addr.Addr())
+}
+
+func (s *server) reportedPing(p *roster.Player) balancer.Ping {
+	ping := balancer.Ping{At: s.roster.Updated, Valid: p.HasPing, RTT: p.Ping}
+	ping.Window, ping.Step, ping.Limit = s.config.Game.Ping.Accuracy(p.Flow.Gap)
 	return ping
 }
 
-// apply gives a shared address its players' smallest delay, and each of their flows its own.
-func (s *server) apply(d *desk, seats []seat) {
-	d.delays = d.delays[:0]
-	for i := range seats {
-		seat := &seats[i]
-		d.delays = append(d.delays, loader.Delay{Client: seat.Addr, Added: seat.Added})
-		if seat.sharing > 1 && seat.flow.Client.IsValid() && seat.flow.Client != seat.Addr {
-			d.delays = append(d.delays, loader.Delay{Client: seat.flow.Client, Added: seat.Added})
+func samplesOf(flow *loader.Flow) []balancer.Sample {
+	count := 0
+	for range flow.Samples() {
+		count++
+	}
+	samples := make([]balancer.Sample, 0, count)
+	for sample := range flow.Samples() {
+		samples = append(samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Ack: balancer.Ack(sample.Ack)})
+	}
+	return samples
+}
+
+// stampedDelay is the delay that a flow's packets get now: none, if there are none.
+func stampedDelay(flow *loader.Flow) time.Duration {
+	if !roster.Active(flow) {
+		return 0
+	}
+	return flow.Stamped
+}
+
+// applyDelays gives a shared address its players' smallest delay, and each of their flows its own.
+func (s *server) applyDelays(decisions []balancer.Decision) {
+	delays := make([]loader.Delay, 0, len(decisions))
+	for i, decision := range decisions {
+		p := &s.roster.Players[i]
+		delays = append(delays, loader.Delay{Client: p.Addr, Added: decision.Added})
+		if p.Sharing > 1 && p.Flow.Client.IsValid() && p.Flow.Client != p.Addr {
+			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
 		}
 	}
-	err := s.datapath.SetDelays(s.packets, d.delays)
+	err := s.datapath.SetDelays(s.config.Packets(), delays)
 	if err != nil && errorText(err) != errorText(s.applyErr) {
 		s.log.Error().Err(err).Msg("applying the delays")
 	}
 	s.applyErr = err
 }
 
-var newcomer = seat{Decision: balancer.Decision{Reason: balancer.Measuring}}
-
-// follow notes a player to whom no packets are seen, and logs what has changed.
-func (s *server) follow(now *seat) {
-	before := cmp.Or(now.before, &newcomer)
-	if now.before = nil; now.Skip == "" && !active(now.flow) && !s.dry {
-		now.unseen = cmp.Or(before.unseen, &absence{since: time.Now()})
+func (s *server) announce() {
+	delays := make([]roster.Delay, len(s.players))
+	for i, p := range s.players {
+		delays[i] = roster.Delay{Player: p.Player, Decision: p.Decision, InDoubt: p.problem != nil}
 	}
-	if now.unseen != nil && time.Since(now.unseen.since) >= unseenLimit {
-		if now.Reason = api.NotDelayable; now.unseen.cause == "" {
-			now.unseen.cause = fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort,
-				cmp.Or(s.datapath.WhyUnseen(now.Addr.Addr()), "check interface and game_port, and whether a relay or a proxy hides the player's address"))
-		}
-	}
-
-	// Anyone can open a TCP connection, and must not fill the log with it.
-	passing := now.Reason == balancer.Idle && now.Added == before.Added
-	if passing || before.Added == now.Added && before.Reason == now.Reason && before.Source == now.Source {
-		return
-	}
-	level, message := zerolog.InfoLevel, "delay set"
-	if now.Reason == balancer.NotApplied || now.Reason == api.NotDelayable {
-		level, message = zerolog.WarnLevel, s.note(*now)
-	}
-	s.log.WithLevel(level).Int("slot", now.Slot).Str("player", now.Name).Stringer("addr", now.Addr).Str("source", string(now.Source)).
-		Float64("base_ms", tenths(now.Base)).Float64("added_ms", tenths(now.Added)).Float64("target_ms", tenths(now.Target)).
-		Str("reason", string(now.Reason)).Msg(message)
+	s.source.Announce(delays)
 }
 
-// tenths is milliseconds, to one decimal.
-func tenths(d time.Duration) float64 {
-	return float64(d.Round(100*time.Microsecond).Microseconds()) / 1000
+func (s *server) controls() balancer.Controls {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.balancer.Controls()
 }

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"evenping/loader"
-	"evenping/rcon"
+	"evenping/internal/game"
 )
 
 // DefaultPath is where the agent looks when it is given no file and no server.
@@ -44,34 +43,47 @@ func FromFlags(server map[string]any) (Config, error) {
 	return build(doc.root(map[string]any{"server": []any{server}}), "")
 }
 
+// build reads a whole document. Relative paths in it start at dir.
 func build(root *table, dir string) (Config, error) {
 	c := Default()
 	c.read(root, dir)
+	c.Servers = readServers(root, readGameTables(root), dir)
+	root.finish()
+	c.Warnings = root.doc.warnings
+	return c, root.doc.err
+}
 
+// readGameTables returns the settings of each [game.NAME] table, by the game's family.
+func readGameTables(root *table) map[string]Tuning {
 	tunings := map[string]Tuning{}
 	games := root.table("game")
 	for _, name := range slices.Sorted(maps.Keys(games.values)) {
 		t := games.table(name)
-		game, err := rcon.Lookup(name)
-		if _, twice := tunings[game.Name]; twice {
-			err = fmt.Errorf("%s has a table already", game.Name)
+		g, err := game.Lookup(name)
+		if _, twice := tunings[g.Family()]; twice {
+			err = fmt.Errorf("%s has a table already", g.Family())
 		}
 		games.fail(name, err)
-		tunings[game.Name] = readTuning(t, game, defaults(game))
+		tunings[g.Family()] = readTuning(t, g, defaults(g))
 		t.finish()
 	}
-	tables, known := root.tables("server"), registry{map[string]bool{}, map[string]string{}, map[loader.Source][]Server{}}
+	return tunings
+}
+
+func readServers(root *table, tunings map[string]Tuning, dir string) []Server {
+	tables := root.tables("server")
 	if len(tables) > maxServers {
 		root.fail("server", fmt.Errorf("there are %d, and one agent takes at most %d", len(tables), maxServers))
 	}
+	var servers []Server
+	taken := newRegistry()
 	for _, t := range tables {
-		if root.doc.err == nil {
-			server := readServer(t, tunings, dir)
-			known.add(t, server)
-			c.Servers = append(c.Servers, server)
+		if root.doc.err != nil {
+			break
 		}
+		server := readServer(t, tunings, dir)
+		taken.add(t, server)
+		servers = append(servers, server)
 	}
-	root.finish()
-	c.Warnings = root.doc.warnings
-	return c, root.doc.err
+	return servers
 }

@@ -25,13 +25,15 @@ func readText(path string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	text := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
 	if len(data) > limit {
 		return nil, fmt.Errorf("%s is larger than %d KiB", path, limit>>10)
 	}
 	return data, err
 }
 
+// readTOML returns the top table of a file, whose errors will name the file and the line.
 func readTOML(path string) (*table, error) {
 	data, err := readText(path, maxFileSize)
 	if err != nil {
@@ -73,6 +75,7 @@ func syntaxError(path string, data []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s", path, line, message)
 }
 
+// printableKey escapes what a terminal could take for a command.
 func printableKey(key string) string {
 	return strings.Trim(strconv.Quote(key), `"`)
 }
@@ -85,14 +88,17 @@ func keyLines(data []byte) map[string]int {
 		lines   = map[string]int{}
 		counts  = map[string]int{}
 	)
-	line, offset := 1, 0
-	for parser.Reset(data); parser.NextExpression(); {
+	line := 1
+	offset := 0
+	parser.Reset(data)
+	for parser.NextExpression() {
 		expression := parser.Expression()
 		var keys []string
 		for it := expression.Key(); it.Next(); {
 			keys = append(keys, string(it.Node().Data))
 			next := int(it.Node().Raw.Offset)
-			line, offset = line+bytes.Count(data[offset:next], []byte("\n")), next
+			line += bytes.Count(data[offset:next], []byte("\n"))
+			offset = next
 		}
 		if name := strings.Join(keys, "."); expression.Kind == unstable.ArrayTable {
 			keys = append(keys, strconv.Itoa(counts[name]))

@@ -51,7 +51,8 @@ func (h *Host) read(root *table, dir string) {
 	set(t, "path", &h.MatchLog.Path, pathFrom(dir))
 	set(t, "max_size", &h.MatchLog.MaxSize, size)
 	set(t, "addresses", &h.MatchLog.Addresses, boolean)
-	if t.finish(); len(t.values) > 0 {
+	t.finish()
+	if len(t.values) > 0 {
 		t.require("path", `say where the log goes, such as "/var/log/evenping/match.jsonl"`)
 	}
 }
@@ -84,12 +85,13 @@ func parseGroup(name string) (*user.Group, error) {
 	}
 	group, err := user.LookupGroup(name)
 	if errors.As(err, new(user.UnknownGroupError)) {
-		return nil, fmt.Errorf("there is no group %q in /etc/group: make it with `groupadd --system`, or give its number", name)
+		return nil, fmt.Errorf("there is no group %q in /etc/group: "+
+			"make it with `groupadd --system`, or give its number", name)
 	}
 	return group, err
 }
 
-// listenAddr keeps a bare port to this host.
+// listenAddr takes a bare port to be on the loopback address.
 func listenAddr(value any) (string, error) {
 	addr := strings.TrimSpace(fmt.Sprint(value))
 	if !strings.Contains(addr, ":") {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -8,87 +9,84 @@ import (
 	"strings"
 
 	"evenping/balancer"
+	"evenping/internal/game"
 	"evenping/loader"
-	"evenping/rcon"
 )
 
 // Server is one game server, with its game's and the built-in defaults filled in.
 type Server struct {
 	Name         string
-	Game         rcon.Game
+	Game         game.Game
 	Format       loader.Format
-	Rcon         string // HOST:PORT; empty for a TCP game
+	Rcon         string // HOST:PORT; empty for a game without rcon
 	PasswordFile string
 	GamePort     uint16
 	GameAddr     netip.Addr // zero for any
 	Tuning
 }
 
-// formats has the games whose packets can be timed. Only a
-// format that was confirmed against real traffic is used unasked.
-var formats = map[string]struct {
-	loader.Format
-	confirmed bool
-}{
-	"quake3":     {loader.Quake3, true},
-	"tcp":        {loader.Stream, true},
-	"et":         {loader.Quake3, false},
-	"cod":        {loader.CallOfDuty, false},
-	"quake2":     {loader.Netchan, false},
-	"quakeworld": {loader.Netchan, false},
-	"goldsrc":    {loader.Netchan, false},
-	"source":     {loader.Netchan, false},
-}
-
 // Packets selects those that the server sends to its players.
 func (s Server) Packets() loader.Source {
-	source := loader.Source{Protocol: loader.UDP, Addr: s.GameAddr, Port: s.GamePort}
-	if s.Format == loader.Stream {
-		source.Protocol = loader.TCP
+	protocol := loader.UDP
+	if s.Game.Protocol == game.TCP {
+		protocol = loader.TCP
 	}
-	return source
+	return loader.Source{Protocol: protocol, Addr: s.GameAddr, Port: s.GamePort}
 }
 
-// Fingerprint is the same for servers with the same settings.
-func (s Server) Fingerprint() string {
-	return fmt.Sprintf("%q %q %q %q %v %v", s.Name, s.Game.Name, s.Rcon, s.PasswordFile, s.Packets(), s.Tuning)
-}
+// Equal reports whether two servers have the same settings.
+func (s Server) Equal(other Server) bool { return s.loginSettings() == other.loginSettings() }
 
-func readServer(t *table, tunings map[string]Tuning, dir string) (s Server) {
-	set(t, "game", &s.Game, fromText(rcon.Lookup))
-	set(t, "rcon", &s.Rcon, func(addr any) (hostPort string, err error) {
-		hostPort, s.GamePort, err = parseHostPort(addr, s.Game.Port)
-		return hostPort, err
-	})
+func readServer(t *table, tunings map[string]Tuning, dir string) Server {
+	var (
+		s        Server
+		rconAddr hostPort
+	)
+	set(t, "game", &s.Game, fromText(game.Lookup))
+	set(t, "rcon", &rconAddr, hostPortOr(s.Game.Port))
+	s.Rcon = rconAddr.String()
+	s.GamePort = cmp.Or(rconAddr.port, s.Game.Port)
 	set(t, "game_port", &s.GamePort, port)
 	set(t, "game_addr", &s.GameAddr, fromText(parseAddr))
 	set(t, "password_file", &s.PasswordFile, pathFrom(dir))
-	if s.Name, s.Format = s.Rcon, formats[s.Game.Name].Format; s.Format == loader.Stream {
-		s.Name = fmt.Sprint("tcp:", s.GamePort)
-		if s.GameAddr.IsValid() {
-			s.Name = fmt.Sprint("tcp:", netip.AddrPortFrom(s.GameAddr, s.GamePort))
-		}
-	}
+	s.Name = s.defaultName()
 	set(t, "name", &s.Name, text)
 
-	inherited, ok := tunings[s.Game.Name]
+	inherited, ok := tunings[s.Game.Family()]
 	if !ok {
 		inherited = defaults(s.Game)
 	}
 	s.Tuning = readTuning(t, s.Game, inherited)
 
-	t.forbid("a password does not belong here: put it in a file, and name that in password_file", "password", "rcon_password", "rconpassword")
+	t.forbid("a password does not belong here: put it in a file, and name that in password_file",
+		"password", "rcon_password", "rconpassword")
 	t.finish()
 	t.require("game", `say which game the server runs, such as "quake3"`)
 	s.checkAccess(t)
-	s.complete(t)
+	s.checkPolicy(t)
+	t.fail("game", s.complete())
 	return s
 }
 
+func (s *Server) defaultName() string {
+	switch {
+	case s.Rcon != "":
+		return s.Rcon
+	case s.GameAddr.IsValid():
+		return fmt.Sprintf("%s:%s", s.Game.Protocol, netip.AddrPortFrom(s.GameAddr, s.GamePort))
+	}
+	return fmt.Sprintf("%s:%d", s.Game.Protocol, s.GamePort)
+}
+
+// checkAccess asks for what it takes to list the server's players.
 func (s *Server) checkAccess(t *table) {
-	if s.Format == loader.Stream {
-		t.forbid(`has no effect for the game "tcp", whose players are its connections; give game_port instead`, "rcon", "password_file")
-		t.require("game_port", "say on which TCP port the game listens, such as 25565")
+	if s.Game.Roster == game.FromTraffic {
+		t.forbid(fmt.Sprintf("has no effect for the game %q, whose players are its connections; give game_port instead",
+			s.Game.Name), "rcon", "password_file")
+		if s.GamePort == 0 {
+			protocol := strings.ToUpper(string(s.Game.Protocol))
+			t.require("game_port", fmt.Sprintf("say on which %s port the game listens, such as 25565", protocol))
+		}
 		return
 	}
 	t.require("rcon", fmt.Sprintf(`give the server's address, such as "127.0.0.1:%d"`, s.Game.Port))
@@ -98,60 +96,61 @@ func (s *Server) checkAccess(t *table) {
 	}
 }
 
-// resolveSource turns "auto" into what it means where the game leaves no choice.
-func (s *Server) resolveSource() {
+// complete fills in what follows from the game and the other keys.
+func (s *Server) complete() (err error) {
+	s.MaxAdded = cmp.Or(s.MaxAdded, s.MaxPing)
+	s.LateAcks = s.Game.Packets.LateAcks
+	s.FromTraffic = s.Game.Roster == game.FromTraffic
+
+	// "auto" becomes what it means where the game leaves no choice.
 	switch {
-	case s.Format == loader.Stream:
-		s.Source, s.Streams = balancer.Wire, true
-	case s.Source == balancer.Auto && !formats[s.Game.Name].confirmed:
+	case !reportsPing(s.Game):
+		s.Source = balancer.Wire
+	case s.Source == balancer.Auto && !s.Game.Packets.Confirmed:
 		s.Source = balancer.Rcon
 	}
+
+	s.Format, err = loader.ParseFormat(s.Game.Packets.Format)
+	return err
 }
 
-// parseHostPort adds the default port where there is none.
-func parseHostPort(value any, defaultPort uint16) (string, uint16, error) {
-	addr, err := text(value)
-	if _, bare := port(value); bare == nil {
-		return "", 0, fmt.Errorf(`%v is only a port: write "127.0.0.1:%[1]v"`, value)
-	}
-	if err != nil {
-		return "", 0, err
-	}
-	number := defaultPort
-	host, service, err := net.SplitHostPort(addr)
-	if err != nil {
-		host = strings.Trim(addr, "[]")
-	} else if number, err = port(service); err != nil {
-		return "", 0, err
-	}
-	if _, err := netip.ParseAddr(host); err != nil && (host == "" || strings.ContainsAny(host, " /:@")) {
-		return "", 0, fmt.Errorf("%q is not HOST:PORT", addr)
-	}
-	return net.JoinHostPort(host, strconv.Itoa(int(number))), number, nil
+func reportsPing(g game.Game) bool { return g.Ping != game.Ping{} }
+
+type hostPort struct {
+	host string
+	port uint16
 }
 
-// registry finds servers that would get in each other's way.
-type registry struct {
-	names map[string]bool
-	rcons map[string]string
-	ports map[loader.Source][]Server // by protocol and port alone
+// String is empty for the zero value.
+func (a hostPort) String() string {
+	if a.host == "" {
+		return ""
+	}
+	return net.JoinHostPort(a.host, strconv.Itoa(int(a.port)))
 }
 
-func (r registry) add(t *table, s Server) {
-	if other, taken := r.rcons[s.Rcon]; taken && s.Rcon != "" {
-		t.fail("rcon", fmt.Errorf("server %q has this address already", other))
-	}
-	port := loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
-	for _, other := range r.ports[port] {
-		if s.GameAddr == other.GameAddr || !s.GameAddr.IsValid() || !other.GameAddr.IsValid() {
-			t.fail("game_addr", fmt.Errorf("server %q uses port %d too: give each its own game_addr", other.Name, s.GamePort))
-		} else if s.Format != other.Format && (s.Source != balancer.Rcon || other.Source != balancer.Rcon) {
-			t.fail("game_addr", fmt.Errorf(`server %q runs another game on port %d, so neither can be timed on the wire: `+
-				`change a port, or set ping_source = "rcon" for both`, other.Name, s.GamePort))
+// hostPortOr adds the default port where there is none.
+func hostPortOr(defaultPort uint16) parser[hostPort] {
+	return func(value any) (hostPort, error) {
+		if _, err := port(value); err == nil {
+			return hostPort{}, fmt.Errorf(`%v is only a port: write "127.0.0.1:%[1]v"`, value)
 		}
+		typed, err := text(value)
+		if err != nil {
+			return hostPort{}, err
+		}
+
+		addr := hostPort{host: strings.Trim(typed, "[]"), port: defaultPort}
+		if host, service, err := net.SplitHostPort(typed); err == nil {
+			addr.host = host
+			addr.port, err = port(service)
+			if err != nil {
+				return hostPort{}, err
+			}
+		}
+		if _, err := netip.ParseAddr(addr.host); err != nil && (addr.host == "" || strings.ContainsAny(addr.host, " /:@")) {
+			return hostPort{}, fmt.Errorf("%q is not HOST:PORT", typed)
+		}
+		return addr, nil
 	}
-	if r.names[s.Name] {
-		t.fail("name", fmt.Errorf("there is a server named %q already", s.Name))
-	}
-	r.names[s.Name], r.rcons[s.Rcon], r.ports[port] = true, s.Name, append(r.ports[port], s)
 }

@@ -36,11 +36,14 @@ func set[T any](t *table, key string, setting *T, parse parser[T]) {
 		return
 	}
 	parsed, err := parse(value)
-	if t.fail(key, err); err == nil {
-		*setting = parsed
+	if err != nil {
+		t.fail(key, err)
+		return
 	}
+	*setting = parsed
 }
 
+// get also notes the key as a known one.
 func (t *table) get(key string) (any, bool) {
 	t.known = append(t.known, key)
 	return t.values[key], t.has(key)
@@ -55,6 +58,7 @@ func (t *table) child(values map[string]any, keys ...string) *table {
 	return &table{doc: t.doc, path: slices.Concat(t.path, keys), values: values}
 }
 
+// table returns an empty one if the key is absent.
 func (t *table) table(key string) *table {
 	value, present := t.get(key)
 	values, ok := value.(map[string]any)
@@ -73,7 +77,8 @@ func (t *table) tables(key string) (tables []*table) {
 	items, ok := value.([]any)
 	for i, item := range items {
 		values, isTable := item.(map[string]any)
-		tables, ok = append(tables, t.child(values, key, strconv.Itoa(i))), ok && isTable
+		tables = append(tables, t.child(values, key, strconv.Itoa(i)))
+		ok = ok && isTable
 	}
 	if present && !ok {
 		t.fail(key, fmt.Errorf("must be written [[%s]], with two brackets", key))
@@ -87,6 +92,7 @@ func (t *table) require(key, advice string) {
 	}
 }
 
+// forbid refuses any of the keys that the table has.
 func (t *table) forbid(why string, keys ...string) {
 	for _, key := range keys {
 		if t.has(key) {
@@ -104,6 +110,7 @@ func (t *table) finish() {
 	}
 }
 
+// suggest returns the end of the message about an unknown key.
 func (t *table) suggest(key string) string {
 	if slices.Contains(hostKeys, key) {
 		return " here; it belongs at the top, before any table"
@@ -116,6 +123,7 @@ func (t *table) suggest(key string) string {
 	return fmt.Sprintf("; did you mean %s?", nearest)
 }
 
+// fail does nothing for a nil error.
 func (t *table) fail(key string, err error) {
 	if err != nil && t.doc.err == nil {
 		t.doc.err = fmt.Errorf("%s: %w", t.where(key), err)

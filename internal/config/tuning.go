@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"evenping/balancer"
-	"evenping/rcon"
+	"evenping/internal/game"
 )
 
 // With longer cycles, one missed poll would end all delays.
@@ -32,6 +32,8 @@ func (n Networks) Contain(addr netip.Addr) bool {
 	return slices.ContainsFunc(n, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
+func (n Networks) overlap(other netip.Prefix) bool { return slices.ContainsFunc(n, other.Overlaps) }
+
 // TeamOf returns the team whose list has the address, or "".
 func (t Tuning) TeamOf(addr netip.Addr) string {
 	for name, networks := range t.Teams {
@@ -42,14 +44,23 @@ func (t Tuning) TeamOf(addr netip.Addr) string {
 	return ""
 }
 
-func defaults(game rcon.Game) Tuning {
-	return Tuning{Interval: game.Interval, Settings: balancer.Settings{
-		MaxPing: game.MaxPing, Source: balancer.Auto, Policy: balancer.Highest, Fraction: 0.8,
-		Ramp: balancer.Immediate, RampRate: 10 * time.Millisecond, RampHalfLife: 2 * time.Second,
-	}}
+func defaults(g game.Game) Tuning {
+	return Tuning{
+		Interval: game.DefaultInterval,
+		Settings: balancer.Settings{
+			MaxPing:      g.MaxPing,
+			Source:       balancer.Auto,
+			Policy:       balancer.Highest,
+			Fraction:     0.8,
+			Ramp:         balancer.Immediate,
+			RampRate:     10 * time.Millisecond,
+			RampHalfLife: 2 * time.Second,
+		},
+	}
 }
 
-func readTuning(t *table, game rcon.Game, tuning Tuning) Tuning {
+// readTuning returns the given settings with those of the table on top.
+func readTuning(t *table, g game.Game, tuning Tuning) Tuning {
 	set(t, "interval", &tuning.Interval, interval)
 	set(t, "max_ping", &tuning.MaxPing, delay)
 	set(t, "max_added", &tuning.MaxAdded, delay)
@@ -65,36 +76,34 @@ func readTuning(t *table, game rcon.Game, tuning Tuning) Tuning {
 	set(t, "announce", &tuning.Announce, boolean)
 	set(t, "exempt", &tuning.Exempt, networks)
 
-	checkAbilities(t, game, tuning)
+	checkAbilities(t, g, tuning)
 
-	// Between two polls there must be room for one other request.
-	if least := 2 * game.MinGap; tuning.Interval < least {
-		t.warn("interval", fmt.Sprintf("raised to %s, to stay within %s's rcon limit", least, game.Name))
+	if least := g.Rcon.ShortestInterval(); tuning.Interval < least {
+		t.warn("interval", fmt.Sprintf("raised to %s, to stay within %s's rcon limit", least, g.Family()))
 		tuning.Interval = least
 	}
 	return tuning
 }
 
-func checkAbilities(t *table, game rcon.Game, tuning Tuning) {
-	if _, timed := formats[game.Name]; tuning.Source == balancer.Wire && !timed {
-		t.forbid(fmt.Sprintf(`the packets of %s cannot be timed on the wire; use "auto" or "rcon"`, game.Name), "ping_source")
+// checkAbilities refuses what the game cannot do.
+func checkAbilities(t *table, g game.Game, tuning Tuning) {
+	name := g.Family()
+	if tuning.Source == balancer.Wire && g.Packets.Format == "" {
+		t.forbid(fmt.Sprintf(`the packets of %s cannot be timed on the wire; use "auto" or "rcon"`, name), "ping_source")
 	}
-	if tuning.Announce && !game.CanTell() {
-		t.forbid(fmt.Sprintf("%s has no way to tell one player something", game.Name), "announce")
+	if tuning.Source == balancer.Rcon && !reportsPing(g) {
+		t.forbid(fmt.Sprintf(`%s has no rcon; use "auto" or "wire"`, name), "ping_source")
 	}
-	if !game.HasRcon() {
-		t.forbid(fmt.Sprintf("has no effect, since %s has no rcon to poll", game.Name), "interval")
-		if tuning.Source == balancer.Rcon {
-			t.forbid(fmt.Sprintf(`%s has no rcon; use "auto" or "wire"`, game.Name), "ping_source")
-		}
+	if tuning.Announce && g.Announce == "" {
+		t.forbid(fmt.Sprintf("%s has no way to tell one player something", name), "announce")
+	}
+	if g.Roster != game.FromRcon {
+		t.forbid(fmt.Sprintf("has no effect, since %s has no rcon to poll", name), "interval")
 	}
 }
 
-// complete fills in and checks what depends on other keys, once a server's are all known.
-func (s *Server) complete(t *table) {
-	if s.resolveSource(); s.MaxAdded == 0 {
-		s.MaxAdded = s.MaxPing
-	}
+// checkPolicy checks the keys that depend on others, once a server's are all known.
+func (s *Server) checkPolicy(t *table) {
 	switch {
 	case s.Policy == balancer.Fixed && s.Target == 0:
 		t.fail("target", errors.New(`is missing: the policy "fixed" needs one`))
@@ -129,12 +138,12 @@ func teams(value any) (map[string]Networks, error) {
 	teams := map[string]Networks{}
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
 		_, nameErr := text(name)
-		list, err := networks(lists[name])
-		if err = errors.Join(nameErr, err); err != nil {
+		list, listErr := networks(lists[name])
+		if err := errors.Join(nameErr, listErr); err != nil {
 			return nil, fmt.Errorf("%q: %w", name, err)
 		}
 		for other, theirs := range teams {
-			if i := slices.IndexFunc(list, func(p netip.Prefix) bool { return slices.ContainsFunc(theirs, p.Overlaps) }); i >= 0 {
+			if i := slices.IndexFunc(list, theirs.overlap); i >= 0 {
 				return nil, fmt.Errorf("%s is in both %q and %q", list[i], other, name)
 			}
 		}

@@ -19,7 +19,8 @@ type parser[T any] func(value any) (T, error)
 
 func text(value any) (string, error) {
 	s, ok := value.(string)
-	switch s = strings.TrimSpace(s); {
+	s = strings.TrimSpace(s)
+	switch {
 	case !ok:
 		return "", errors.New("must be text in quotes")
 	case s == "":
@@ -93,7 +94,8 @@ func port(value any) (uint16, error) {
 func ParseDelay(s string) (time.Duration, error) {
 	d, err := parseDuration(s)
 	if ms, bareErr := strconv.ParseFloat(strings.TrimSpace(s), 64); bareErr == nil && math.Abs(ms) < 1e9 {
-		d, err = time.Duration(ms*float64(time.Millisecond)), nil
+		d = time.Duration(ms * float64(time.Millisecond))
+		err = nil
 	}
 	if err != nil {
 		return 0, fmt.Errorf(`%q is not a delay such as "150ms"`, s)
@@ -117,6 +119,7 @@ func rate(value any) (time.Duration, error) {
 	return delay(strings.TrimSuffix(fmt.Sprint(value), "/s"))
 }
 
+// share reads a fraction of 1, or a percentage.
 func share(value any) (float64, error) {
 	number, percent := strings.CutSuffix(strings.TrimSpace(fmt.Sprint(value)), "%")
 	f, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
@@ -149,6 +152,7 @@ func interval(value any) (time.Duration, error) {
 	return d, nil
 }
 
+// parseDuration is time.ParseDuration in any case, and with a space before the unit.
 func parseDuration(s string) (time.Duration, error) {
 	s = strings.ToLower(strings.TrimSpace(s))
 	number := strings.TrimRightFunc(s, unicode.IsLetter)
@@ -161,12 +165,14 @@ func parseAddr(s string) (netip.Addr, error) {
 	if err != nil {
 		return addr, fmt.Errorf("%q is not an IP address", s)
 	}
-	if addr = addr.Unmap().WithZone(""); addr.IsUnspecified() {
+	addr = addr.Unmap().WithZone("")
+	if addr.IsUnspecified() {
 		return netip.Addr{}, nil
 	}
 	return addr, nil
 }
 
+// parsePrefix takes a single address too.
 func parsePrefix(s string) (netip.Prefix, error) {
 	if addr, err := netip.ParseAddr(s); err == nil {
 		return addr.Unmap().Prefix(addr.Unmap().BitLen())

@@ -13,41 +13,62 @@ import (
 // The agent reads the kernel's counters once a second.
 const watchFor = 2200 * time.Millisecond
 
-// checkAgent compares two looks at a running agent, to see that packets are matched now.
-func checkAgent(ctx context.Context, p Patient, before api.Status, err error, began time.Time) []Finding {
+// snapshot is the agent's status at one time, or why there is none.
+type snapshot struct {
+	at     time.Time
+	status api.Status
+	err    error
+}
+
+// checkAgent compares a running agent's status with an earlier one, to see that packets are matched now.
+func checkAgent(ctx context.Context, setup Setup, first snapshot) []Finding {
 	const subject = "agent"
-	if errors.Is(err, api.ErrNotRunning) {
-		return []Finding{{Note, subject, "it is not running, so players' packets are not checked", "start it, and run doctor again while somebody plays"}}
+	if errors.Is(first.err, api.ErrNotRunning) {
+		return []Finding{{
+			Note, subject, "it is not running, so players' packets are not checked",
+			"start it, and run doctor again while somebody plays",
+		}}
 	}
-	var now api.Status
-	if err == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(watchFor - time.Since(began)):
-		}
-		now, err = p.Agent.Status(ctx)
-	}
+	now, err := laterStatus(ctx, setup.Agent, first)
 	if err != nil {
 		return []Finding{{Warn, subject, err.Error(), "players' packets are checked only if doctor can ask the agent"}}
 	}
 
 	findings := []Finding{{OK, subject, "version " + now.Version + " is running", ""}}
 	if now.ConfigError != "" {
-		findings = append(findings, Finding{Warn, subject, "it has refused its last reload: " + now.ConfigError, "mend the file, and run `evenping reload`"})
+		findings = append(findings, Finding{
+			Warn, subject, "it has refused its last reload: " + now.ConfigError,
+			"fix the file, and run `evenping reload`",
+		})
 	}
 	for _, d := range now.Devices {
 		findings = append(findings, checkHolding(d)...)
 	}
-	running, earlier := byName(now.Servers), byName(before.Servers)
-	for _, s := range p.Config.Servers {
+	running := byName(now.Servers)
+	for _, s := range setup.Config.Servers {
 		if _, ok := running[s.Name]; !ok {
-			findings = append(findings, Finding{Fail, s.Name, "the running agent does not have this server", "run `evenping reload`"})
+			findings = append(findings, Finding{
+				Fail, s.Name, "the running agent does not have this server", "run `evenping reload`",
+			})
 		}
 	}
+	earlier := byName(first.status.Servers)
 	for _, s := range now.Servers {
 		findings = append(findings, checkMatching(earlier[s.Name], s)...)
 	}
 	return findings
+}
+
+// laterStatus waits until the agent's counters have had time to move.
+func laterStatus(ctx context.Context, agent api.Client, first snapshot) (api.Status, error) {
+	if first.err != nil {
+		return api.Status{}, first.err
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(watchFor - time.Since(first.at)):
+	}
+	return agent.Status(ctx)
 }
 
 func byName(servers []api.Server) map[string]api.Server {
@@ -58,46 +79,68 @@ func byName(servers []api.Server) map[string]api.Server {
 	return named
 }
 
-func checkHolding(d api.Device) (findings []Finding) {
+func checkHolding(d api.Device) []Finding {
+	var findings []Finding
 	if d.Fault != "" {
-		findings = append(findings, Finding{Fail, d.Name, "delays are not applied: " + d.Fault, "undo what has changed the device; the agent tries to repair it every 10 s"})
+		findings = append(findings, Finding{
+			Fail, d.Name, "delays are not applied: " + d.Fault,
+			"undo what has changed the device; the agent tries to repair it every 10 s",
+		})
 	}
 	if d.Repairs > 0 {
-		findings = append(findings, Finding{Warn, d.Name, "the agent has had to make " + count(int(d.Repairs), "repair"), "its log says when: find what else changes this device's qdiscs and filters"})
+		findings = append(findings, Finding{
+			Warn, d.Name, "the agent has had to make " + count(int(d.Repairs), "repair"),
+			"its log says when: find what else changes this device's qdiscs and filters",
+		})
 	}
 	if missed := d.Shortened + d.Unheld + d.Unlearned + d.Dropped; missed > 0 {
-		findings = append(findings, Finding{
-			Warn, d.Name, fmt.Sprintf("%s did not get their delay, and %d of them were dropped", count(int(missed), "packet"), d.Dropped),
-			"if that goes on, look for a flood or a full link, and restart the agent if servers were added",
-		})
+		text := fmt.Sprintf("%s did not get their delay, and %d of them were dropped",
+			count(int(missed), "packet"), d.Dropped)
+		findings = append(findings, Finding{Warn, d.Name, text, "if that goes on, look for a flood or a full link"})
 	}
 	return findings
 }
 
-func checkMatching(before, now api.Server) (findings []Finding) {
+// playerFixes has the reasons that are failures, each with what to do.
+var playerFixes = map[string]string{
+	api.NotDelayable:            "the game must see the player's own address, as packets leave the named interface with it",
+	string(balancer.NotApplied): otherProgramsFix,
+}
+
+// checkMatching looks at whether a server's packets reach the agent's rules.
+func checkMatching(before, now api.Server) []Finding {
 	if now.State == api.Down || now.State == api.Refused {
-		return []Finding{{Fail, now.Name, fmt.Sprintf("for the agent it is %s: %s", now.State, now.Error), "if rcon answers doctor, check that the agent's user can read the password, and reload"}}
+		return []Finding{{
+			Fail, now.Name, fmt.Sprintf("for the agent it is %s: %s", now.State, now.Error),
+			"if rcon answers doctor, check that the agent's user can read the password, and reload",
+		}}
 	}
-	packets, matched := map[int]uint64{}, 0
+	packetsBefore := map[int]uint64{}
 	for _, p := range before.Players {
-		packets[p.Slot] = p.Packets
+		packetsBefore[p.Slot] = p.Packets
 	}
+
+	var (
+		findings []Finding
+		matched  int
+	)
 	for _, p := range now.Players {
-		who := fmt.Sprintf("slot %d (%s): ", p.Slot, p.Addr.Addr())
-		switch {
-		case p.Reason == api.NotDelayable:
-			findings = append(findings, Finding{Fail, now.Name, who + p.Note, "the game must see the player's own address, as packets leave the named interface with it"})
-		case p.Reason == string(balancer.NotApplied):
-			findings = append(findings, Finding{Fail, now.Name, who + p.Note, rivalsFix})
-		case p.Packets > packets[p.Slot]:
+		if fix, failed := playerFixes[p.Reason]; failed {
+			text := fmt.Sprintf("slot %d (%s): %s", p.Slot, p.Addr.Addr(), p.Note)
+			findings = append(findings, Finding{Fail, now.Name, text, fix})
+		} else if p.Packets > packetsBefore[p.Slot] {
 			matched++
 		}
 	}
 	if matched > 0 {
-		return append(findings, Finding{OK, now.Name, fmt.Sprintf("packets are matched for %d of %s", matched, count(len(now.Players), "player")), ""})
+		text := fmt.Sprintf("packets are matched for %d of %s", matched, count(len(now.Players), "player"))
+		return append(findings, Finding{OK, now.Name, text, ""})
 	}
 	if findings == nil {
-		return []Finding{{Note, now.Name, "no packets to a player were seen just now", "run doctor again while somebody plays; if somebody does, check interface and game_port"}}
+		return []Finding{{
+			Note, now.Name, "no packets to a player were seen just now",
+			"run doctor again while somebody plays; if somebody does, check interface and game_port",
+		}}
 	}
 	return findings
 }

@@ -8,6 +8,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
+	"evenping/internal/roster"
 	"evenping/internal/standin"
 	"evenping/internal/state"
 )
@@ -25,7 +26,7 @@ func server(t *testing.T, game, addr, password string) config.Server {
 	return c.Servers[0]
 }
 
-func TestEachTroubleWithRconHasItsOwnCure(t *testing.T) {
+func TestEachTroubleWithRconHasItsOwnFix(t *testing.T) {
 	for name, c := range map[string]struct {
 		engine, theirs, game string
 		level                Level
@@ -44,8 +45,9 @@ func TestEachTroubleWithRconHasItsOwnCure(t *testing.T) {
 			s, addr := standin.Start(t, standin.Named(c.engine), c.theirs)
 			s.SetPlayers(standin.Players(3)...)
 			s.Set("sv_minping", "25")
-			findings := checkServer(t.Context(), server(t, c.game, addr, "secret"), "", state.Refusal{})
-			if got := findings[len(findings)-1]; got.Level != c.level || !strings.Contains(got.Text+got.Fix, c.want) || strings.Contains(got.Text, "secret") {
+			findings := checkServer(t.Context(), server(t, c.game, addr, "secret"), api.Server{}, roster.NewRefusals(nil))
+			got := findings[len(findings)-1]
+			if got.Level != c.level || !strings.Contains(got.Text+got.Fix, c.want) || strings.Contains(got.Text, "secret") {
 				t.Errorf("%+v", findings)
 			}
 			if s.Record().BadLogins > 1 && c.game == "source" {
@@ -58,14 +60,18 @@ func TestEachTroubleWithRconHasItsOwnCure(t *testing.T) {
 func TestALoginThatWasRefusedIsNotRepeatedWhereThatBans(t *testing.T) {
 	engine, addr := standin.Start(t, standin.Named("hlds"), "other")
 	s := server(t, "goldsrc", addr, "secret")
-	p := Patient{Config: config.Config{Servers: []config.Server{s}}, Agent: api.Client{Socket: filepath.Join(t.TempDir(), "s")}}
-	byAgent := checkServers(t.Context(), p, api.Status{Servers: []api.Server{{Name: s.Name, State: api.Refused, Error: "no"}}})
+	setup := Setup{
+		Config: config.Config{Servers: []config.Server{s}},
+		Agent:  api.Client{Socket: filepath.Join(t.TempDir(), "s")},
+	}
+	status := api.Status{Servers: []api.Server{{Name: s.Name, State: api.Refused, Error: "no"}}}
+	byAgent := checkServers(t.Context(), setup, status)
 
-	saved := state.State{Refusals: map[string]state.Refusal{s.Rcon: {Login: s.Login("secret"), Error: "no"}}}
-	if err := saved.Save(state.Path(p.Agent.Socket)); err != nil {
+	saved := state.State{Refusals: map[string]roster.Refusal{s.Rcon: {Login: s.LoginID("secret"), Error: "no"}}}
+	if err := saved.Save(state.Path(setup.Agent.Socket)); err != nil {
 		t.Fatal(err)
 	}
-	byFile := checkServers(t.Context(), p, api.Status{})
+	byFile := checkServers(t.Context(), setup, api.Status{})
 	if byAgent[0].Level != Fail || byFile[0].Level != Fail || engine.Record().Logins > 0 {
 		t.Errorf("%+v and %+v, after %+v", byAgent, byFile, engine.Record())
 	}
@@ -77,7 +83,8 @@ func TestAPasswordThatOthersCanReadOrChangeIsNoticed(t *testing.T) {
 		if err := os.Chmod(path, mode); err != nil {
 			t.Fatal(err)
 		}
-		if got := checkPasswordFile(path)[0]; strings.Contains(got.Text, "others can read") != open || open && !strings.Contains(got.Fix, "chmod 600") {
+		got := checkPasswordFile(path)
+		if strings.Contains(got.Text, "others can read") != open || open && !strings.Contains(got.Fix, "chmod 600") {
 			t.Errorf("%v: %+v", mode, got)
 		}
 	}

@@ -2,11 +2,7 @@ package doctor
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"os/user"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -14,14 +10,16 @@ import (
 	"evenping/loader"
 )
 
-// The user that the package's service runs as.
-const serviceUser = "evenping"
+const otherProgramsFix = "have other tc and tcx programs pass the game's packets on, or run after priority 1"
 
-func checkKernel(agentRuns bool) []Finding {
-	const upgrade = "boot Linux 6.1 or later, with BPF and the modules sch_ingress, cls_bpf and sch_fq"
+func kernelRelease() string {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // cannot fail
-	release := unix.ByteSliceToString(name.Release[:])
+	return unix.ByteSliceToString(name.Release[:])
+}
+
+func checkKernel(release string, agentRuns bool) []Finding {
+	const upgrade = "boot Linux 6.1 or later, with BPF and the modules sch_ingress, cls_bpf and sch_fq"
 
 	var major, minor int
 	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{6, 1}) < 0 {
@@ -30,14 +28,18 @@ func checkKernel(agentRuns bool) []Finding {
 	if err := loader.CheckPrivilege(); err != nil {
 		level := Fail
 		if agentRuns {
-			level = Note
+			level = Note // the agent has the privilege, and only doctor lacks it
 		}
-		return []Finding{{level, "privilege", err.Error(), "run doctor as root: without that, the kernel and fq are not checked"}}
+		return []Finding{{
+			level, "privilege", err.Error(), "run doctor as root: without that, the kernel and fq are not checked",
+		}}
 	}
 
-	findings := []Finding{{OK, "privilege", "CAP_BPF and CAP_NET_ADMIN are there", ""}, {OK, "kernel", "Linux " + release + " accepts the programs", ""}}
+	findings := []Finding{{OK, "privilege", "CAP_BPF and CAP_NET_ADMIN are there", ""}}
 	if err := loader.CheckKernel(); err != nil {
-		findings[1] = Finding{Fail, "kernel", err.Error(), upgrade}
+		findings = append(findings, Finding{Fail, "kernel", err.Error(), upgrade})
+	} else {
+		findings = append(findings, Finding{OK, "kernel", "Linux " + release + " accepts the programs", ""})
 	}
 	if err := loader.CheckPins(); err != nil {
 		findings = append(findings, Finding{
@@ -48,61 +50,40 @@ func checkKernel(agentRuns bool) []Finding {
 	return findings
 }
 
-func checkDevices(c config.Config) (findings []Finding) {
-	prospects, err := loader.Survey(loader.Options{Interfaces: c.Interfaces, Backend: c.Backend})
+func checkDevices(c config.Config) []Finding {
+	devices, err := loader.Survey(loader.Options{Interfaces: c.Interfaces, Backend: c.Backend})
 	if err != nil {
 		return []Finding{{Fail, "interface", err.Error(), "set interface in the config file"}}
 	}
-	for _, p := range prospects {
-		switch {
-		case p.Fault != "":
-			findings = append(findings, Finding{Fail, p.Name, p.Fault, fmt.Sprintf("`tc qdisc show dev %[1]s` and `tc filter show dev %[1]s egress` show what is there", p.Name)})
-		case p.Backend == loader.FQ:
-			findings = append(findings, Finding{OK, p.Name, "fq can hold its packets", ""})
-		case c.Backend == loader.Userspace:
-			findings = append(findings, Finding{OK, p.Name, "packets are held in user space, as asked", ""})
-		default:
+	var findings []Finding
+	for _, d := range devices {
+		findings = append(findings, checkBackend(d.Device, c.Backend))
+		if d.Warning != "" {
+			findings = append(findings, Finding{Warn, d.Name, d.Warning, otherProgramsFix})
+		}
+		if d.Leftovers {
 			findings = append(findings, Finding{
-				Warn, p.Name, "packets are held in user space, as " + p.Why,
-				"that works, but a crash loses what is held: for fq, load sch_fq and leave the device its default qdisc",
+				Warn, d.Name, "an agent that is gone has left its filter or qdiscs",
+				"start the agent, or run `evenping cleanup`",
 			})
-		}
-		if p.Warning != "" {
-			findings = append(findings, Finding{Warn, p.Name, p.Warning, rivalsFix})
-		}
-		if p.Leftovers {
-			findings = append(findings, Finding{Warn, p.Name, "an agent that is gone has left its filter or qdiscs", "start the agent, or run `evenping cleanup`"})
 		}
 	}
 	return findings
 }
 
-const rivalsFix = "have other tc and tcx programs pass the game's packets on, or run after priority 1"
-
-func checkPasswordFile(path string) []Finding {
-	info, err := os.Stat(path)
-	if err != nil {
-		return []Finding{{Fail, path, err.Error(), "put the rcon password there"}}
+// checkBackend says what would hold the device's packets.
+func checkBackend(d loader.Device, wanted loader.Backend) Finding {
+	switch {
+	case d.Fault != "":
+		fix := fmt.Sprintf("`tc qdisc show dev %[1]s` and `tc filter show dev %[1]s egress` show what is there", d.Name)
+		return Finding{Fail, d.Name, d.Fault, fix}
+	case d.Backend == loader.FQ:
+		return Finding{OK, d.Name, "fq can hold its packets", ""}
+	case wanted == loader.Userspace:
+		return Finding{OK, d.Name, "packets are held in user space, as asked", ""}
 	}
-	service, _ := user.Lookup(serviceUser)
-	fix := "chmod 600 " + path
-	if service != nil {
-		fix = fmt.Sprintf("chown %s %s && %s", serviceUser, path, fix)
+	return Finding{
+		Warn, d.Name, "packets are held in user space, as " + d.Why,
+		"that works, but a crash loses what is held: for fq, load sch_fq and leave the device its default qdisc",
 	}
-	switch mode := info.Mode().Perm(); {
-	case mode&0o027 != 0:
-		return []Finding{{Warn, path, fmt.Sprintf("with mode %04o, others can read or change the password", mode), fix}}
-	case service != nil && !canRead(service, info):
-		return []Finding{{Warn, path, "the service's user cannot read it", fix}}
-	}
-	return []Finding{{OK, path, "others cannot read it", ""}}
-}
-
-func canRead(u *user.User, info fs.FileInfo) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok || fmt.Sprint(stat.Uid) == u.Uid {
-		return info.Mode()&0o400 != 0
-	}
-	groups, _ := u.GroupIds() // without them, the first must do
-	return info.Mode()&0o040 != 0 && slices.Contains(append(groups, u.Gid), fmt.Sprint(stat.Gid))
 }

@@ -5,30 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"evenping/api"
 	"evenping/internal/config"
+	"evenping/internal/game"
+	"evenping/internal/roster"
 	"evenping/internal/state"
 	"evenping/rcon"
 )
 
-func checkServers(ctx context.Context, p Patient, status api.Status) []Finding {
-	saved, _ := state.Load(state.Path(p.Agent.Socket)) // a running agent's status says the same
-	refused := map[string]string{}
-	for _, s := range status.Servers {
-		if s.State == api.Refused {
-			refused[s.Name] = s.Error
-		}
-	}
+const serversAtOnce = 64
 
-	findings := make([][]Finding, len(p.Config.Servers))
+func checkServers(ctx context.Context, setup Setup, status api.Status) []Finding {
+	saved, _ := state.Load(state.Path(setup.Agent.Socket)) // a running agent's status says the same
+	refusals := roster.NewRefusals(saved.Refusals)
+	running := byName(status.Servers)
+
+	findings := make([][]Finding, len(setup.Config.Servers))
 	var group errgroup.Group
-	group.SetLimit(64)
-	for i, s := range p.Config.Servers {
+	group.SetLimit(serversAtOnce)
+	for i, s := range setup.Config.Servers {
 		group.Go(func() error {
-			findings[i] = checkServer(ctx, s, refused[s.Name], saved.Refusals[s.Rcon])
+			findings[i] = checkServer(ctx, s, running[s.Name], refusals)
 			return nil
 		})
 	}
@@ -36,35 +37,54 @@ func checkServers(ctx context.Context, p Patient, status api.Status) []Finding {
 	return slices.Concat(findings...)
 }
 
-func checkServer(ctx context.Context, s config.Server, refusedNow string, before state.Refusal) []Finding {
-	if !s.Game.HasRcon() {
-		return []Finding{{OK, s.Name, fmt.Sprintf("its players are the connections to TCP port %d", s.GamePort), ""}}
+// checkServer logs in, unless the agent has seen that refused by an engine that bans.
+func checkServer(ctx context.Context, s config.Server, running api.Server, refusals *roster.Refusals) []Finding {
+	if s.Game.Roster == game.FromTraffic {
+		protocol := strings.ToUpper(string(s.Game.Protocol))
+		text := fmt.Sprintf("its players are the connections to %s port %d", protocol, s.GamePort)
+		return []Finding{{OK, s.Name, text, ""}}
 	}
 	password, err := s.Password()
 	if err != nil {
 		return []Finding{{Fail, s.Name, err.Error(), "put the rcon password there"}}
 	}
-	if before.Login == s.Login(password) {
-		refusedNow = before.Error
-	}
-	if s.Game.Bans && refusedNow != "" {
-		return []Finding{{Fail, s.Name, refusedNow, "mend the password; if you mend it on the server, touch the password file afterwards"}}
-	}
 
-	client := rcon.NewClient(s.Game, s.Rcon)
+	if s.Game.Rcon.Bans {
+		const fix = "correct the password; if you do that on the server, touch the password file afterwards"
+		if err := refusals.Check(s.Rcon, s.LoginID(password)); err != nil {
+			return []Finding{{Fail, s.Name, err.Error(), fix}}
+		}
+		if running.State == api.Refused {
+			return []Finding{{Fail, s.Name, running.Error, fix}}
+		}
+	}
+	return checkRcon(ctx, s, password)
+}
+
+func checkRcon(ctx context.Context, s config.Server, password string) []Finding {
+	client := s.RconClient()
 	defer client.Close()
-	rows, err := rcon.Retry(ctx, s.Game, func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
+
+	rows, err := rcon.Retry(ctx, s.RconGame(), func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
 	if err != nil {
-		return []Finding{{Fail, s.Name, err.Error(), cure(s, err)}}
+		return []Finding{{Fail, s.Name, err.Error(), rconFix(s, err)}}
+	}
+	answers := fmt.Sprintf("rcon answers as %s, with %s", s.Game.Family(), count(len(rows), "client"))
+	findings := []Finding{{OK, s.Name, answers, ""}}
+
+	unreadable := slices.DeleteFunc(rows, func(row rcon.Row) bool { return row.Skip != rcon.Unreadable })
+	if len(unreadable) > 0 {
+		findings = append(findings, Finding{
+			Warn, s.Name, count(len(unreadable), "row") + " of its status cannot be read",
+			"check game; `evenping players --json` shows the rows",
+		})
 	}
 
-	findings := []Finding{{OK, s.Name, fmt.Sprintf("rcon answers as %s, with %s", s.Game.Name, count(len(rows), "client")), ""}}
-	if n := len(slices.DeleteFunc(rows, func(row rcon.Row) bool { return row.Skip != rcon.Unreadable })); n > 0 {
-		findings = append(findings, Finding{Warn, s.Name, count(n, "row") + " of its status cannot be read", "check game; `evenping players --json` shows the rows"})
-	}
-	hazards, err := rcon.Retry(ctx, s.Game, func() ([]string, error) { return client.Hazards(ctx, password) })
+	hazards, err := rcon.Retry(ctx, s.RconGame(), func() ([]string, error) { return client.Hazards(ctx, password) })
 	if err != nil {
-		findings = append(findings, Finding{Note, s.Name, "its settings could not be checked: " + err.Error(), "run doctor again"})
+		findings = append(findings, Finding{
+			Note, s.Name, "its settings could not be checked: " + err.Error(), "run doctor again",
+		})
 	}
 	for _, hazard := range hazards {
 		findings = append(findings, Finding{Warn, s.Name, hazard, ""})
@@ -72,20 +92,22 @@ func checkServer(ctx context.Context, s config.Server, refusedNow string, before
 	return findings
 }
 
-func cure(s config.Server, err error) string {
+// rconFix says what to do about a poll's error.
+func rconFix(s config.Server, err error) string {
 	switch {
 	case errors.Is(err, rcon.ErrBanned):
 		return "lift the ban at the server's console, with removeip and writeip, and check the password"
 	case errors.Is(err, rcon.ErrNoPassword):
 		return "set an rcon password on the server, and put the same one in the password file"
-	case errors.Is(err, rcon.ErrRefused) && s.Game.Bans:
+	case errors.Is(err, rcon.ErrRefused) && s.Game.Rcon.Bans:
 		return "put the server's rcon password in the password file before you try again: a few bad logins earn a ban"
 	case errors.Is(err, rcon.ErrRefused):
 		return "put the server's rcon password in the password file"
 	case errors.Is(err, rcon.ErrWrongGame):
 		return fmt.Sprintf("game is %q: set it to what the server runs", s.Game.Name)
 	case errors.Is(err, rcon.ErrMissed):
-		return fmt.Sprintf("check that the server runs %s and listens on %s, and that no firewall is in between; some engines also answer a wrong password with silence", s.Game.Name, s.Rcon)
+		return fmt.Sprintf("check that the server runs %s and listens on %s, and that no firewall is in between; "+
+			"some engines also answer a wrong password with silence", s.Game.Name, s.Rcon)
 	}
 	return ""
 }

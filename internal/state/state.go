@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"evenping/api"
+	"evenping/internal/roster"
 )
 
 // Fields may be added within a version.
@@ -23,8 +24,8 @@ type State struct {
 	Version int       `json:"version"`
 	Lags    []api.Lag `json:"lags,omitempty"`
 	// Matches are by the server's name, and Refusals by its rcon address.
-	Matches  map[string]Match   `json:"matches,omitempty"`
-	Refusals map[string]Refusal `json:"refusals,omitempty"`
+	Matches  map[string]Match          `json:"matches,omitempty"`
+	Refusals map[string]roster.Refusal `json:"refusals,omitempty"`
 }
 
 // Match is a referee's controls on one server.
@@ -32,13 +33,6 @@ type Match struct {
 	Paused    bool                  `json:"paused,omitempty"`
 	Lock      api.Millis            `json:"lock_ms,omitempty"`
 	TeamLocks map[string]api.Millis `json:"team_locks_ms,omitempty"`
-}
-
-// Refusal is a login that must not be tried again.
-type Refusal struct {
-	// Login is config.Server.Login.
-	Login string `json:"login"`
-	Error string `json:"error"`
 }
 
 // Path is beside the socket. By default that is in /run, so last week's lock does not outlast a reboot.

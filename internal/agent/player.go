@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"evenping/balancer"
+	"evenping/internal/roster"
+)
+
+// playerState is a player with what the last cycle decided and found.
+type playerState struct {
+	*roster.Player
+	balancer.Decision
+	// problem is nil if nothing seems wrong.
+	problem *problem
+	// reason is the one to show: that of a problem that has lasted, or else the balancer's.
+	reason balancer.Reason
+}
+
+// newcomer stands for the cycle before a player's first.
+var newcomer = playerState{Player: new(roster.Player), reason: balancer.Measuring}
+
+// updatePlayers keeps a cycle's decisions for status, looks for problems, and logs what has changed.
+func (s *server) updatePlayers(decisions []balancer.Decision) {
+	previous := make(map[roster.ID]*playerState, len(s.players))
+	for i := range s.players {
+		previous[s.players[i].ID()] = &s.players[i]
+	}
+
+	s.players = make([]playerState, len(decisions))
+	for i, decision := range decisions {
+		p := &s.players[i]
+		p.Player = &s.roster.Players[i]
+		p.Decision = decision
+		before := cmp.Or(previous[p.ID()], &newcomer)
+		p.problem = s.findProblem(p, before)
+		p.reason = decision.Reason
+		if p.problem.confirmed() {
+			p.reason = p.problem.reason
+		}
+		s.logChange(p, before)
+	}
+}
+
+func (s *server) logChange(p, before *playerState) {
+	sameDelay := p.Added == before.Added
+	if sameDelay && p.reason == before.reason && p.Source == before.Source {
+		return
+	}
+	// Anyone can open a TCP connection, and must not fill the log with it.
+	if sameDelay && p.reason == balancer.Idle {
+		return
+	}
+
+	level := zerolog.InfoLevel
+	message := "delay set"
+	if p.problem.confirmed() || p.reason == balancer.NotApplied {
+		level = zerolog.WarnLevel
+		message = s.note(p)
+	}
+	s.log.WithLevel(level).
+		Int("slot", p.Slot).Str("player", p.Name).Stringer("addr", p.Addr).Str("source", string(p.Source)).
+		Float64("base_ms", roundedMillis(p.Base)).
+		Float64("added_ms", roundedMillis(p.Added)).
+		Float64("target_ms", roundedMillis(p.Target)).
+		Str("reason", string(p.reason)).Msg(message)
+}
+
+// roundedMillis has one decimal.
+func roundedMillis(d time.Duration) float64 {
+	return float64(d.Round(100*time.Microsecond).Microseconds()) / 1000
+}
+
+// note tells an admin the most important thing about a player that their reason does not, or is empty.
+func (s *server) note(p *playerState) string {
+	switch {
+	case s.dryRun:
+		return "dry run: nothing is applied, or timed on the wire"
+	case p.problem.confirmed():
+		return p.problem.cause
+	case p.reason == balancer.NotApplied:
+		return "the round trip does not answer to the delay, which is not raised further"
+	case p.Note != "":
+		return p.Note
+	case p.Sharing > 1 && p.Source != balancer.Wire:
+		return fmt.Sprintf("%d players share this address, and so the smallest of their delays", p.Sharing)
+	case p.Guessed:
+		return fmt.Sprintf("%d players share this address. Each flow has its own delay, but cannot be matched to a name",
+			p.Sharing)
+	case p.Source == balancer.Rcon && s.config.Source == balancer.Auto:
+		return "the wire gives no believable round trips, so the game's coarser ping is used"
+	}
+	return ""
+}

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"evenping/api"
+	"evenping/balancer"
+	"evenping/internal/roster"
+)
+
+// symptom is a sign that a player is not being equalized. Each also occurs for a moment when all is well.
+type symptom struct {
+	// reason is what status shows once the symptom has lasted for limit.
+	reason balancer.Reason
+	limit  time.Duration
+	// present looks at a player in this cycle and in the one before.
+	present func(p, before *playerState) bool
+	// explain gives the likely cause, and what to do.
+	explain func(*server, *playerState) string
+}
+
+var symptoms = []symptom{
+	// Flows are learned only once a player is listed, so the first cycles see none.
+	{api.NotDelayable, 4 * time.Second, hasNoPackets, (*server).whyNoPackets},
+}
+
+// problem is a symptom that a player has shown in each cycle since some time.
+type problem struct {
+	*symptom
+	since time.Time
+	// cause is empty until the symptom has lasted.
+	cause string
+}
+
+func (p *problem) confirmed() bool { return p != nil && p.cause != "" }
+
+// findProblem returns the first symptom that the player shows, or nil.
+func (s *server) findProblem(p, before *playerState) *problem {
+	if s.dryRun {
+		return nil
+	}
+	for i := range symptoms {
+		symptom := &symptoms[i]
+		if !symptom.present(p, before) {
+			continue
+		}
+		found := before.problem
+		if found == nil || found.symptom != symptom {
+			found = &problem{symptom: symptom, since: time.Now()}
+		}
+		if !found.confirmed() && time.Since(found.since) >= symptom.limit {
+			found.cause = symptom.explain(s, p)
+		}
+		return found
+	}
+	return nil
+}
+
+func hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(&p.Flow) }
+
+func (s *server) whyNoPackets(p *playerState) string {
+	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
+		"check interface and game_port, and whether a relay or a proxy hides the player's address")
+	return fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort, cause)
+}

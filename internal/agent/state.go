@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"os"
+	"time"
+
+	"evenping/api"
+	"evenping/balancer"
+	"evenping/internal/state"
+)
+
+// How often a save that has failed is tried again.
+const saveRetry = 10 * time.Second
+
+// loadState puts a file that it cannot read aside: that is no reason to leave a match unequal.
+func (a *agent) loadState() state.State {
+	if a.statePath == "" {
+		return state.State{}
+	}
+	saved, err := state.Load(a.statePath)
+	if err != nil {
+		aside := a.statePath + ".unread"
+		moveErr := os.Rename(a.statePath, aside)
+		a.log.Error().Err(err).AnErr("moving", moveErr).
+			Msg("locks, pauses and manual lags from before are not in force; their file is kept as " + aside)
+	}
+	return saved
+}
+
+// save writes what must outlast a restart. The caller holds a.commands.
+// A command stands even if it cannot be saved: a full disk must not keep a referee from pausing.
+func (a *agent) save() {
+	if a.statePath == "" {
+		return
+	}
+	saved := state.State{Lags: a.lags.list(), Matches: map[string]state.Match{}, Refusals: a.refusals.All()}
+	for _, s := range a.currentServers() {
+		if c := s.controls(); c.Paused || c.Lock != 0 {
+			saved.Matches[s.config.Name] = state.Match{
+				Paused:    c.Paused,
+				Lock:      api.ToMillis(c.Lock),
+				TeamLocks: mapValues(c.TeamLocks, api.ToMillis),
+			}
+		}
+	}
+	a.saveErr = saved.Save(a.statePath)
+	if a.saveErr != nil {
+		a.log.Warn().Err(a.saveErr).Msg("locks, pauses and manual lags would not survive a restart")
+	}
+}
+
+// keepSaving saves what no command has: refused logins, and what a full disk did not take.
+func (a *agent) keepSaving() {
+	retry := time.Tick(saveRetry)
+	for {
+		changed := false
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-a.refusals.Changed():
+			changed = true
+		case <-retry:
+		}
+		a.commands.Lock()
+		if changed || a.saveErr != nil {
+			a.save()
+		}
+		a.commands.Unlock()
+	}
+}
+
+func savedControls(saved state.State) map[string]balancer.Controls {
+	return mapValues(saved.Matches, func(m state.Match) balancer.Controls {
+		return balancer.Controls{
+			Paused:    m.Paused,
+			Lock:      m.Lock.Duration(),
+			TeamLocks: mapValues(m.TeamLocks, api.Millis.Duration),
+		}
+	})
+}
+
+// mapValues keeps a nil map nil.
+func mapValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
+	if from == nil {
+		return nil
+	}
+	to := make(map[string]To, len(from))
+	for key, value := range from {
+		to[key] = convert(value)
+	}
+	return to
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"evenping/rcon"
+)
+
+// PasswordVariable holds the password of servers that have no password file.
+const PasswordVariable = "EVENPING_RCON_PASSWORD"
+
+// RconClient returns a new client for the server. It connects when it is first used.
+func (s Server) RconClient() *rcon.Client { return rcon.NewClient(s.RconGame(), s.Rcon) }
+
+// RconGame is the server's game as package rcon takes it.
+func (s Server) RconGame() rcon.Game {
+	g, _ := rcon.Lookup(s.Game.Name) // it knows the same games
+	return g
+}
+
+// Password reads the password again with each call, so that a corrected file needs no restart.
+func (s Server) Password() (string, error) {
+	password, source, err := s.readPassword()
+	if err != nil {
+		return "", err
+	}
+	password = strings.TrimSpace(password)
+	if err := s.RconGame().CheckPassword(password); err != nil {
+		return "", fmt.Errorf("%s: %w", source, err)
+	}
+	return password, nil
+}
+
+func (s Server) readPassword() (password, source string, err error) {
+	if s.PasswordFile == "" {
+		password = os.Getenv(PasswordVariable)
+		if password == "" {
+			return "", "", fmt.Errorf("no rcon password: name a file that holds it, or set %s", PasswordVariable)
+		}
+		return password, PasswordVariable, nil
+	}
+	data, err := readText(s.PasswordFile, 4<<10)
+	if err != nil {
+		return "", "", fmt.Errorf("reading the password: %w", err)
+	}
+	return string(data), s.PasswordFile, nil
+}
+
+// LoginID changes when the password, its file or the server's settings do. It is too short to give the password away.
+func (s Server) LoginID(password string) string {
+	var changed time.Time
+	if info, err := os.Stat(s.PasswordFile); err == nil {
+		changed = info.ModTime()
+	}
+	sum := sha256.Sum256(fmt.Append(nil, s.loginSettings(), changed.UnixNano(), password))
+	return fmt.Sprintf("%x", sum[:4])
+}
+
+// loginSettings must keep this exact text. Saved refusals have its hash,
+// and after an upgrade that changed it, a refused login would be sent again.
+func (s Server) loginSettings() string {
+	packets := s.Packets()
+	return fmt.Sprintf("%q %q %q %q {%d %v %d} {{%v %v %v %v %v %v %v %v %v %v} %v %v %v %v}",
+		s.Name, s.Game.Family(), s.Rcon, s.PasswordFile,
+		packets.Protocol, packets.Addr, packets.Port,
+		s.MaxPing, s.MaxAdded, s.Source, s.LateAcks, s.Policy, s.Target, s.Fraction, s.Ramp, s.RampRate, s.RampHalfLife,
+		s.Interval, s.Announce, s.Exempt, s.Teams)
+}

@@ -1,0 +1,23 @@
+package config
+
+import "testing"
+
+// A saved refusal must still name its login after an upgrade, or the agent would try that login again.
+func TestLoginIDsAreThoseOfSavedStateVersion1(t *testing.T) {
+	t.Setenv(PasswordVariable, "secret")
+	for want, flags := range map[string]map[string]any{
+		"80e8f5b0": {"game": "cs16", "rcon": "192.0.2.1"},
+		"fb5d922c": {
+			"game": "tf2", "rcon": "192.0.2.1:27016", "name": "pub", "game_addr": "192.0.2.9", "ramp": "linear",
+			"exempt": "203.0.113.0/24", "policy": "teams", "teams": map[string]any{"red": "198.51.100.7"},
+		},
+	} {
+		c, err := FromFlags(flags)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := c.Servers[0].LoginID("secret"); got != want {
+			t.Errorf("%v: got %s, want %s", flags, got, want)
+		}
+	}
+}

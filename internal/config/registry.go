@@ -1,0 +1,51 @@
+package config
+
+import (
+	"fmt"
+
+	"evenping/balancer"
+	"evenping/loader"
+)
+
+// registry finds servers that would get in each other's way.
+type registry struct {
+	names map[string]bool
+	rcons map[string]string          // the server's name, by its rcon address
+	ports map[loader.Source][]Server // by protocol and port alone
+}
+
+func newRegistry() registry {
+	return registry{names: map[string]bool{}, rcons: map[string]string{}, ports: map[loader.Source][]Server{}}
+}
+
+// add fails the server's table if it conflicts with one that was added before.
+func (r registry) add(t *table, s Server) {
+	if other, taken := r.rcons[s.Rcon]; taken && s.Rcon != "" {
+		t.fail("rcon", fmt.Errorf("server %q has this address already", other))
+	}
+	r.rcons[s.Rcon] = s.Name
+
+	port := loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
+	for _, other := range r.ports[port] {
+		t.fail("game_addr", checkSharedPort(s, other))
+	}
+	r.ports[port] = append(r.ports[port], s)
+
+	if r.names[s.Name] {
+		t.fail("name", fmt.Errorf("there is a server named %q already", s.Name))
+	}
+	r.names[s.Name] = true
+}
+
+// checkSharedPort says why two servers cannot use the same port.
+func checkSharedPort(s, other Server) error {
+	if s.GameAddr == other.GameAddr || !s.GameAddr.IsValid() || !other.GameAddr.IsValid() {
+		return fmt.Errorf("server %q uses port %d too: give each its own game_addr", other.Name, s.GamePort)
+	}
+	// The kernel knows one packet format for each port.
+	if s.Format != other.Format && (s.Source != balancer.Rcon || other.Source != balancer.Rcon) {
+		return fmt.Errorf("server %q runs another game on port %d, so neither can be timed on the wire: "+
+			`change a port, or set ping_source = "rcon" for both`, other.Name, s.GamePort)
+	}
+	return nil
+}

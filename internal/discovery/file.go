@@ -1,0 +1,33 @@
+package discovery
+
+import (
+	"slices"
+
+	"evenping/internal/config"
+)
+
+// File is the Source that reads the config file, or the flags that stand for it.
+type File struct {
+	// Load reads it again.
+	Load func() (config.Config, error)
+	// Host is the settings that the agent has started with.
+	Host config.Host
+}
+
+// List reads the file.
+func (f File) List() (List, error) {
+	c, err := f.Load()
+	if err != nil {
+		return List{}, err
+	}
+	return f.ListOf(c), nil
+}
+
+// ListOf is List for a configuration that has been read already.
+func (f File) ListOf(c config.Config) List {
+	warnings := slices.Clone(c.Warnings)
+	for _, key := range f.Host.Differences(c.Host) {
+		warnings = append(warnings, key+" has changed, which takes a restart")
+	}
+	return List{Servers: c.Servers, Warnings: warnings}
+}

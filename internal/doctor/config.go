@@ -1,0 +1,79 @@
+package doctor
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"slices"
+	"syscall"
+
+	"evenping/internal/config"
+)
+
+// The user that the package's service runs as.
+const serviceUser = "evenping"
+
+func checkConfig(setup Setup) []Finding {
+	const subject = "config"
+	if setup.ConfigErr != nil {
+		return []Finding{{Fail, subject, setup.ConfigErr.Error(), "fix that, and run doctor again to check the servers"}}
+	}
+	servers := setup.Config.Servers
+
+	summary := Finding{OK, subject, count(len(servers), "server"), ""}
+	if len(servers) == 0 {
+		summary = Finding{
+			Note, subject, "it has no server, so there is only manual lag", "add a [[server]] to " + config.DefaultPath,
+		}
+	}
+	findings := []Finding{summary}
+	for _, warning := range setup.Config.Warnings {
+		findings = append(findings, Finding{Warn, subject, warning, "write that value into the file"})
+	}
+
+	// What several servers share is reported once.
+	seenFiles := map[string]bool{}
+	seenGames := map[string]bool{}
+	for _, s := range servers {
+		if s.PasswordFile != "" && !seenFiles[s.PasswordFile] {
+			seenFiles[s.PasswordFile] = true
+			findings = append(findings, checkPasswordFile(s.PasswordFile))
+		}
+		if family := s.Game.Family(); !seenGames[family] {
+			seenGames[family] = true
+			for _, warning := range s.Game.Warnings {
+				findings = append(findings, Finding{Note, family, warning, ""})
+			}
+		}
+	}
+	return findings
+}
+
+func checkPasswordFile(path string) Finding {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Finding{Fail, path, err.Error(), "put the rcon password there"}
+	}
+	service, _ := user.Lookup(serviceUser) // nil without the package
+	fix := "chmod 600 " + path
+	if service != nil {
+		fix = fmt.Sprintf("chown %s %s && %s", serviceUser, path, fix)
+	}
+	switch mode := info.Mode().Perm(); {
+	case mode&0o027 != 0:
+		return Finding{Warn, path, fmt.Sprintf("with mode %04o, others can read or change the password", mode), fix}
+	case service != nil && !canRead(service, info):
+		return Finding{Warn, path, "the service's user cannot read it", fix}
+	}
+	return Finding{OK, path, "others cannot read it", ""}
+}
+
+func canRead(u *user.User, info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || fmt.Sprint(stat.Uid) == u.Uid {
+		return info.Mode()&0o400 != 0
+	}
+	groups, _ := u.GroupIds() // without them, the first must do
+	return info.Mode()&0o040 != 0 && slices.Contains(append(groups, u.Gid), fmt.Sprint(stat.Gid))
+}

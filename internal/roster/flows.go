@@ -1,0 +1,148 @@
+package roster
+
+import (
+	"net/netip"
+	"slices"
+	"sort"
+
+	"evenping/loader"
+)
+
+// matchFlows gives each listed player the flow that is theirs. previous are the players of the cycle before.
+func matchFlows(players, previous []Player, flows []loader.Flow) {
+	sharing := make(map[netip.AddrPort]int, len(players))
+	for i := range players {
+		sharing[players[i].Addr]++
+	}
+
+	unclear := map[netip.AddrPort][]*Player{}
+	for i := range players {
+		p := &players[i]
+		p.Sharing = sharing[p.Addr]
+		candidates := flowsTo(flows, p.Addr)
+		if p.Sharing == 1 && len(candidates) == 1 && Active(&candidates[0]) {
+			p.Flow = candidates[0]
+		} else {
+			unclear[p.Addr] = append(unclear[p.Addr], p)
+		}
+	}
+	for addr, group := range unclear {
+		matchAtOneAddress(group, previous, flowsTo(flows, addr))
+	}
+}
+
+// flowsTo returns the part of the sorted flows that goes to a client. Port 0 is any port.
+func flowsTo(flows []loader.Flow, client netip.AddrPort) []loader.Flow {
+	goesToClient := func(to netip.AddrPort) bool {
+		return to == client || client.Port() == 0 && to.Addr() == client.Addr()
+	}
+	first := sort.Search(len(flows), func(i int) bool { return flows[i].Client.Compare(client) >= 0 })
+	end := first
+	for end < len(flows) && goesToClient(flows[end].Client) {
+		end++
+	}
+	return flows[first:end]
+}
+
+// matchAtOneAddress shares one address's flows out among its players, from the surest evidence to the weakest.
+// Where the engine prints neither port nor qport, only the order of arrival tells:
+// one new player with one new flow is certain.
+func matchAtOneAddress(group []*Player, previous []Player, flows []loader.Flow) {
+	m := newMatching(group, previous, flows)
+
+	for _, c := range m.assign(sameQport) {
+		c.Guessed = false // even if it was a guess before
+	}
+	m.assign(sameActiveFlow)
+	ambiguous := len(m.waiting) > 1 || m.activeFlows() > 1
+	for _, c := range m.assign(anyActiveFlow) {
+		c.Guessed = c.Guessed || ambiguous
+	}
+	m.assign(sameFlow)
+
+	if len(group) == 1 {
+		group[0].Guessed = false // there is nobody to mistake them for
+	}
+	dropUncertainRoles(group)
+}
+
+// matching is the players and the flows at one address that are not matched yet.
+type matching struct {
+	waiting []candidate
+	free    []loader.Flow
+}
+
+// candidate is a player who waits for a flow.
+type candidate struct {
+	*Player
+	// What the cycle before found, or zero.
+	lastFlow   netip.AddrPort
+	wasGuessed bool
+}
+
+func newMatching(group []*Player, previous []Player, flows []loader.Flow) *matching {
+	m := &matching{free: slices.Clone(flows)}
+	for _, p := range group {
+		c := candidate{Player: p}
+		for i := range previous {
+			if before := &previous[i]; before.ID() == p.ID() {
+				c.lastFlow = before.Flow.Client
+				c.wasGuessed = before.Guessed
+			}
+		}
+		m.waiting = append(m.waiting, c)
+	}
+	return m
+}
+
+// assign gives each waiting player the first free flow that fits, and returns those who got one.
+// A match that rests on a guess of the cycle before is still a guess.
+func (m *matching) assign(fits func(candidate, loader.Flow) bool) (matched []candidate) {
+	var waiting []candidate
+	for _, c := range m.waiting {
+		i := slices.IndexFunc(m.free, func(flow loader.Flow) bool { return fits(c, flow) })
+		if i < 0 {
+			waiting = append(waiting, c)
+			continue
+		}
+		c.Flow = m.free[i]
+		c.Guessed = c.wasGuessed
+		m.free = slices.Delete(m.free, i, i+1)
+		matched = append(matched, c)
+	}
+	m.waiting = waiting
+	return matched
+}
+
+func (m *matching) activeFlows() int {
+	count := 0
+	for i := range m.free {
+		if Active(&m.free[i]) {
+			count++
+		}
+	}
+	return count
+}
+
+func sameQport(c candidate, flow loader.Flow) bool {
+	return Active(&flow) && flow.Identified && c.hasQport && c.qport == flow.Identity
+}
+
+func sameActiveFlow(c candidate, flow loader.Flow) bool { return Active(&flow) && sameFlow(c, flow) }
+func anyActiveFlow(_ candidate, flow loader.Flow) bool  { return Active(&flow) }
+func sameFlow(c candidate, flow loader.Flow) bool       { return c.lastFlow == flow.Client }
+
+// dropUncertainRoles keeps the role of a guessed flow only if every player whose flow it could be has that role.
+func dropUncertainRoles(group []*Player) {
+	var guessed []*Player
+	for _, p := range group {
+		if p.Guessed {
+			guessed = append(guessed, p)
+		}
+	}
+	if slices.ContainsFunc(guessed, func(p *Player) bool { return p.Role != guessed[0].Role }) {
+		for _, p := range guessed {
+			p.Role = Role{}
+		}
+	}
+}

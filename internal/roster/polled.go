@@ -1,0 +1,137 @@
+package roster
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"evenping/api"
+	"evenping/internal/game"
+	"evenping/rcon"
+)
+
+// PolledOptions say which server to poll, and how.
+type PolledOptions struct {
+	Rcon game.Rcon
+	// Addr is the server's rcon address, under which a refused login is remembered.
+	Addr        string
+	Credentials Credentials
+	Connect     func() Console
+	Refusals    *Refusals
+
+	// FirstPoll is when to start, and Interval the time between polls.
+	FirstPoll time.Time
+	Interval  time.Duration
+
+	Flows Flows
+	Log   zerolog.Logger
+}
+
+// Polled is the Source that asks a server over rcon. Run does the asking, so a slow server holds up no cycle.
+type Polled struct {
+	opts PolledOptions
+
+	// Only Run uses these.
+	login  login
+	budget budget
+	logged string // the outcome of a poll that was last logged
+
+	// Only Roster uses this: the players that it last returned.
+	previous []Player
+
+	mu        sync.Mutex // never held across a request
+	rows      []rcon.Row
+	updated   time.Time
+	err       error
+	polls     Polls
+	teams     teams
+	announcer announcer
+}
+
+// NewPolled sends nothing until Run is called.
+func NewPolled(opts PolledOptions) *Polled {
+	return &Polled{opts: opts, budget: newBudget(opts.Rcon, opts.Interval)}
+}
+
+// Roster joins the server's latest answers with the latest flows.
+func (p *Polled) Roster() Roster {
+	r := p.listed()
+	matchFlows(r.Players, p.previous, p.opts.Flows())
+	p.previous = r.Players
+	return r
+}
+
+// Announce notes the delays. Run tells the players when the rate limit has room.
+func (p *Polled) Announce(delays []Delay) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.announcer.observe(delays)
+}
+
+// listed sorts the rows of the last good poll into players and others.
+func (p *Polled) listed() Roster {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	r := Roster{Updated: p.updated, Err: p.err, Polls: p.polls, HasTeams: p.teams.known()}
+	if r.Expired() {
+		return r
+	}
+	r.Players = make([]Player, 0, len(p.rows))
+	for _, row := range p.rows {
+		switch {
+		case isPlayer(row):
+			r.Players = append(r.Players, playerOf(row, p.teams.roleOf(row)))
+		case row.Skip == rcon.Relayed:
+			r.Hidden = append(r.Hidden, playerOf(row, Role{}))
+		default:
+			r.Skipped = append(r.Skipped, api.Skipped{Slot: row.Slot, Name: row.Name, Reason: string(row.Skip)})
+		}
+	}
+	return r
+}
+
+// isPlayer reports whether a row is a human who plays, or is about to.
+func isPlayer(row rcon.Row) bool {
+	return row.Skip == "" || row.Skip == rcon.NoPing || row.Skip == rcon.Connecting
+}
+
+func playerOf(row rcon.Row, role Role) Player {
+	player := Player{
+		Slot: row.Slot, Name: row.Name, Addr: row.Addr, Role: role,
+		Ping: row.Ping, HasPing: row.Skip == "", Connecting: row.Skip == rcon.Connecting,
+		qport: row.Qport, hasQport: row.HasQport,
+	}
+	switch row.Skip {
+	case rcon.Connecting:
+		player.Note = "still connecting"
+	case rcon.NoPing:
+		player.Note = "the game has no ping for this player"
+	case rcon.Relayed:
+		player.Note = "the player comes through Steam's relay, and this stand-in address never appears on the wire"
+	}
+	return player
+}
+
+// record keeps a poll's outcome, and returns the state that it leaves the server in.
+func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) api.State {
+	// Each name is a slice of the reply, and would keep all of that in memory.
+	for i := range rows {
+		rows[i].Name = strings.Clone(rows[i].Name)
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.polls.Count++
+	p.polls.Took += took
+	p.err = err
+	if err == nil {
+		p.rows = rows
+		p.updated = time.Now()
+	} else {
+		p.polls.Failed++
+	}
+	return Roster{Updated: p.updated, Err: err}.State()
+}

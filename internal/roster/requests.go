@@ -1,0 +1,110 @@
+package roster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"evenping/api"
+	"evenping/rcon"
+)
+
+// Console is an *rcon.Client.
+type Console interface {
+	Poll(ctx context.Context, password string) ([]rcon.Row, error)
+	Teams(ctx context.Context, password string) (map[int]string, error)
+	Tell(ctx context.Context, password string, row rcon.Row, text string) error
+	Close() error
+}
+
+// Run sends all requests to the server, one at a time. Polls go on time.
+// What they leave of the rate limit goes to asking for the teams, and last to announcements.
+func (p *Polled) Run(ctx context.Context) {
+	p.login = login{opts: &p.opts, console: p.opts.Connect()}
+	defer p.login.close()
+
+	for due := p.opts.FirstPoll; sleepUntil(ctx, due); due = nextPoll(due, p.opts.Interval) {
+		start := time.Now()
+		if p.poll(ctx) {
+			p.sendExtras(ctx, start)
+		}
+	}
+}
+
+// poll reports whether the server answered.
+func (p *Polled) poll(ctx context.Context) bool {
+	start := time.Now()
+	rows, err := p.login.poll(ctx)
+	if ctx.Err() != nil {
+		return false
+	}
+	state := p.record(rows, err, time.Since(start))
+	p.logChange(state, err)
+	return err == nil
+}
+
+// logChange logs a poll's outcome unless the one before had the same.
+func (p *Polled) logChange(state api.State, err error) {
+	outcome := string(state)
+	if err != nil {
+		outcome = fmt.Sprint(state, err)
+	}
+	if outcome == p.logged {
+		return
+	}
+	p.logged = outcome
+	if err != nil {
+		p.opts.Log.Warn().Str("state", string(state)).Msg(err.Error())
+	} else {
+		p.opts.Log.Info().Msg("the server answers")
+	}
+}
+
+// sendExtras sends the other requests that are due and fit in before the next poll.
+func (p *Polled) sendExtras(ctx context.Context, polled time.Time) {
+	p.budget.earn()
+	gap := p.budget.gap()
+	for offset := gap; offset+gap <= p.opts.Interval; offset += gap {
+		if p.nextExtra() == nil || !sleepUntil(ctx, polled.Add(offset)) {
+			return
+		}
+		// A cycle may have changed what is due in the meantime.
+		if send := p.nextExtra(); send != nil {
+			p.budget.spend()
+			requestCtx, cancel := context.WithTimeout(ctx, gap)
+			send(requestCtx)
+			cancel()
+		}
+	}
+}
+
+// nextExtra returns the most urgent request that the budget allows, or nil. One that fails is simply due again.
+func (p *Polled) nextExtra() func(context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	if p.opts.Rcon.Teams != "" && p.budget.allows(1) && p.teams.due(p.rows) {
+		return p.askTeams
+	}
+	// One request stays in reserve for the teams.
+	if message, due := p.announcer.next(); due && p.budget.allows(2) {
+		return func(ctx context.Context) { p.tell(ctx, message) }
+	}
+	return nil
+}
+
+func (p *Polled) askTeams(ctx context.Context) {
+	slots, err := p.login.console.Teams(ctx, p.login.password)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.teams.update(p.rows, slots, err)
+}
+
+func (p *Polled) tell(ctx context.Context, m message) {
+	err := p.login.console.Tell(ctx, p.login.password, rcon.Row{Slot: m.to.slot}, m.text)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.announcer.sent(m, err)
+}
