@@ -1,126 +1,137 @@
 package balancer
 
 import (
-	"math"
 	"net/netip"
 	"slices"
 	"time"
 )
 
-// Ramp is how a delay gets to a new value.
-type Ramp string
-
-const (
-	// Immediate leaves it to the kernel, which is as fast as is possible without reordering.
-	Immediate Ramp = "immediate"
-	// Linear moves by Settings.RampRate each second.
-	Linear Ramp = "linear"
-	// Exponential halves the distance in each Settings.RampHalfLife.
-	Exponential Ramp = "exponential"
-)
-
-// assign gives players who cannot be told apart the smallest delay that one of them wants.
-func (b *Balancer) assign(round Round, present []*track) []Decision {
-	decisions := slices.Grow(round.Room[:0], len(present))[:len(present)]
-	if b.stillInheriting(present) {
-		for i, t := range present {
-			decisions[i] = Decision{Source: t.source, Base: t.base, Added: t.added, Reason: Measuring}
+// assignDelays turns the targets into a decision for each player.
+func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision {
+	decisions := slices.Grow(round.Room[:0], len(present))
+	if b.inheritanceIsOver(present) {
+		b.inheritedAt = never
+	}
+	if b.inheritedAt != never {
+		for _, p := range present {
+			kept := Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
+			decisions = append(decisions, kept)
 		}
 		return decisions
 	}
-	for i, t := range present {
-		decisions[i] = b.decide(t, round.Faulty)
-	}
-	least := leastByAddress(present, decisions)
-	company := len(b.tracks) > 1 || b.controls.Lock != 0 || b.settings.Policy == Fixed
 
-	for i, t := range present {
+	for _, p := range present {
+		decisions = append(decisions, b.decide(p, round.Faulty))
+	}
+	shareDelays(present, decisions)
+	for i, p := range present {
 		d := &decisions[i]
-		if t.goal = d.Added; t.source != Wire {
-			t.goal = least[t.addr]
-		}
-		if t.goal < d.Added {
-			d.Reason = SharedAddress
-		}
-		t.added = b.ramp(t.added, t.goal, b.now.since(b.last))
-		d.Added = t.added
-		if t.source == Wire && !b.settings.LateAcks && company && t.added == t.goal && (d.Reason == Equalized || d.Reason == Slowest) {
-			d.Added = min(d.Added+t.wire.nudge(b.now), b.settings.MaxAdded)
+		p.goal = d.Added
+		p.added = b.ramp(p.added, p.goal)
+		d.Added = p.added
+		if b.mayProbe(p, d.Reason) {
+			d.Added = min(p.added+p.wire.probeDelay(b.now), b.settings.MaxAdded)
 		}
 	}
 	return decisions
 }
 
-// leastByAddress is not needed, and nil, when everyone is timed on the wire.
-func leastByAddress(present []*track, decisions []Decision) map[netip.AddrPort]time.Duration {
-	if all(present, func(t *track) bool { return t.source == Wire }) {
-		return nil
+// inheritanceIsOver is false while the slowest player may be one who is not measured yet.
+func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
+	if b.controls.Paused || b.now.since(b.inheritedAt) > estimateLifetime {
+		return true
 	}
-	least := make(map[netip.AddrPort]time.Duration, len(present))
-	for i, t := range present {
-		if goal, ok := least[t.addr]; decisions[i].Reason != Measuring && (!ok || decisions[i].Added < goal) {
-			least[t.addr] = decisions[i].Added
+	return all(present, func(p *playerState) bool {
+		if p.exempt || p.spectator {
+			return true
 		}
-	}
-	return least
+		return p.measured() && (!p.idle || p.activity.seenLongEnough())
+	})
 }
 
-// stillInheriting is true while the slowest player may be the one who is not measured yet.
-func (b *Balancer) stillInheriting(present []*track) bool {
-	measured := func(t *track) bool {
-		return t.exempt || t.spectator || t.source != "" && (!t.idle || len(t.stream.counts) == trafficRounds)
+// decide returns the delay that a player should have, before any sharing, ramp or probe.
+func (b *Balancer) decide(p *playerState, faulty bool) Decision {
+	target, hasTarget := b.targets.forTeam(p.team)
+	wanted := target - p.estimate.high
+	deadBand := pingDeadBand
+	if p.estimate.source == Wire {
+		deadBand = wireDeadBand
 	}
-	if b.controls.Paused || b.now.since(b.inherited) > memory || all(present, measured) {
-		b.inherited = never
-	}
-	return b.inherited != never
-}
+	needsNoDelay := wanted <= deadBand
 
-func (b *Balancer) decide(t *track, faulty bool) Decision {
-	target, hasTarget := b.targets.of(t.team)
-	d := Decision{Source: t.source, Base: t.base, Target: target, Reason: Equalized}
-	wanted, band := target-t.high, deadBand
-	if t.source == Wire {
-		band = wireBand
-	}
+	d := Decision{Source: p.estimate.source, Base: p.estimate.base, Target: target}
 	switch {
 	case b.controls.Paused:
 		d.Reason = Paused
-	case t.exempt:
+	case p.exempt:
 		d.Reason = Exempt
-	case t.spectator:
+	case p.spectator:
 		d.Reason = Spectator
-	case t.idle && (t.played == never || wanted <= band):
+	case p.idle && (p.lastPlayed == never || needsNoDelay): // one who has played keeps their delay
 		d.Reason = Idle
-	case t.source == "":
+	case !p.measured():
 		d.Reason = Measuring
-	case wanted <= band && t.tooSlow != never:
+	case needsNoDelay && p.aboveMaxPing():
 		d.Reason = AboveMaxPing
 	case !hasTarget:
 		d.Reason = NoTeam
-	case wanted <= band:
+	case needsNoDelay:
 		d.Reason = Slowest
-	case faulty || t.deaf:
-		d.Added, d.Reason = min(t.added, wanted), NotApplied
+	case faulty || p.estimate.notApplied:
+		d.Reason = NotApplied
+		d.Added = min(p.added, wanted)
 	case wanted > b.settings.MaxAdded:
-		d.Added, d.Reason = b.settings.MaxAdded, AtMaxAdded
-	case (wanted - t.goal).Abs() <= band:
-		d.Added = t.goal
+		d.Reason = AtMaxAdded
+		d.Added = b.settings.MaxAdded
+	case (wanted - p.goal).Abs() <= deadBand:
+		d.Reason = Equalized
+		d.Added = p.goal
 	default:
+		d.Reason = Equalized
 		d.Added = wanted
 	}
 	return d
 }
 
-func (b *Balancer) ramp(from, to, elapsed time.Duration) time.Duration {
-	seconds := min(max(elapsed, 0), 2*time.Second).Seconds() // a stalled agent must not leap
-	switch s := b.settings; {
-	case b.controls.Paused:
-	case s.Ramp == Linear:
-		step := time.Duration(seconds * float64(s.RampRate))
-		return from + min(max(to-from, -step), step)
-	case s.Ramp == Exponential && (to-from).Abs() > time.Millisecond:
-		return to - time.Duration(float64(to-from)*math.Exp2(-seconds/s.RampHalfLife.Seconds()))
+// shareDelays gives players who cannot be told apart the smallest delay that one of them should have.
+// Those are players at one address, unless they are timed on the wire.
+func shareDelays(present []*playerState, decisions []Decision) {
+	onWire := func(p *playerState) bool { return p.estimate.source == Wire }
+	if all(present, onWire) {
+		return
 	}
-	return to
+
+	smallest := make(map[netip.AddrPort]time.Duration, len(present))
+	for i, p := range present {
+		d := decisions[i]
+		if d.Reason == Measuring {
+			continue
+		}
+		if other, ok := smallest[p.addr]; !ok || d.Added < other {
+			smallest[p.addr] = d.Added
+		}
+	}
+	for i, p := range present {
+		if onWire(p) {
+			continue
+		}
+		d := &decisions[i]
+		shared := smallest[p.addr]
+		if shared < d.Added {
+			d.Reason = SharedAddress
+		}
+		d.Added = shared
+	}
+}
+
+// mayProbe reports whether a player's delay is at rest, and a more exact base would be of any use.
+func (b *Balancer) mayProbe(p *playerState, reason Reason) bool {
+	if p.estimate.source != Wire || b.settings.LateAcks {
+		return false // a probe shifts the wait of a client that sends at a fixed rate, and of no other
+	}
+	playsAlone := len(b.players) <= 1 && b.controls.Lock == 0 && b.settings.Policy != Fixed
+	if playsAlone {
+		return false
+	}
+	return p.added == p.goal && (reason == Equalized || reason == Slowest)
 }

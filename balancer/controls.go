@@ -57,12 +57,17 @@ func (b *Balancer) Lock(target time.Duration) error {
 		return err
 	}
 	if target != 0 {
-		b.controls.Lock, b.controls.TeamLocks = target, nil
+		b.lockAt(targets{match: target})
 	} else if b.controls.Lock == 0 {
-		b.controls.Lock, b.controls.TeamLocks = b.targets.match, b.targets.teams
+		b.lockAt(b.targets)
 	}
 	return nil
 }
 
 // Unlock lets the policy choose the target again.
-func (b *Balancer) Unlock() { b.controls.Lock, b.controls.TeamLocks = 0, nil }
+func (b *Balancer) Unlock() { b.lockAt(targets{}) }
+
+func (b *Balancer) lockAt(t targets) {
+	b.controls.Lock = t.match
+	b.controls.TeamLocks = t.teams
+}

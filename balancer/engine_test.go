@@ -42,9 +42,9 @@ type client struct {
 	sent, acked        [32]time.Duration
 	polled             Ping
 
-	departed [64]time.Duration
-	heard    message
-	samples  []Sample
+	departed   [64]time.Duration
+	lastPacket message
+	samples    []Sample
 }
 
 // ping is the engine's: the mean of the acknowledged snapshots among the last 32.
@@ -52,7 +52,8 @@ func (c *client) ping() (time.Duration, bool) {
 	var total, count time.Duration
 	for i, acked := range c.acked {
 		if acked > 0 {
-			total, count = total+acked-c.sent[i], count+1
+			total += acked - c.sent[i]
+			count++
 		}
 	}
 	if count == 0 {
@@ -100,14 +101,23 @@ func newWireMatch(seed uint64, rtts ...time.Duration) *match {
 // joinExact adds the hardest kind of client to time: no jitter smooths its steps.
 func (m *match) joinExact(rtt time.Duration) *client {
 	c := m.join(rtt)
-	c.exact, c.jitter = true, ms/5
+	c.exact = true
+	c.jitter = ms / 5
 	return c
 }
 
 // join adds a tuned client: every snapshot, and 125 packets a second.
 func (m *match) join(rtt time.Duration) *client {
-	c := &client{addr: address(len(m.clients)), rtt: rtt, jitter: 2 * ms, snapGap: m.frame, sendGap: 8 * ms, connected: true}
-	c.nextSend, c.noise = m.now+m.upTo(c.sendGap), rand.New(rand.NewPCG(m.rng.Uint64(), 0))
+	c := &client{
+		addr:      address(len(m.clients)),
+		rtt:       rtt,
+		jitter:    2 * ms,
+		snapGap:   m.frame,
+		sendGap:   8 * ms,
+		connected: true,
+	}
+	c.nextSend = m.now + m.upTo(c.sendGap)
+	c.noise = rand.New(rand.NewPCG(m.rng.Uint64(), 0))
 	m.clients = append(m.clients, c)
 	return c
 }
@@ -154,7 +164,8 @@ func (m *match) tick(c *client) {
 			c.received = c.down[0].seq
 		}
 		send(&c.up, c.nextSend, c.received)
-		if c.nextSend += c.sendGap; !c.exact && c.noise.IntN(10) == 0 {
+		c.nextSend += c.sendGap
+		if !c.exact && c.noise.IntN(10) == 0 {
 			c.nextSend += ms // a late frame, so the client slowly shifts against the server
 		}
 	}
@@ -163,7 +174,9 @@ func (m *match) tick(c *client) {
 	}
 	if m.now >= c.nextSnap {
 		c.seq++
-		c.sent[c.seq%32], c.acked[c.seq%32], c.nextSnap = m.now, 0, m.now+c.snapGap
+		c.sent[c.seq%32] = m.now
+		c.acked[c.seq%32] = 0
+		c.nextSnap = m.now + c.snapGap
 		c.departed[c.seq%64] = m.now + c.stamped
 		send(&c.down, m.now+m.held(c), c.seq)
 	}
@@ -175,11 +188,11 @@ func (c *client) acknowledge(packet message, frameTime time.Duration) {
 	}
 	// In the engine each packet overwrites the time, with that of the last frame.
 	c.acked[packet.seq%32] = frameTime
-	if packet.seq > c.heard.seq && packet.at-c.heard.at < time.Second && c.seq-packet.seq < 64 && !c.untimed {
+	if packet.seq > c.lastPacket.seq && packet.at-c.lastPacket.at < time.Second && c.seq-packet.seq < 64 && !c.untimed {
 		departed := c.departed[packet.seq%64] - c.skew
-		c.samples = append(lastOf(c.samples, 31), Sample{Least: c.heard.at - departed, Most: packet.at - departed})
+		c.samples = append(lastOf(c.samples, 31), Sample{Least: c.lastPacket.at - departed, Most: packet.at - departed})
 	}
-	c.heard = packet
+	c.lastPacket = packet
 }
 
 func (m *match) held(c *client) time.Duration {
@@ -206,7 +219,8 @@ func (m *match) step() {
 			if c.Reason != "" {
 				player.Samples = c.samples
 			}
-			round.Players, present = append(round.Players, player), append(present, c)
+			round.Players = append(round.Players, player)
+			present = append(present, c)
 		}
 		c.samples = nil
 	}

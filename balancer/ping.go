@@ -8,144 +8,215 @@ import (
 const (
 	// A delay that differs by less than this is the same delay.
 	sameDelay = time.Millisecond
-	// Differences this small are noise, and change nothing.
-	deadBand = 3 * time.Millisecond
+	// Differences this small between reported pings are noise, and change nothing.
+	pingDeadBand = 3 * time.Millisecond
 	// A change counts once it has been seen for longer than a spike of this length could be.
 	longestSpike = 2200 * time.Millisecond
-	// A line that improves just as we add delay looks deaf too. Starting over tells them apart.
-	deafPatience = 2 * time.Minute
+	// The median of so many pings makes a reading.
+	pingsPerReading = 3
 )
 
 // pingFilter turns one player's reported pings into their base round trip.
 //
-// A ping shows our delay late, so only readings whose whole window had one delay
-// count. It also shows it in steps, or not at all if the hold has failed. So when a
-// reading falls short of our own change, the shortfall becomes slack: it is not
-// taken for a better line, which would make us add more, and more.
+// A ping shows our delay late, so only pings whose whole window had one delay count. It also
+// shows it in steps, or not at all if the hold has failed. So when a reading falls short of our
+// own change, the shortfall is put down as hidden delay. It is not taken for a better line,
+// which would make us add more, and more.
 type pingFilter struct {
-	readings    []time.Duration // the last three under this delay
-	stamped     time.Duration
-	steadySince instant
-	heard       instant
+	stamped      time.Duration // the delay on the player's packets
+	stampedSince timestamp
+	pings        []time.Duration // the last few under this delay
+	lastPoll     timestamp       // the last that gave a ping
 
-	reading time.Duration // the last that counted,
-	under   time.Duration // and the delay that it was taken under
+	known        bool
+	lastReading  time.Duration
+	readingDelay time.Duration // the stamped delay under which lastReading was taken
 
-	level     time.Duration // the base that the delay is chosen for
-	slack     time.Duration // how far below level a reading may put the base
-	drift     time.Duration // by how much readings have lately differed from level
-	offSince  instant       // since when they have differed by much
-	deafSince instant
+	base        time.Duration // what the player's delay is chosen for
+	hiddenDelay time.Duration // how much of our delay readings may lack without lowering base
+	drift       time.Duration // a moving average of the readings' small differences from base
+	farOffSince timestamp     // since when they have differed from it by much
 
-	known, tainted bool
-	overshot       bool // our last raise showed as more than it was
+	overshot        bool // our last raise showed as more than it was
+	mayBeInflated   bool
+	notAppliedSince timestamp
 }
 
-func (f *pingFilter) observe(p *sighting, delayed bool) {
-	ping := p.Ping
-	if p.Stamped > 0 && p.Stamped+f.level+ping.Step >= ping.Limit {
-		// A manual lag has put the player beyond measuring. What we knew stands.
-		ping.Valid, f.heard = false, p.asked
+// observe takes in a round. Delayed says whether the player has an automatic delay.
+func (f *pingFilter) observe(seen *observation, delayed bool) {
+	ping := &seen.Ping
+	valid := ping.Valid
+	if seen.Stamped > 0 && seen.Stamped+f.base+ping.Step >= ping.Limit {
+		// A manual lag has put the player beyond what the game can measure. What we knew stands.
+		valid = false
+		f.lastPoll = seen.polledAt
 	}
-	if f.known && (!ping.Valid && p.asked.since(f.heard) > memory || f.deaf() && p.asked.since(f.deafSince) > deafPatience) {
+	if f.outdated(seen.polledAt, valid) {
 		*f = pingFilter{}
 	}
-	if (p.Stamped-f.stamped).Abs() > sameDelay || p.faulty && p.Stamped > 0 {
-		f.stamped, f.steadySince, f.readings = p.Stamped, p.now, nil
+	if (seen.Stamped-f.stamped).Abs() > sameDelay || seen.stampedButNotHeld() {
+		f.stamped = seen.Stamped
+		f.stampedSince = seen.now
+		f.pings = nil
 	}
-	if !ping.Valid || p.asked <= f.heard {
+
+	if !valid || seen.polledAt <= f.lastPoll {
 		return
 	}
-	if f.heard = p.asked; p.asked.since(f.steadySince) < ping.Window {
+	f.lastPoll = seen.polledAt
+	if seen.polledAt.since(f.stampedSince) < ping.Window {
+		return // the game still averages over an earlier delay
+	}
+	f.pings = appendKeepingLast(f.pings, ping.RTT, pingsPerReading)
+	if len(f.pings) < pingsPerReading-1 {
 		return
 	}
 
-	if f.readings = push(f.readings, ping.RTT, 3); len(f.readings) < 2 {
-		return
-	}
-	f.update(f.median(), p)
-	f.tainted = delayed && f.stamped > 0
-	if f.slack <= ping.Step+deadBand || f.shortfall() <= ping.Step+deadBand {
-		f.deafSince = never
-	} else if !f.deaf() {
-		f.deafSince = p.asked
-	}
+	f.addReading(f.medianPing(), seen)
+	f.mayBeInflated = delayed && f.stamped > 0
+	f.checkApplied(seen)
 }
 
-// median lets what we expected stand in for a third reading, so that two suffice if they agree.
-// A newcomer's first readings are often high, and we expect nothing of them.
-func (f *pingFilter) median() time.Duration {
-	three := append(make([]time.Duration, 0, 3), f.readings...)
-	if len(three) < 3 {
-		var expected time.Duration
-		if f.known {
-			expected = f.reading + f.stamped - f.under
-		}
-		three = append(three, expected)
-	}
-	slices.Sort(three)
-	return three[1]
+// outdated reports whether the player has to be measured from the start.
+func (f *pingFilter) outdated(polledAt timestamp, validPing bool) bool {
+	silent := !validPing && polledAt.since(f.lastPoll) > estimateLifetime
+	retry := f.notApplied() && polledAt.since(f.notAppliedSince) > notAppliedRetry
+	return f.known && (silent || retry)
 }
 
-func (f *pingFilter) update(reading time.Duration, p *sighting) {
-	moved, base, step := f.stamped-f.under, reading-f.stamped, p.Ping.Step
-	shortfall := max(0, f.level-base)
-	switch {
-	case !f.known:
-	case base < -step: // no line is that good
-		f.slack = shortfall
-	case moved > sameDelay && reading-f.reading < moved/2:
-		f.slack = min(shortfall, f.slack+moved)
-	case moved > sameDelay:
-		f.slack = 0
-	case moved < -sameDelay && f.overshot: // back down the same step: stay here
-		f.slack = min(shortfall, step)
-	case moved < -sameDelay || shortfall < f.slack/2:
-		f.slack = min(shortfall, f.slack)
+// medianPing lets what we expected stand in for a third ping, so that two suffice if they agree.
+// A newcomer's first pings are often high, so we expect 0 of them, and the lower one counts.
+func (f *pingFilter) medianPing() time.Duration {
+	var pings [pingsPerReading]time.Duration
+	n := copy(pings[:], f.pings)
+	if n < len(pings) && f.known {
+		pings[n] = f.lastReading + f.stamped - f.readingDelay
 	}
-	if moved.Abs() > sameDelay {
-		f.overshot = f.known && base > f.level+deadBand && (moved > 0 || f.overshot)
+	slices.Sort(pings[:])
+	return pings[len(pings)/2]
+}
+
+// addReading moves the base as far as a reading justifies.
+func (f *pingFilter) addReading(reading time.Duration, seen *observation) {
+	step := seen.Ping.Step
+	impliedBase := reading - f.stamped
+	delayChange := f.stamped - f.readingDelay
+	delayChanged := delayChange.Abs() > sameDelay
+
+	if f.known {
+		f.hiddenDelay = f.nextHiddenDelay(reading, step)
+	}
+	if delayChanged {
+		readsHigh := f.known && impliedBase > f.base+pingDeadBand
+		f.overshot = readsHigh && (delayChange > 0 || f.overshot)
 	}
 
-	off := max(0, base, min(f.level, base+f.slack)) - f.level
-	if !f.known || moved.Abs() > sameDelay && off.Abs() > deadBand && off.Abs() <= step+deadBand {
-		f.level, f.drift, f.offSince = f.level+off, 0, never
+	// A fall counts only as far as hidden delay does not explain it.
+	if impliedBase < f.base {
+		impliedBase = min(impliedBase+f.hiddenDelay, f.base)
+	}
+	offset := max(0, impliedBase) - f.base
+
+	// Within a step of our own change, the offset is the game's rounding. There is no spike to wait out.
+	fromRounding := delayChanged && offset.Abs() > pingDeadBand && offset.Abs() <= step+pingDeadBand
+	if !f.known || fromRounding {
+		f.moveBase(offset)
 	} else {
-		f.followLine(off, reading, p)
+		f.followLine(offset, reading, seen)
 	}
-	f.known, f.reading, f.under = true, reading, f.stamped
+
+	f.known = true
+	f.lastReading = reading
+	f.readingDelay = f.stamped
 }
 
-// followLine moves the level for a large difference that outlasts a spike. Near the edge of
-// a step a steady line reads up to half a step either way, so a small one must last longer.
-func (f *pingFilter) followLine(off, reading time.Duration, p *sighting) {
-	ping := &p.Ping
-	large := ping.Step/2 + 2*deadBand
-	if off.Abs() <= large {
-		f.offSince = never
-		if f.drift += (off - f.drift) / 16; f.drift.Abs() > deadBand+ping.Step/8 {
-			f.level, f.drift = max(0, f.level+f.drift), 0
-		}
+// nextHiddenDelay judges how much of a reading's shortfall is our own delay, and not a better line.
+func (f *pingFilter) nextHiddenDelay(reading, step time.Duration) time.Duration {
+	impliedBase := reading - f.stamped
+	shortfall := max(0, f.base-impliedBase)
+	delayChange := f.stamped - f.readingDelay
+	raised := delayChange > sameDelay
+	lowered := delayChange < -sameDelay
+
+	switch {
+	case impliedBase < -step: // no line is that good
+		return shortfall
+	case raised && reading-f.lastReading < delayChange/2: // most of the raise did not show
+		return min(shortfall, f.hiddenDelay+delayChange)
+	case raised:
+		return 0
+	case lowered && f.overshot: // back down the same step: stay here
+		return min(shortfall, step)
+	case lowered || shortfall < f.hiddenDelay/2:
+		return min(shortfall, f.hiddenDelay)
+	}
+	return f.hiddenDelay
+}
+
+// followLine moves the base for a large offset that outlasts a spike. Near the edge of a step
+// a steady line reads up to half a step either way, so a small offset must last longer.
+func (f *pingFilter) followLine(offset, reading time.Duration, seen *observation) {
+	ping := &seen.Ping
+	large := ping.Step/2 + 2*pingDeadBand
+	if offset.Abs() <= large {
+		f.farOffSince = never
+		f.followDrift(offset, ping.Step)
 		return
 	}
-	if f.offSince == never {
-		f.offSince = p.asked
+
+	if f.farOffSince == never {
+		f.farOffSince = seen.polledAt
 	}
-	// The median lags, so the newest reading must bear it out.
-	if p.asked.since(f.offSince) > ping.Window+longestSpike && (ping.RTT-reading).Abs() <= large {
-		f.level, f.drift, f.offSince = f.level+off, 0, never
+	outlastsSpike := seen.polledAt.since(f.farOffSince) > ping.Window+longestSpike
+	newestPingAgrees := (ping.RTT - reading).Abs() <= large // the median lags behind
+	if outlastsSpike && newestPingAgrees {
+		f.moveBase(offset)
 	}
 }
 
-// shortfall is how much of our delay the last reading did not show.
-func (f *pingFilter) shortfall() time.Duration { return f.level + f.under - f.reading }
+// followDrift averages small offsets, and moves the base once they add up to more than noise.
+func (f *pingFilter) followDrift(offset, step time.Duration) {
+	const averagedReadings = 16
+	f.drift += (offset - f.drift) / averagedReadings
+	if f.drift.Abs() > pingDeadBand+step/8 {
+		f.base = max(0, f.base+f.drift)
+		f.drift = 0
+	}
+}
 
-func (f *pingFilter) deaf() bool { return f.deafSince != never }
+func (f *pingFilter) moveBase(offset time.Duration) {
+	f.base += offset
+	f.drift = 0
+	f.farOffSince = never
+}
+
+// checkApplied notes since when readings have lacked more of our delay than rounding can hide.
+func (f *pingFilter) checkApplied(seen *observation) {
+	rounding := seen.Ping.Step + pingDeadBand
+	shortfall := f.base + f.readingDelay - f.lastReading
+	switch {
+	case f.hiddenDelay <= rounding || shortfall <= rounding:
+		f.notAppliedSince = never
+	case !f.notApplied():
+		f.notAppliedSince = seen.polledAt
+	}
+}
+
+func (f *pingFilter) notApplied() bool { return f.notAppliedSince != never }
 
 func (f *pingFilter) estimate() estimate {
 	if !f.known {
 		return estimate{}
 	}
-	base := max(0, f.level-max(0, f.slack-f.under)) // slack can outlast the delay that caused it
-	return estimate{source: Rcon, base: base, low: base, high: f.level, tainted: f.tainted, deaf: f.deaf()}
+	// No more can be hidden than we add. The rest was a better line after all.
+	improvement := max(0, f.hiddenDelay-f.readingDelay)
+	base := max(0, f.base-improvement)
+	return estimate{
+		source:        Rcon,
+		base:          base,
+		low:           base,
+		high:          f.base,
+		mayBeInflated: f.mayBeInflated,
+		notApplied:    f.notApplied(),
+	}
 }

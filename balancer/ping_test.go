@@ -33,7 +33,7 @@ func randomMatch(seed uint64, fps int) (m *match, slowest time.Duration) {
 // wantLevel allows what the game's ping cannot see: a frame, and the dead band.
 func wantLevel(t *testing.T, m *match, want time.Duration) {
 	t.Helper()
-	limit := m.frame + deadBand + ms
+	limit := m.frame + pingDeadBand + ms
 	if least, most := m.trueRTTs(); most-least > limit || most > want+limit || least < want-limit {
 		t.Fatalf("at %s the true round trips are %s to %s, want %s within %s", m.now, least, most, want, limit)
 	}
@@ -182,7 +182,8 @@ func TestALongSpikeLeavesNoTrace(t *testing.T) {
 func TestSlowSnapshotsDoNotUnsettleTheLoop(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m := newMatch(seed, fps, 10*ms, 45*ms, 120*ms)
-		m.clients[0].snapGap, m.clients[0].sendGap = 100*ms, 33*ms
+		m.clients[0].snapGap = 100 * ms
+		m.clients[0].sendGap = 33 * ms
 		m.run(90 * second)
 		before := m.changes()
 		m.run(120 * second)
@@ -200,7 +201,7 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 		m.broken = true
 		m.run(300*second, func() {
 			for _, c := range m.clients {
-				if gap := slowest + 50*ms - c.rtt; c.Added > gap+m.frame+deadBand {
+				if gap := slowest + 50*ms - c.rtt; c.Added > gap+m.frame+pingDeadBand {
 					t.Fatalf("at %s a gap of %s gets %s", m.now, gap, c.Added)
 				}
 			}
@@ -211,7 +212,8 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 
 		m.broken = false
 		m.run(10 * second)
-		if wantLevel(t, m, slowest+50*ms); near.Reason != Equalized {
+		wantLevel(t, m, slowest+50*ms)
+		if near.Reason != Equalized {
 			t.Fatalf("after the repair the reason is %s", near.Reason)
 		}
 	})
@@ -224,7 +226,7 @@ func TestNoWindUpWhenTheDelayVanishesMidMatch(t *testing.T) {
 		m.broken = true
 		m.run(100*second, func() {
 			for _, c := range m.clients {
-				if c.Added > m.target+deadBand {
+				if c.Added > m.target+pingDeadBand {
 					t.Fatalf("at %s the delay is %s for a target of %s", m.now, c.Added, m.target)
 				}
 			}

@@ -23,18 +23,14 @@ const (
 	Teams Policy = "teams"
 )
 
-type contender struct {
-	team      string
-	low, high time.Duration
-	tooSlow   bool
-}
-
+// targets are the round trips that players are lifted to.
 type targets struct {
 	match time.Duration
 	teams map[string]time.Duration // nil unless teams have their own
 }
 
-func (t targets) of(team string) (target time.Duration, ok bool) {
+// forTeam is not ok if teams have their own targets, and this one has none.
+func (t targets) forTeam(team string) (target time.Duration, ok bool) {
 	if t.teams == nil {
 		return t.match, true
 	}
@@ -42,71 +38,103 @@ func (t targets) of(team string) (target time.Duration, ok bool) {
 	return target, ok
 }
 
-func (s Settings) targets(everyone []contender) (t targets) {
-	tolerable := slices.DeleteFunc(append(make([]contender, 0, usualCrowd), everyone...), func(c contender) bool { return c.tooSlow })
+// applyPolicy chooses the targets. None exceeds MaxPing.
+func (s Settings) applyPolicy(everyone []candidate) targets {
+	withinMaxPing := make([]candidate, 0, typicalPlayers)
+	for _, c := range everyone {
+		if !c.aboveMaxPing {
+			withinMaxPing = append(withinMaxPing, c)
+		}
+	}
+
+	var t targets
 	switch s.Policy {
 	case Capped:
-		t.match = meanOfHighest(everyone, 1)
+		t.match = highest(everyone)
 	case Fixed:
 		t.match = s.Target
 	case Fraction:
-		t.match = time.Duration(s.Fraction * float64(meanOfHighest(tolerable, 1)))
+		t.match = time.Duration(s.Fraction * float64(highest(withinMaxPing)))
 	case Top3:
-		t.match = meanOfHighest(tolerable, 3)
+		t.match = meanOfHighest(withinMaxPing, 3)
 	case Teams:
-		t = teamTargets(tolerable, s.MaxPing)
+		t = teamTargets(withinMaxPing, s.MaxPing)
 	default:
-		t.match = meanOfHighest(tolerable, 1)
+		t.match = highest(withinMaxPing)
 	}
 	t.match = min(t.match, s.MaxPing)
 	return t
 }
 
-func meanOfHighest(contenders []contender, n int) (mean time.Duration) {
-	lows := make([]time.Duration, 0, usualCrowd)
-	for _, c := range contenders {
-		lows = append(lows, c.low)
+// highest returns the highest base, or 0 for nobody.
+func highest(candidates []candidate) time.Duration {
+	var most time.Duration
+	for _, c := range candidates {
+		most = max(most, c.low)
 	}
-	slices.Sort(lows)
-	for _, low := range lastOf(lows, n) {
-		mean += low
+	return most
+}
+
+// meanOfHighest returns the mean of up to n of the highest bases, or 0 for nobody.
+func meanOfHighest(candidates []candidate, n int) time.Duration {
+	if len(candidates) == 0 {
+		return 0
 	}
-	return mean / time.Duration(max(1, min(n, len(lows))))
+	bases := make([]time.Duration, 0, typicalPlayers)
+	for _, c := range candidates {
+		bases = append(bases, c.low)
+	}
+	slices.Sort(bases)
+	bases = lastOf(bases, n)
+
+	var sum time.Duration
+	for _, base := range bases {
+		sum += base
+	}
+	return sum / time.Duration(len(bases))
 }
 
 // teamTargets falls back on Highest where nobody has a team: then everyone is their own.
-func teamTargets(contenders []contender, most time.Duration) targets {
-	members := map[string][]contender{}
-	for _, c := range contenders {
+func teamTargets(candidates []candidate, maxPing time.Duration) targets {
+	teams := map[string][]candidate{}
+	for _, c := range candidates {
 		if c.team != "" {
-			members[c.team] = append(members[c.team], c)
+			teams[c.team] = append(teams[c.team], c)
 		}
 	}
-	if len(members) == 0 {
-		return targets{match: meanOfHighest(contenders, 1)}
+	if len(teams) == 0 {
+		return targets{match: highest(candidates)}
 	}
-	t := targets{teams: map[string]time.Duration{}}
-	for _, team := range members {
-		t.match = max(t.match, meanOfHighest(team, len(team)))
+
+	var slowestMean time.Duration
+	for _, members := range teams {
+		slowestMean = max(slowestMean, meanOfHighest(members, len(members)))
 	}
-	for name, team := range members {
-		t.teams[name] = min(floorFor(team, t.match), most)
+	t := targets{match: slowestMean, teams: map[string]time.Duration{}}
+	for name, members := range teams {
+		t.teams[name] = min(targetForMean(members, slowestMean), maxPing)
 	}
 	return t
 }
 
-// floorFor returns the level to which a team's nearest players must rise for its mean to be the given one.
-func floorFor(team []contender, mean time.Duration) time.Duration {
-	var highs []time.Duration
+// targetForMean returns the round trip to which a team's nearest players must rise for the team to have that mean.
+func targetForMean(team []candidate, mean time.Duration) time.Duration {
+	var bases []time.Duration
 	for _, c := range team {
-		highs = append(highs, c.high)
+		bases = append(bases, c.high)
 	}
-	slices.Sort(highs)
-	sum := mean * time.Duration(len(highs))
-	for lifted := len(highs); ; lifted-- {
-		if floor := sum / time.Duration(lifted); floor >= highs[lifted-1] || lifted == 1 {
-			return max(0, floor)
+	slices.Sort(bases)
+
+	// Share the total out evenly. A player who is above their share keeps their base, and the rest share what is left.
+	total := mean * time.Duration(len(bases))
+	for len(bases) > 1 {
+		share := total / time.Duration(len(bases))
+		slowest := bases[len(bases)-1]
+		if share >= slowest {
+			break
 		}
-		sum -= highs[lifted-1]
+		total -= slowest
+		bases = bases[:len(bases)-1]
 	}
+	return max(0, total/time.Duration(len(bases)))
 }

@@ -16,17 +16,26 @@ const (
 
 const (
 	// The longest that a client waits before it acknowledges: 15 packets a second.
-	longestWait = 67 * time.Millisecond
-	// Longer than either source takes to follow a change.
-	doubtLimit = 20 * time.Second
+	longestAckWait = 67 * time.Millisecond
+	// The sources may disagree for this long, which is more than either takes to follow a change.
+	longestDisagreement = 20 * time.Second
+	// An estimate without new measurements outlasts a map change, but not a player who has crashed.
+	estimateLifetime = 20 * time.Second
+	// A line that improves just as we add delay looks like a delay that is not applied.
+	// Measuring from the start after this long tells the two apart.
+	notAppliedRetry = 2 * time.Minute
 )
 
-// sighting is a Player as of one Round.
-type sighting struct {
+// observation is a Player as of one Round.
+type observation struct {
 	Player
-	now, asked instant // the Round's and the Ping's
-	faulty     bool
+	now      timestamp // Round.Now
+	polledAt timestamp // Ping.At
+	faulty   bool      // Round.Faulty
 }
+
+// stampedButNotHeld reports whether the player's packets are known to leave earlier than their stamps say.
+func (o *observation) stampedButNotHeld() bool { return o.faulty && o.Stamped > 0 }
 
 // estimate is what a source concludes about a player. The policies see nothing else.
 type estimate struct {
@@ -35,69 +44,109 @@ type estimate struct {
 	// Where base is uncertain, only low may raise the target, and the
 	// player's own delay is chosen for high. So neither overshoots.
 	low, high time.Duration
-	// tainted says that the estimate may hold some of the automatic delay, or of a full link's queue.
-	tainted bool
-	// deaf says that the round trip does not answer to the delay.
-	deaf bool
+	// mayBeInflated says that the estimate may include some of the automatic delay, or of a full link's queue.
+	mayBeInflated bool
+	// notApplied says that our delay does not show in the round trip.
+	notApplied bool
 }
 
-// estimate picks one source for the whole match, since the two have different biases.
-func (b *Balancer) estimate(round Round, present []*track) {
-	var timed, untimed int
+// observe gives a round's measurements to each player's filters.
+func (b *Balancer) observe(round Round, present []*playerState) {
 	if b.settings.LateAcks {
-		b.losses.observe(b.now, round.Players, present)
+		b.congestion.observe(b.now, round.Players, present)
 	}
-	for i, t := range present {
-		p := sighting{round.Players[i], b.now, b.instant(round.Players[i].Ping.At), round.Faulty}
-		if b.settings.LateAcks {
-			p.Samples = t.stream.observe(&p, &t.wire, b.losses.congested)
-			t.idle = !t.stream.playing
-		}
-		t.ping.observe(&p, t.added > 0)
-		if b.settings.Source != Rcon {
-			t.wire.observe(&p)
-		}
-		if b.settings.Source != Rcon && b.settings.Source != Wire {
-			t.crossCheck(&p)
-		}
-		if t.timed() {
-			timed++
-		} else if t.ping.known {
-			untimed++
-		}
+	for i, p := range present {
+		player := &round.Players[i]
+		seen := observation{Player: *player, now: b.now, polledAt: b.toTimestamp(player.Ping.At), faulty: round.Faulty}
+		b.observePlayer(p, &seen)
 	}
-	for i, t := range present {
+}
+
+func (b *Balancer) observePlayer(p *playerState, seen *observation) {
+	if b.settings.FromTraffic {
+		p.activity.observe(len(seen.Samples))
+		p.idle = !p.activity.playing
+	}
+	if b.settings.LateAcks {
+		seen.Samples = p.lateAcks.filter(seen, &p.wire, b.congestion.congested)
+	}
+	p.ping.observe(seen, p.added > 0)
+	if b.settings.Source == Rcon {
+		return
+	}
+	p.wire.observe(seen)
+	if b.settings.Source != Wire {
+		p.compareSources(seen)
+	}
+}
+
+// compareSources notes since when the game's own ping has ruled out what the wire shows.
+func (p *playerState) compareSources(seen *observation) {
+	switch {
+	case !sourcesDisagree(p.wire.estimate(), p.ping.estimate(), seen):
+		p.disagreeSince = never
+	case p.disagreeSince == never:
+		p.disagreeSince = seen.now
+	}
+}
+
+// sourcesDisagree reports whether two estimates differ by more than rounding and the client's wait can explain.
+func sourcesDisagree(wire, ping estimate, seen *observation) bool {
+	if wire.source == "" || ping.source == "" || seen.Guessed {
+		return false
+	}
+	if wire.high+seen.Stamped+seen.Ping.Step >= seen.Ping.Limit {
+		return false // the game cannot measure a round trip this long
+	}
+	margin := seen.Ping.Step + 10*time.Millisecond
+	return wire.low > ping.high+margin || wire.high < ping.low-margin-longestAckWait
+}
+
+// timedOnWire is true from the first sample on, so that a newcomer does not begin on the game's ping.
+func (p *playerState) timedOnWire() bool {
+	if p.wire.lastSample == never {
+		return false
+	}
+	return p.disagreeSince == never || p.lastSeen.since(p.disagreeSince) < longestDisagreement
+}
+
+// estimateBases picks one source for the whole match, since the two have different biases.
+func (b *Balancer) estimateBases(round Round, present []*playerState) {
+	wireOnly := b.settings.Source == Wire || b.settings.FromTraffic
+	matchOnWire := mostAreTimedOnWire(present)
+	for i, p := range present {
 		switch {
-		case b.settings.LateAcks:
-			t.estimate = t.wire.plainEstimate()
-			t.tainted = b.losses.congested // a base that is too high cannot be found out then
-		case b.settings.Source == Wire:
-			t.estimate = t.wire.estimate()
-		case timed == 0 || timed < untimed:
-			t.estimate = t.ping.estimate()
-		case t.timed():
-			t.estimate = t.wire.estimate()
+		case wireOnly, matchOnWire && p.timedOnWire():
+			p.estimate = b.wireEstimate(p)
+		case matchOnWire:
+			// The game's ping reads high. Among true round trips, it counts for the least that it can mean.
+			p.estimate = p.ping.estimate()
+			p.estimate.low = max(0, p.estimate.low-round.Players[i].Ping.Step-longestAckWait)
 		default:
-			// Among true round trips, a ping counts for the least that it can mean.
-			t.estimate = t.ping.estimate()
-			t.low = max(0, t.low-round.Players[i].Ping.Step-longestWait)
+			p.estimate = p.ping.estimate()
 		}
 	}
 }
 
-// timed is true from the first sample on, so that a newcomer does not begin on the game's ping.
-func (t *track) timed() bool {
-	return t.wire.heard != never && (t.doubted == never || t.seen.since(t.doubted) < doubtLimit)
+// mostAreTimedOnWire reports whether the wire serves at least half of the players who can be measured at all.
+func mostAreTimedOnWire(present []*playerState) bool {
+	var onWire, pingOnly int
+	for _, p := range present {
+		if p.timedOnWire() {
+			onWire++
+		} else if p.ping.known {
+			pingOnly++
+		}
+	}
+	return onWire > 0 && onWire >= pingOnly
 }
 
-// crossCheck doubts wire samples that the game's own ping rules out.
-func (t *track) crossCheck(p *sighting) {
-	wire, ping := t.wire.estimate(), t.ping.estimate()
-	both := wire.source != "" && ping.source != "" && !p.Guessed && wire.high+p.Stamped+p.Ping.Step < p.Ping.Limit
-	margin := p.Ping.Step + 10*time.Millisecond
-	if !both || wire.low <= ping.high+margin && wire.high >= ping.low-margin-longestWait {
-		t.doubted = never
-	} else if t.doubted == never {
-		t.doubted = p.now
+func (b *Balancer) wireEstimate(p *playerState) estimate {
+	if !b.settings.LateAcks {
+		return p.wire.estimate()
 	}
+	// Late acknowledgements make wide windows normal, so those are no reason for doubt. A full link is.
+	e := p.wire.estimateFromBase()
+	e.mayBeInflated = b.congestion.congested
+	return e
 }

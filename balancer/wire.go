@@ -1,171 +1,235 @@
 package balancer
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
-	// Each round's samples are judged together with those of the rounds before: a window.
-	windowRounds = 3
 	// A change counts when so many windows in a row show it. A 2 s spike is in five.
 	lastingWindows = 7
-	// Windows that differ from the level by less than this agree with it.
-	wireBand = 750 * time.Microsecond
-	// A bracket this narrow is taken for its middle.
-	settled = 3500 * time.Microsecond
+	// Windows that differ from the base by less than this agree with it.
+	wireDeadBand = 750 * time.Microsecond
+	// A range this narrow is taken for its middle.
+	narrowRange = 3500 * time.Microsecond
+	// The wire has failed for a player once the game has measured more pings than this without a sample.
+	maxPingsWithoutSample = 3
 )
 
 // wireFilter turns one player's samples into their base round trip.
 //
-// A client whose packets keep step with the server's always waits equally long, so its
-// samples leave a wide bracket. Each change of our delay shifts that wait, and the level
-// keeps what all the brackets share.
+// A client whose packets keep step with the server's always waits equally long before it
+// acknowledges, so its samples leave a wide range. Each change of our delay shifts that wait,
+// and the base keeps what all the ranges share.
 type wireFilter struct {
-	samples recent
-	windows []bracket
-	heard   instant
-	pinged  instant
-	unheard int // pings that the game has measured since the last sample
+	samples sampleHistory
+	windows []rttRange // what each of the last few windows showed
 
-	stamped time.Duration
-	steady  int           // rounds since stamped changed
-	proven  time.Duration // the delay under which samples last agreed with the level
+	lastSample         timestamp
+	lastPoll           timestamp // the last that gave a ping and no sample
+	pingsWithoutSample int
 
-	known     bool
-	level     bracket
-	shown     bracket // the level, but still during a sounding
-	sounding  sounding
-	deafSince instant
+	stamped      time.Duration // the delay on the player's packets
+	steadyRounds int           // since it changed
+	provenDelay  time.Duration // the delay under which samples last agreed with the base
+
+	known bool
+	base  rttRange
+	// published follows base, but holds still during a probe.
+	published       rttRange
+	probe           probe
+	notAppliedSince timestamp
 }
 
-func (f *wireFilter) observe(p *sighting) {
-	if f.steady++; (p.Stamped - f.stamped).Abs() > wireBand/4 {
-		f.stamped, f.steady = p.Stamped, 0
+func (f *wireFilter) observe(seen *observation) {
+	f.steadyRounds++
+	if (seen.Stamped - f.stamped).Abs() > wireDeadBand/4 {
+		f.stamped = seen.Stamped
+		f.steadyRounds = 0
 	}
-	if len(p.Samples) == 0 {
-		f.forgetIfStale(p)
+	if len(seen.Samples) == 0 {
+		f.forgetIfOutdated(seen)
 		return
 	}
-	f.heard, f.unheard = p.now, 0
-	if p.faulty && p.Stamped > 0 {
-		f.samples = recent{} // timed from departures that did not happen
+	f.lastSample = seen.now
+	f.pingsWithoutSample = 0
+	if seen.stampedButNotHeld() {
+		f.samples = sampleHistory{} // they are timed from departures that did not happen
 		return
 	}
-	var last bracket
-	if len(f.windows) > 0 {
-		last = f.windows[len(f.windows)-1]
-	}
-	window, enough := f.samples.window(p.Samples, last)
-	if !enough {
+
+	window, ok := f.samples.add(seen.Samples, f.latestWindow())
+	if !ok {
 		return
 	}
-	f.windows = push(f.windows, window, lastingWindows)
-	f.update(p.now, window)
-	if f.sounding.advance(p.now, f.level); !f.sounding.active() {
-		f.shown = f.level
+	f.addWindow(seen.now, window)
+	f.probe.advance(seen.now, f.base)
+	if !f.probe.active() {
+		f.published = f.base
 	}
-	if f.deafSince != never && p.now.since(f.deafSince) > deafPatience {
-		*f = wireFilter{heard: p.now}
+	if f.notApplied() && seen.now.since(f.notAppliedSince) > notAppliedRetry {
+		*f = wireFilter{lastSample: seen.now}
 	}
 }
 
-// forgetIfStale goes by the game's polls, so that nothing is forgotten while the whole server is silent.
-func (f *wireFilter) forgetIfStale(p *sighting) {
-	if p.Ping.Valid && p.asked > f.pinged {
-		f.pinged = p.asked
-		f.unheard++
+// forgetIfOutdated goes by the game's polls, so that nothing is forgotten while the whole server is silent.
+func (f *wireFilter) forgetIfOutdated(seen *observation) {
+	if seen.Ping.Valid && seen.polledAt > f.lastPoll {
+		f.lastPoll = seen.polledAt
+		f.pingsWithoutSample++
 	}
-	if f.unheard > 3 || p.asked.since(f.heard) > memory {
+	if f.pingsWithoutSample > maxPingsWithoutSample || seen.polledAt.since(f.lastSample) > estimateLifetime {
 		*f = wireFilter{}
 	}
 }
 
-func (f *wireFilter) update(now instant, window bracket) {
-	switch shared := f.level.within(window); {
+// latestWindow is the zero range before the first.
+func (f *wireFilter) latestWindow() rttRange {
+	if len(f.windows) == 0 {
+		return rttRange{}
+	}
+	return f.windows[len(f.windows)-1]
+}
+
+// addWindow narrows or confirms the base. To move it takes a lasting change.
+func (f *wireFilter) addWindow(now timestamp, window rttRange) {
+	f.windows = appendKeepingLast(f.windows, window, lastingWindows)
+
+	overlap := f.base.intersect(window)
+	delayJustChanged := f.steadyRounds <= windowRounds
+	switch {
 	case !f.known:
 		f.start(now, window)
-	case f.steady <= windowRounds && shared.width() >= 0:
-		f.level = shared
-	case f.steady > windowRounds && shared.width() >= -wireBand:
-		f.proven, f.deafSince = f.stamped, never
+	case delayJustChanged && overlap.width() >= 0:
+		f.base = overlap
+	case !delayJustChanged && overlap.width() >= -wireDeadBand:
+		f.confirmApplied()
 	}
-	if change, ok := f.lastingChange(); ok {
-		f.adopt(now, change)
-	}
-}
-
-// lastingChange asks more of a line that wanders than of a steady one.
-func (f *wireFilter) lastingChange() (bracket, bool) {
-	beyond := func(band time.Duration) bool {
-		return all(f.windows, func(w bracket) bool { return w.low > f.level.low+band }) ||
-			all(f.windows, func(w bracket) bool { return w.high < f.level.high-band })
-	}
-	if len(f.windows) < lastingWindows || !beyond(wireBand) {
-		return bracket{}, false
-	}
-	typical := bracket{
-		median(f.windows, func(w bracket) time.Duration { return w.low }),
-		median(f.windows, func(w bracket) time.Duration { return w.high }),
-	}
-	return typical, beyond(wireBand + median(f.windows, func(w bracket) time.Duration { return (w.mid() - typical.mid()).Abs() }))
-}
-
-func (f *wireFilter) adopt(now instant, change bracket) {
-	// Packets that are not held seem to come back sooner, by just the delay that we added.
-	fall, unproven := f.level.mid()-change.mid(), f.stamped-f.proven
-	unheld := unproven > settled && (fall-unproven).Abs() <= settled/2+(f.level.width()+change.width())/2
-	deaf := f.deafSince != never
-
-	switch shared := f.level.within(change); {
-	case shared.width() > wireBand/2:
-		f.level = shared
-	case fall > 0 && (deaf || unheld || change.high < 0):
-		if !deaf {
-			f.deafSince = now
-		}
-	default:
-		f.proven, f.deafSince = f.stamped, never
-		f.replace(now, change)
+	if changed, ok := f.lastingChange(); ok {
+		f.followChange(now, changed)
 	}
 }
 
-func (f *wireFilter) start(now instant, level bracket) {
-	f.known, f.proven = true, f.stamped
-	f.replace(now, level)
-}
-
-func (f *wireFilter) replace(now instant, level bracket) {
-	f.level, f.shown, f.sounding = level, level, sounding{period: level.width(), ended: now}
-}
-
-// nudge returns the extra delay that a sounding needs in this round. Only
-// call it for a player who will get that delay, since it starts the sounding.
-func (f *wireFilter) nudge(now instant) time.Duration {
-	// A line can move within a wide bracket unseen, so what a sounding found goes stale.
-	inStep := func(w bracket) bool { return w.width() > settled && w.within(f.level).width() >= -2*wireBand }
-	if f.sounding.stale(now) && all(f.windows, inStep) {
-		f.level = f.windows[len(f.windows)-1]
-		f.sounding = sounding{period: f.level.width(), ended: now}
+// lastingChange returns the typical window, if all lie to one side of the base.
+// A line that wanders has to be further off than a steady one.
+func (f *wireFilter) lastingChange() (typical rttRange, ok bool) {
+	if len(f.windows) < lastingWindows || !f.allWindowsBeyond(wireDeadBand) {
+		return rttRange{}, false
 	}
-	return f.sounding.nudge(f.level)
+	typical = f.medianWindow()
+	wander := f.medianOf(func(w rttRange) time.Duration { return (w.middle() - typical.middle()).Abs() })
+	return typical, f.allWindowsBeyond(wireDeadBand + wander)
+}
+
+func (f *wireFilter) allWindowsBeyond(margin time.Duration) bool {
+	higher := func(w rttRange) bool { return w.low > f.base.low+margin }
+	lower := func(w rttRange) bool { return w.high < f.base.high-margin }
+	return all(f.windows, higher) || all(f.windows, lower)
+}
+
+func (f *wireFilter) medianWindow() rttRange {
+	return rttRange{
+		low:  f.medianOf(func(w rttRange) time.Duration { return w.low }),
+		high: f.medianOf(func(w rttRange) time.Duration { return w.high }),
+	}
+}
+
+// medianOf returns the median of some figure of the windows.
+func (f *wireFilter) medianOf(figure func(rttRange) time.Duration) time.Duration {
+	figures := make([]time.Duration, 0, lastingWindows)
+	for _, w := range f.windows {
+		figures = append(figures, figure(w))
+	}
+	slices.Sort(figures)
+	return figures[len(figures)/2]
+}
+
+// followChange takes a lasting change for the new base, unless it comes of packets that are not held.
+func (f *wireFilter) followChange(now timestamp, changed rttRange) {
+	overlap := f.base.intersect(changed)
+	switch {
+	case overlap.width() > wireDeadBand/2:
+		f.base = overlap
+	case !f.looksNotApplied(changed):
+		f.confirmApplied()
+		f.setBase(now, changed)
+	case !f.notApplied():
+		f.notAppliedSince = now
+	}
+}
+
+// looksNotApplied knows that packets that are not held seem to come back sooner, by just the delay that we added.
+func (f *wireFilter) looksNotApplied(changed rttRange) bool {
+	fall := f.base.middle() - changed.middle()
+	if fall <= 0 {
+		return false
+	}
+	raise := f.stamped - f.provenDelay
+	tolerance := narrowRange/2 + (f.base.width()+changed.width())/2
+	fallMatchesRaise := raise > narrowRange && (fall-raise).Abs() <= tolerance
+	return f.notApplied() || fallMatchesRaise || changed.high < 0
+}
+
+func (f *wireFilter) notApplied() bool { return f.notAppliedSince != never }
+
+func (f *wireFilter) confirmApplied() {
+	f.provenDelay = f.stamped
+	f.notAppliedSince = never
+}
+
+// start sets the first base.
+func (f *wireFilter) start(now timestamp, base rttRange) {
+	f.known = true
+	f.provenDelay = f.stamped
+	f.setBase(now, base)
+}
+
+func (f *wireFilter) setBase(now timestamp, base rttRange) {
+	f.base = base
+	f.published = base
+	f.probe = newProbe(now, base)
+}
+
+// probeDelay returns the extra delay that a probe needs in this round. Only
+// call it for a player who will get that delay, since it starts the probe.
+func (f *wireFilter) probeDelay(now timestamp) time.Duration {
+	// A line can move within a wide range unseen, so a client that still keeps step is probed again.
+	keepsStep := func(w rttRange) bool {
+		return w.width() > narrowRange && w.intersect(f.base).width() >= -2*wireDeadBand
+	}
+	if f.probe.outdated(now) && all(f.windows, keepsStep) {
+		f.base = f.latestWindow()
+		f.probe = newProbe(now, f.base)
+	}
+	f.probe.startIfNeeded(f.base)
+	return f.probe.delay()
 }
 
 func (f *wireFilter) estimate() estimate {
-	e := f.plainEstimate()
-	if len(f.windows) > 0 && all(f.windows, func(w bracket) bool { return w.width() > widestSounding }) {
-		// No sounding can confirm this one, so only what it shows now may raise the target.
-		e.low = max(0, min(e.low, median(f.windows, func(w bracket) time.Duration { return w.low })))
+	e := f.estimateFromBase()
+	tooWideToProbe := func(w rttRange) bool { return w.width() > widestProbe }
+	if len(f.windows) > 0 && all(f.windows, tooWideToProbe) {
+		// No probe can confirm the base, so only what the windows show may raise the target.
+		e.low = max(0, min(e.low, f.medianWindow().low))
 	}
 	return e
 }
 
-// plainEstimate trusts the level, however wide the latest samples are.
-func (f *wireFilter) plainEstimate() estimate {
+// estimateFromBase trusts the base, however wide the latest windows are.
+func (f *wireFilter) estimateFromBase() estimate {
 	if !f.known {
 		return estimate{}
 	}
-	b := f.shown
-	e := estimate{source: Wire, base: max(0, b.mid()), low: max(0, b.low), high: max(0, b.high), deaf: f.deafSince != never}
-	if b.width() <= settled {
-		e.low, e.high = e.base, e.base
+	e := estimate{
+		source:     Wire,
+		base:       max(0, f.published.middle()),
+		low:        max(0, f.published.low),
+		high:       max(0, f.published.high),
+		notApplied: f.notApplied(),
+	}
+	if f.published.width() <= narrowRange {
+		e.low = e.base
+		e.high = e.base
 	}
 	return e
 }

@@ -88,7 +88,7 @@ func TestAClientInStepCannotRaiseAnyoneAboveTheSlowest(t *testing.T) {
 	}
 }
 
-func TestALineThatMovesWithinItsBracketIsFoundAgain(t *testing.T) {
+func TestALineThatMovesWithinItsRangeIsFoundAgain(t *testing.T) {
 	forWireSeeds(t, func(m *match) { snaps5(m.clients[2]) }, func(t *testing.T, m *match) {
 		m.clients[2].rtt -= 5 * ms
 		m.run(180 * second)
@@ -104,8 +104,9 @@ func TestPassingEventsMoveNobody(t *testing.T) {
 	}
 	spike := func(i int, by time.Duration) func(*match) {
 		return func(m *match) {
-			base := m.clients[i].rtt
-			during(m, 2*second, func(on bool) { m.clients[i].rtt = map[bool]time.Duration{true: base + by, false: base}[on] })
+			m.clients[i].rtt += by
+			m.run(2 * second)
+			m.clients[i].rtt -= by
 		}
 	}
 	for name, event := range map[string]func(*match){
@@ -125,7 +126,8 @@ func TestPassingEventsMoveNobody(t *testing.T) {
 			m.clients[2].connected = false
 			m.run(4 * second)
 			back := m.joinExact(60 * ms)
-			back.addr, back.polled.At = m.clients[2].addr, epoch.Add(m.now)
+			back.addr = m.clients[2].addr
+			back.polled.At = epoch.Add(m.now)
 			during(m, 8*second, func(on bool) { back.silent = on })
 		},
 	} {
@@ -175,7 +177,9 @@ func TestLastingEventsAreFollowedInTime(t *testing.T) {
 
 func TestAPlayerWhoHoversAroundMaxPingMovesTheTargetOnce(t *testing.T) {
 	forWireSeeds(t, nil, func(t *testing.T, m *match) {
-		hoverer, flaps, was := m.joinExact(145*ms), 0, m.target
+		hoverer := m.joinExact(145 * ms)
+		was := m.target
+		flaps := 0
 		for i := range 12 {
 			hoverer.rtt = time.Duration(145+10*(i%2)) * ms
 			m.run(15*second, func() {
@@ -191,14 +195,15 @@ func TestAPlayerWhoHoversAroundMaxPingMovesTheTargetOnce(t *testing.T) {
 	})
 }
 
-// As in the paper, two players' delays are drawn anew each second, from an exponential distribution.
+// As in the paper, two players' delays are drawn again each second, from an exponential distribution.
 func TestDynamicDelaysAreLevelledWithoutChasingThem(t *testing.T) {
 	for _, mean := range []time.Duration{100 * ms, 200 * ms} {
 		t.Run(fmt.Sprint(mean), func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(10) {
 				m := newWireMatch(seed, ms, ms, mean, mean)
-				m.balancer.settings.MaxPing, m.balancer.settings.MaxAdded = 600*ms, 600*ms
+				m.balancer.settings.MaxPing = 600 * ms
+				m.balancer.settings.MaxAdded = 600 * ms
 				var near, far []time.Duration
 				m.run(600*second, func() {
 					for _, c := range m.clients[2:] {
@@ -209,7 +214,8 @@ func TestDynamicDelaysAreLevelledWithoutChasingThem(t *testing.T) {
 				})
 				typical := func(rtts []time.Duration) time.Duration { return slices.Sorted(slices.Values(rtts))[len(rtts)/2] }
 				if gap := (typical(far) - typical(near)).Abs(); gap > mean/4 || m.clients[0].changes > 100 {
-					t.Errorf("seed %d: medians of %s and %s, after %d changes", seed, typical(near), typical(far), m.clients[0].changes)
+					t.Errorf("seed %d: medians of %s and %s, after %d changes",
+						seed, typical(near), typical(far), m.clients[0].changes)
 				}
 			}
 		})
@@ -230,7 +236,8 @@ func TestWireTimingDoesNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 		}
 		m.broken = false
 		m.run(10 * second)
-		if wantWithin(t, m, 3*ms, 60*ms); m.clients[0].Reason != Equalized {
+		wantWithin(t, m, 3*ms, 60*ms)
+		if m.clients[0].Reason != Equalized {
 			t.Errorf("after the repair the reason is %s", m.clients[0].Reason)
 		}
 	})
@@ -247,9 +254,12 @@ func TestAutoKeepsTheTwoSourcesApart(t *testing.T) {
 			func(m *match) { snaps5(m.clients[1]); m.clients[1].untimed = true }, []Source{Wire, Rcon, Wire}, 63 * ms,
 		},
 		"most cannot": {
-			func(m *match) { m.clients[0].untimed, m.clients[1].untimed = true, true }, []Source{Rcon, Rcon, Rcon}, 110 * ms,
+			func(m *match) { m.clients[0].untimed = true; m.clients[1].untimed = true },
+			[]Source{Rcon, Rcon, Rcon}, 110 * ms,
 		},
-		"samples that the ping rules out": {func(m *match) { m.clients[0].skew = 130 * ms }, []Source{Rcon, Wire, Wire}, 63 * ms},
+		"samples that the ping rules out": {
+			func(m *match) { m.clients[0].skew = 130 * ms }, []Source{Rcon, Wire, Wire}, 63 * ms,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			forWireSeeds(t, nil, func(t *testing.T, m *match) {
@@ -270,7 +280,8 @@ func TestALockHoldsTheTargetWhileDelaysFollowEachLine(t *testing.T) {
 		if err := m.balancer.Lock(0); err != nil {
 			t.Fatal(err)
 		}
-		m.clients[2].connected, m.clients[0].rtt = false, 25*ms
+		m.clients[2].connected = false
+		m.clients[0].rtt = 25 * ms
 		m.run(20 * second)
 		wantWithin(t, m, 3*ms, 60*ms)
 

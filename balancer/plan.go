@@ -1,0 +1,43 @@
+package balancer
+
+import "time"
+
+// Reason says in a fixed word why a player has the delay that they have.
+type Reason string
+
+// The reasons.
+const (
+	Equalized     Reason = "equalized"
+	Slowest       Reason = "slowest" // at or above the target without help
+	Measuring     Reason = "measuring"
+	AboveMaxPing  Reason = "above_max_ping"
+	AtMaxAdded    Reason = "max_added"
+	Exempt        Reason = "exempt"
+	Spectator     Reason = "spectator"
+	Idle          Reason = "idle" // a flow on which nobody plays
+	NoTeam        Reason = "no_team"
+	Paused        Reason = "paused"
+	SharedAddress Reason = "shared_address" // has the smaller delay of another player
+	NotApplied    Reason = "not_applied"    // the delay has no effect, and is not raised
+)
+
+// Plan is the outcome of a Round.
+type Plan struct {
+	// Target is the match's. Under Teams it is the slowest team's mean.
+	Target time.Duration
+	// Congested says that the target is not raised, since the link to the TCP connections seems full.
+	Congested bool
+	// Decisions follow the order of the Round's players.
+	Decisions []Decision
+}
+
+// Decision is one player's part of a Plan.
+type Decision struct {
+	// Source is where Base comes from, or empty if the player is not measured.
+	Source Source
+	// Base is the round trip without any delay of ours.
+	Base   time.Duration
+	Target time.Duration
+	Added  time.Duration
+	Reason Reason
+}

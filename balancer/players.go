@@ -1,0 +1,111 @@
+package balancer
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// A player who has left still counts towards the target for this long, in case they are reconnecting.
+const reconnectGrace = 6 * time.Second
+
+// playerState is what is remembered of one player.
+type playerState struct {
+	// As the last Round that had the player gave them.
+	slot              int
+	addr              netip.AddrPort
+	team              string
+	exempt, spectator bool
+	lastSeen          timestamp
+
+	// When they were last measured while neither idle nor a spectator, and in which team.
+	lastPlayed timestamp
+	playedFor  string
+
+	ping     pingFilter
+	wire     wireFilter
+	lateAcks lateAckFilter // only with Settings.LateAcks
+	activity flowActivity  // only with Settings.FromTraffic
+	// lastResent is when a segment was last sent again to them.
+	lastResent timestamp
+	// disagreeSince is since when the wire and the game's ping have contradicted each other.
+	disagreeSince timestamp
+
+	estimate estimate
+	idle     bool
+	// aboveMaxPingAt is when they were last above MaxPing, or never once they count again.
+	aboveMaxPingAt timestamp
+
+	goal  time.Duration // the delay that the ramp is heading for
+	added time.Duration // the delay that it has reached
+}
+
+// updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.
+func (b *Balancer) updatePlayers(players []Player) []*playerState {
+	unmatched := slices.DeleteFunc(b.players, func(state *playerState) bool {
+		return b.now.since(state.lastSeen) > reconnectGrace
+	})
+	states := make([]*playerState, len(players))
+
+	// A player keeps their state through a change of name or port, and when they come back into another slot.
+	unmatched = matchPlayers(players, states, unmatched, sameIPAndSlot)
+	if !b.settings.FromTraffic {
+		unmatched = matchPlayers(players, states, unmatched, sameIP)
+	}
+	for i := range players {
+		if states[i] == nil {
+			states[i] = b.newPlayer(players[i].Inherited)
+		}
+		states[i].update(&players[i], b.now)
+	}
+
+	// Those who are present go first, where the next round looks first.
+	b.players = append(states, unmatched...)
+	return b.players[:len(players)]
+}
+
+func sameIP(state *playerState, player *Player) bool { return state.addr.Addr() == player.Addr.Addr() }
+
+func sameIPAndSlot(state *playerState, player *Player) bool {
+	return state.slot == player.Slot && sameIP(state, player)
+}
+
+// matchPlayers fills the gaps in states, which parallels players, from unmatched. It returns what is left of that.
+func matchPlayers(
+	players []Player, states, unmatched []*playerState, same func(*playerState, *Player) bool,
+) []*playerState {
+	for i := range players {
+		if states[i] != nil {
+			continue
+		}
+		found := slices.IndexFunc(unmatched, func(state *playerState) bool { return same(state, &players[i]) })
+		if found < 0 {
+			continue
+		}
+		states[i] = unmatched[found]
+		// The list shrinks from the front: players keep their order, so the next one is then found at once.
+		unmatched[found] = unmatched[0]
+		unmatched = unmatched[1:]
+	}
+	return unmatched
+}
+
+// newPlayer starts at the delay that an earlier Balancer gave, so that a restart moves nobody.
+func (b *Balancer) newPlayer(inherited time.Duration) *playerState {
+	delay := clamp(inherited, 0, b.settings.MaxAdded)
+	if delay > 0 {
+		b.inheritedAt = b.now
+	}
+	return &playerState{goal: delay, added: delay}
+}
+
+func (p *playerState) update(player *Player, now timestamp) {
+	p.slot = player.Slot
+	p.addr = player.Addr
+	p.team = player.Team
+	p.exempt = player.Exempt
+	p.spectator = player.Spectator
+	p.lastSeen = now
+}
+
+func (p *playerState) measured() bool { return p.estimate.source != "" }

@@ -1,0 +1,42 @@
+package balancer
+
+import (
+	"math"
+	"time"
+)
+
+// Ramp is how a delay gets to a new value.
+type Ramp string
+
+const (
+	// Immediate leaves it to the kernel, which is as fast as is possible without reordering.
+	Immediate Ramp = "immediate"
+	// Linear moves by Settings.RampRate each second.
+	Linear Ramp = "linear"
+	// Exponential halves the distance in each Settings.RampHalfLife.
+	Exponential Ramp = "exponential"
+)
+
+// One round moves a ramp by no more than this much time, so that delays do not leap after the agent has stalled.
+const longestRampStep = 2 * time.Second
+
+// ramp returns this round's delay on the way from one to another. A pause acts at once.
+func (b *Balancer) ramp(from, to time.Duration) time.Duration {
+	if b.controls.Paused {
+		return to
+	}
+	elapsed := clamp(b.now.since(b.previousRound), 0, longestRampStep)
+	distance := to - from
+	switch b.settings.Ramp {
+	case Linear:
+		step := time.Duration(elapsed.Seconds() * float64(b.settings.RampRate))
+		return from + clamp(distance, -step, step)
+	case Exponential:
+		if distance.Abs() <= time.Millisecond {
+			return to // or it would never arrive
+		}
+		shareLeft := math.Exp2(-elapsed.Seconds() / b.settings.RampHalfLife.Seconds())
+		return to - time.Duration(float64(distance)*shareLeft)
+	}
+	return to
+}

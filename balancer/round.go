@@ -1,0 +1,74 @@
+package balancer
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Round is what is known at one moment.
+type Round struct {
+	Now time.Time
+	// Players are the humans on the server. Whoever is missing has left.
+	Players []Player
+	// Faulty says that stamped packets are known not to be held.
+	Faulty bool
+	// Room is overwritten with the Plan's Decisions, if they fit.
+	Room []Decision
+}
+
+// Player is one human in a Round.
+type Player struct {
+	Slot int
+	// Players with the same Addr get the same delay, unless they are timed on the wire.
+	Addr netip.AddrPort
+	// Team is empty for a player without one.
+	Team              string
+	Exempt, Spectator bool
+
+	// Stamped is the delay on the player's latest packet, manual lag included.
+	Stamped time.Duration
+	Ping    Ping
+	// Samples are the round trips timed on the wire since the last Round. They are not kept.
+	Samples []Sample
+	// Guessed says that Stamped and Samples may be those of another player at the same address.
+	Guessed bool
+	// Certain is a round trip of a TCP connection with no delayed acknowledgement in it, or 0.
+	Certain time.Duration
+	// Resent counts the TCP segments that were sent again since the last Round.
+	Resent int
+	// Inherited is the delay that a Balancer before this one gave. It stays until the match is measured.
+	Inherited time.Duration
+}
+
+// Ping is a round trip as the game reports it, with our own delay in it.
+type Ping struct {
+	// At is when the game was asked. Rounds between two polls repeat the same Ping.
+	At time.Time
+	// Valid is false when the game has no measurement.
+	Valid bool
+	RTT   time.Duration
+	// Window is how far back the game averages.
+	Window time.Duration
+	// Step is the most by which the game may have rounded.
+	Step time.Duration
+	// Limit is the longest round trip that the game can measure.
+	Limit time.Duration
+}
+
+// Sample gives the bounds of a round trip that has no delay of ours in it.
+type Sample struct {
+	Least, Most time.Duration
+	Ack         Ack
+}
+
+// Ack is how a TCP client acknowledged a sample.
+type Ack uint8
+
+const (
+	// Carried is along with the client's own data, after a wait of any length.
+	Carried Ack = iota
+	// BareOfOne is without data, for one message: either at once, or by a timer.
+	BareOfOne
+	// BareOfMany is without data, for several. The timer may have run for the first of them.
+	BareOfMany
+)

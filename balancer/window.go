@@ -1,0 +1,93 @@
+package balancer
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// Each round's samples are judged together with those of the rounds before: a window.
+	windowRounds = 3
+	// A window with fewer samples says nothing.
+	minWindowSamples = 3
+	// typicalBounds is the capacity of a window's list. Being constant, it keeps the list off the heap.
+	typicalBounds = 2 * 32 * windowRounds
+)
+
+// rttRange is a range in which a round trip lies.
+type rttRange struct {
+	low, high time.Duration
+}
+
+func (r rttRange) width() time.Duration  { return r.high - r.low }
+func (r rttRange) middle() time.Duration { return r.low + r.width()/2 }
+
+// intersect returns what two ranges share. Its width is negative if they are apart.
+func (r rttRange) intersect(other rttRange) rttRange {
+	return rttRange{low: max(r.low, other.low), high: min(r.high, other.high)}
+}
+
+// micros is a bound of a sample. Samples are most of a player's memory, and this is half a time.Duration.
+type micros int32
+
+func toMicros(d time.Duration) micros {
+	return micros(clamp(d.Microseconds(), math.MinInt32, math.MaxInt32))
+}
+
+func (m micros) duration() time.Duration { return time.Duration(m) * time.Microsecond }
+
+// sampleHistory has the bounds of the samples that the next window shares with the last.
+type sampleHistory struct {
+	rounds [windowRounds - 1][]micros // the oldest first
+}
+
+// add takes in a round's samples, and returns what the window that ends with them shows.
+// It is not ok while there are too few. The guess only saves time.
+func (h *sampleHistory) add(samples []Sample, guess rttRange) (window rttRange, ok bool) {
+	bounds := make([]micros, 0, typicalBounds)
+	for _, round := range h.rounds {
+		bounds = append(bounds, round...)
+	}
+	earlier := len(bounds)
+	for _, s := range samples {
+		bounds = append(bounds, toMicros(s.Least), toMicros(s.Most))
+	}
+	h.remember(bounds[earlier:])
+
+	if earlier == 0 || len(bounds) < 2*minWindowSamples {
+		return rttRange{}, false
+	}
+	return consensus(bounds, guess), true
+}
+
+// remember stores a round's bounds in place of the oldest round's.
+func (h *sampleHistory) remember(bounds []micros) {
+	oldest := h.rounds[0]
+	copy(h.rounds[:], h.rounds[1:])
+	h.rounds[len(h.rounds)-1] = append(oldest[:0], bounds...)
+}
+
+// consensus finds where as many samples say "more than this" as say "no more than this": the middle of
+// their bounds in sorted order. On a steady line that is what all samples share; on a jittery one, their
+// median. It reorders the bounds.
+func consensus(bounds []micros, guess rttRange) rttRange {
+	samples := len(bounds) / 2
+	// About 3% are ignored on either side, from 12 samples on, so that a stall moves nothing.
+	outliers := (samples + 18) / 30
+	lowRank := samples - 1 - outliers
+	highRank := samples + outliers
+
+	// Most windows are much like the last, and then only the few bounds near it need to be ranked.
+	from := toMicros(guess.low - wireDeadBand)
+	to := toMicros(guess.high + wireDeadBand)
+	near, below := appendBetween(make([]micros, 0, typicalBounds), bounds, from, to)
+	if below <= lowRank && highRank < below+len(near) {
+		bounds = near
+		lowRank -= below
+		highRank -= below
+	}
+
+	high := quickselect(bounds, highRank)
+	low := quickselect(bounds[:highRank], lowRank)
+	return rttRange{low: low.duration(), high: high.duration()}
+}
