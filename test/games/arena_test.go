@@ -17,7 +17,7 @@ const (
 	second = time.Second
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(rig.Main(rig.InRealTime(m))) }
 
 // arena is a server's host, the players' host, and an agent between them.
 type arena struct {

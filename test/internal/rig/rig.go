@@ -47,9 +47,12 @@ func Guest() bool { return os.Getenv(GuestVariable) != "" }
 // Binary is the path of the evenping under test.
 func Binary() string { return os.Getenv(BinaryVariable) }
 
+// Runner is a testing.M, or a program that stands in for one.
+type Runner interface{ Run() int }
+
 // Main runs the program again in network and mount namespaces of its own,
 // so that not even a mistake can reach the machine's interfaces.
-func Main(m interface{ Run() int }) int {
+func Main(m Runner) int {
 	if os.Getenv(isolatedVariable) != "" {
 		if err := mountPrivately(); err != nil {
 			fmt.Fprintln(os.Stderr, "preparing the mounts:", err)
