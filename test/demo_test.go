@@ -17,7 +17,8 @@ import (
 // startDemo gives the demo nothing but its own binary, and a temporary directory to watch.
 func startDemo(t *testing.T) (demo *rig.Process, wantCleanHost func()) {
 	t.Helper()
-	host, dir := rig.NewHost(t), t.TempDir()
+	host := rig.NewHost(t)
+	dir := t.TempDir()
 	before := host.Run("ip link show")
 	cmd := exec.Command(rig.Binary(), "demo")
 	cmd.Env = []string{"PATH=", "TMPDIR=" + dir}

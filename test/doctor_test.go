@@ -7,6 +7,7 @@ import (
 	"evenping/test/internal/rig"
 )
 
+// doctor runs the command, and checks its exit code, its output, and that it has changed nothing.
 func (l *lan) doctor(launch rig.Launch, code int, parts ...string) {
 	l.t.Helper()
 	before := l.state()
@@ -25,26 +26,53 @@ func TestDoctorFindsWhatIsWrongWithTheHostAndChangesNothing(t *testing.T) {
 		code    int
 		want    string
 	}{
-		"nothing":      {func(l *lan, _ *rig.Launch) { l.box.IP("link set eth0 txqueuelen 0") }, 0, "accepts the programs"},
-		"no privilege": {func(_ *lan, launch *rig.Launch) { launch.Unprivileged = true }, 1, "FAIL  privilege"},
-		"no bpffs":     {func(_ *lan, launch *rig.Launch) { launch.NoBPFFS = true }, 0, "mount -t bpf"},
-		"a bad config": {func(_ *lan, launch *rig.Launch) { launch.Config = "bakend = 1" }, 2, "did you mean backend?"},
+		"nothing": {
+			prepare: func(l *lan, _ *rig.Launch) { l.box.IP("link set eth0 txqueuelen 0") },
+			want:    "accepts the programs",
+		},
+		"no privilege": {
+			prepare: func(_ *lan, launch *rig.Launch) { launch.Unprivileged = true },
+			code:    1,
+			want:    "FAIL  privilege",
+		},
+		"no bpffs": {
+			prepare: func(_ *lan, launch *rig.Launch) { launch.NoBPFFS = true },
+			want:    "mount -t bpf",
+		},
+		"a bad config": {
+			prepare: func(_ *lan, launch *rig.Launch) { launch.Config = "bakend = 1" },
+			code:    2,
+			want:    "did you mean backend?",
+		},
 		"a dead server": {
-			func(_ *lan, launch *rig.Launch) { launch.Config = serverConfig("duel", game4) }, 1, "nothing listens on " + game4,
+			prepare: func(_ *lan, launch *rig.Launch) { launch.Config = serverConfig("duel", game4) },
+			code:    1,
+			want:    "nothing listens on " + game4,
 		},
 		"an admin's tree": {
-			func(l *lan, _ *rig.Launch) { l.box.Run("tc qdisc add dev eth0 root handle 1: pfifo") }, 0, "WARN  eth0: packets are held in user space",
+			prepare: func(l *lan, _ *rig.Launch) { l.box.Run("tc qdisc add dev eth0 root handle 1: pfifo") },
+			want:    "WARN  eth0: packets are held in user space",
 		},
-		"an old ingress qdisc": {func(l *lan, _ *rig.Launch) { l.box.Run("tc qdisc add dev eth0 ingress") }, 1, "tc qdisc del dev eth0 ingress"},
-		"priority 1 taken": {func(l *lan, _ *rig.Launch) {
-			l.box.Run("tc qdisc add dev eth0 clsact")
-			l.box.Run("tc filter add dev eth0 egress prio 1 protocol ip u32 match u32 0 0")
-		}, 1, "another filter has priority 1"},
-		"leftovers": {func(l *lan, _ *rig.Launch) {
-			killed := l.start()
-			killed.Kill()
-			time.Sleep(200 * ms) // the kernel removes a TAP device in the background
-		}, 0, "evenping cleanup"},
+		"an old ingress qdisc": {
+			prepare: func(l *lan, _ *rig.Launch) { l.box.Run("tc qdisc add dev eth0 ingress") },
+			code:    1,
+			want:    "tc qdisc del dev eth0 ingress",
+		},
+		"priority 1 taken": {
+			prepare: func(l *lan, _ *rig.Launch) {
+				l.box.Run("tc qdisc add dev eth0 clsact")
+				l.box.Run("tc filter add dev eth0 egress prio 1 protocol ip u32 match u32 0 0")
+			},
+			code: 1,
+			want: "another filter has priority 1",
+		},
+		"leftovers": {
+			prepare: func(l *lan, _ *rig.Launch) {
+				l.start().Kill()
+				time.Sleep(200 * ms) // the kernel removes a TAP device in the background
+			},
+			want: "evenping cleanup",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLAN(t, "auto", oneQueue)

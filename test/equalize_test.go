@@ -16,6 +16,11 @@ func serverConfig(name, rcon string, more ...string) string {
 	return fmt.Sprintf("[[server]]\nname = %q\ngame = \"quake3\"\nrcon = %q\n%s\n", name, rcon, strings.Join(more, "\n"))
 }
 
+// playerAt is a player whose ping reads the distance plus what the flow's packets really take.
+func playerAt(flow *rig.Flow, distance time.Duration) *rig.StandInPlayer {
+	return &rig.StandInPlayer{Flow: flow, Distance: distance}
+}
+
 // duel is a stand-in server with ann at 10 ms and bob at 70.
 type duel struct {
 	server   *rig.StandIn
@@ -26,8 +31,9 @@ type duel struct {
 func (l *lan) duel(ports bool) *duel {
 	l.t.Helper()
 	d := &duel{server: rig.NewStandIn(l.box, game4, ports)}
-	d.ann, d.bob = l.flow(d.server.UDPConn, ann4), l.flow(d.server.UDPConn, bob4)
-	d.server.SetPlayers(&rig.StandInPlayer{Flow: d.ann, Distance: 10 * ms}, &rig.StandInPlayer{Flow: d.bob, Distance: 70 * ms})
+	d.ann = l.flow(d.server.UDPConn, ann4)
+	d.bob = l.flow(d.server.UDPConn, bob4)
+	d.server.SetPlayers(playerAt(d.ann, 10*ms), playerAt(d.bob, 70*ms))
 	d.stop = rig.Play(l.t, 40, 200, d.ann, d.bob)
 	return d
 }
@@ -35,27 +41,30 @@ func (l *lan) duel(ports bool) *duel {
 // startDuel returns once ann is delayed.
 func (l *lan) startDuel(ports bool) (*duel, *rig.Agent) {
 	l.t.Helper()
-	d, agent := l.duel(ports), l.box.StartAgent(l.launch(serverConfig("duel", game4)))
+	d := l.duel(ports)
+	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	d.ann.Forgive()
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 	time.Sleep(300 * ms)
 	return d, agent
 }
 
-func TestTheNearerPlayerIsLiftedUntilTheSlowestLeaves(t *testing.T) {
+func TestTheNearerPlayerIsDelayedUntilTheSlowestLeaves(t *testing.T) {
 	l := backendLAN(t)
 	d, agent := l.startDuel(true)
-	far, neighbour := l.flow(d.server.UDPConn, cho4), l.flow(d.server.UDPConn, "198.51.100.10:40001")
-	ann := &rig.StandInPlayer{Flow: d.ann, Distance: 10 * ms}
-	d.server.SetPlayers(ann, &rig.StandInPlayer{Flow: d.bob, Distance: 70 * ms}, &rig.StandInPlayer{Flow: far, Distance: 200 * ms})
-	rig.Play(t, 40, 200, far, neighbour)
+	far := l.flow(d.server.UDPConn, cho4)
+	otherPort := l.flow(d.server.UDPConn, "198.51.100.10:40001")
+	ann := playerAt(d.ann, 10*ms)
+	d.server.SetPlayers(ann, playerAt(d.bob, 70*ms), playerAt(far, 200*ms))
+	rig.Play(t, 40, 200, far, otherPort)
 
 	span := rig.Watch(8 * second)
 	d.ann.WantHold(span, 60*ms)
-	for _, f := range []*rig.Flow{d.bob, far, neighbour} {
+	for _, f := range []*rig.Flow{d.bob, far, otherPort} {
 		f.WantHold(span, 0)
 	}
-	wantText(t, agent.Command("status"), "backend "+l.backend, "duel: ok, target 7", ann4, "equalized", "slowest", "above_max_ping")
+	wantText(t, agent.Command("status"),
+		"backend "+l.backend, "duel: ok, target 7", ann4, "equalized", "slowest", "above_max_ping")
 
 	d.server.SetPlayers(ann)
 	d.ann.AwaitHold(0, 3*ms, 12*second)
@@ -64,17 +73,23 @@ func TestTheNearerPlayerIsLiftedUntilTheSlowestLeaves(t *testing.T) {
 func TestOneAddressPlaysOnSeveralServers(t *testing.T) {
 	l := backendLAN(t)
 	l.box.IP("addr add 198.51.100.2/24 dev eth0")
-	config, wants := "", map[*rig.Flow]time.Duration{}
+	config := ""
+	wants := map[*rig.Flow]time.Duration{}
 	for i, addr := range []string{game4, "198.51.100.2:27960", "198.51.100.1:27961"} {
-		server, gap := rig.NewStandIn(l.box, addr, false), time.Duration(30*(i+1))*ms
-		near, far := l.flow(server.UDPConn, fmt.Sprint("198.51.100.10:", 40000+i)), l.flow(server.UDPConn, fmt.Sprint("198.51.100.11:", 40000+i))
-		server.SetPlayers(&rig.StandInPlayer{Flow: near, Distance: 10 * ms}, &rig.StandInPlayer{Flow: far, Distance: 10*ms + gap})
-		config += serverConfig(fmt.Sprint("s", i), addr, fmt.Sprintf("game_addr = %q", netip.MustParseAddrPort(addr).Addr()))
-		wants[near], wants[far] = gap, 0
+		server := rig.NewStandIn(l.box, addr, false)
+		gap := time.Duration(30*(i+1)) * ms
+		near := l.flow(server.UDPConn, fmt.Sprint("198.51.100.10:", 40000+i))
+		far := l.flow(server.UDPConn, fmt.Sprint("198.51.100.11:", 40000+i))
+		server.SetPlayers(playerAt(near, 10*ms), playerAt(far, 10*ms+gap))
+		gameAddr := fmt.Sprintf("game_addr = %q", netip.MustParseAddrPort(addr).Addr())
+		config += serverConfig(fmt.Sprint("s", i), addr, gameAddr)
+		wants[near] = gap
+		wants[far] = 0
 	}
 	voice := l.flow(l.box.ListenUDP("198.51.100.1:9987"), "198.51.100.10:40009")
 	overTCP, _ := rig.TCPFlow(l.box, game4, l.players, ann4, 200)
-	wants[voice], wants[overTCP] = 0, 0
+	wants[voice] = 0
+	wants[overTCP] = 0
 	for f := range wants {
 		rig.Play(t, 40, 200, f)
 	}
@@ -121,18 +136,18 @@ func (l *lan) entries(name string) int {
 func TestOnlyGamePacketsAreLearnedAndOnlyUpToAQuota(t *testing.T) {
 	l := backendLAN(t)
 	d, _ := l.startDuel(false)
-	spray := func(host, payload string) {
+	sendToManyPorts := func(host, payload string) {
 		for port := range uint16(300) {
 			_, _ = d.server.WriteToUDPAddrPort([]byte(payload), netip.AddrPortFrom(netip.MustParseAddr(host), 50000+port))
 		}
 	}
-	spray("198.51.100.10", "\xff\xff\xff\xffstatusResponse")
-	spray("198.51.100.13", "a stranger")
+	sendToManyPorts("198.51.100.10", "\xff\xff\xff\xffstatusResponse")
+	sendToManyPorts("198.51.100.13", "a stranger")
 	if n := l.entries("flows"); n != 2 {
 		t.Errorf("%d flows, want the two players'", n)
 	}
 
-	spray("198.51.100.10", "a game packet")
+	sendToManyPorts("198.51.100.10", "a game packet")
 	if n := l.entries("flows"); n != 64+1+1 {
 		t.Errorf("%d flows, want ann's quota, her shared one, and bob's", n)
 	}
@@ -142,7 +157,7 @@ func TestOnlyGamePacketsAreLearnedAndOnlyUpToAQuota(t *testing.T) {
 	stop()
 
 	time.Sleep(12 * second)
-	spray("198.51.100.10", "a game packet")
+	sendToManyPorts("198.51.100.10", "a game packet")
 	if n := l.entries("flows"); n != 64+1+1 {
 		t.Errorf("%d flows after the sweep; is the quota given back?", n)
 	}
@@ -172,8 +187,11 @@ func TestAManualLagAddsToTheAutomaticDelayUpToOneSecond(t *testing.T) {
 func TestALagKeepsToItsScopeAndItsTime(t *testing.T) {
 	l := backendLAN(t)
 	agent := l.start()
-	game, voice := l.box.ListenUDP(game4), l.box.ListenUDP("198.51.100.1:9987")
-	annGame, annVoice, bobVoice := l.flow(game, ann4), l.flow(voice, "198.51.100.10:40001"), l.flow(voice, bob4)
+	game := l.box.ListenUDP(game4)
+	voice := l.box.ListenUDP("198.51.100.1:9987")
+	annGame := l.flow(game, ann4)
+	annVoice := l.flow(voice, "198.51.100.10:40001")
+	bobVoice := l.flow(voice, bob4)
 	rig.Play(t, 40, 200, annGame, annVoice, bobVoice)
 	agent.Command("lag set 198.51.100.10 30 --port 27960")
 	agent.Command("lag set 198.51.100.11 50ms --all-traffic --for 3s")
@@ -192,8 +210,12 @@ func TestALagKeepsToItsScopeAndItsTime(t *testing.T) {
 func TestADryRunNeedsNoPrivilegeAndDelaysNothing(t *testing.T) {
 	parallel(t)
 	l := newLAN(t, "auto", oneQueue)
-	d, before := l.duel(true), l.state()
-	agent := l.box.StartAgent(rig.Launch{Args: []string{"--dry-run", "--game", "quake3", "--rcon", game4}, Unprivileged: true})
+	d := l.duel(true)
+	before := l.state()
+	agent := l.box.StartAgent(rig.Launch{
+		Args:         []string{"--dry-run", "--game", "quake3", "--rcon", game4},
+		Unprivileged: true,
+	})
 	d.ann.WantHold(rig.Watch(7*second), 0)
 	if p := agent.Status().Servers[0].Players[0]; p.Added < 57 || p.Added > 63 || p.Stamped != 0 {
 		t.Errorf("status shows %+v", p)

@@ -15,7 +15,7 @@ import (
 	"evenping/test/internal/rig"
 )
 
-// These tests break things under a match. docs/faults.md says what players then experience.
+// These tests break things under a match. The manual says what players then experience.
 
 // wantSteady judges every packet on the guest's exact clock, and each half second's median on a real one.
 func wantSteady(t *testing.T, f *rig.Flow, span rig.Span, want time.Duration) {
@@ -31,6 +31,7 @@ func wantSteady(t *testing.T, f *rig.Flow, span rig.Span, want time.Duration) {
 	}
 }
 
+// wantRepaired expects the agent to have repaired the device once, and ann to have her delay again.
 func (l *lan) wantRepaired(d *duel, agent *rig.Agent) {
 	l.t.Helper()
 	time.Sleep(2 * second)
@@ -44,7 +45,11 @@ func (l *lan) wantRepaired(d *duel, agent *rig.Agent) {
 }
 
 func TestRemovedFiltersArePutBack(t *testing.T) {
-	for _, command := range []string{"tc filter del dev eth0 egress", "tc filter del dev eth0 ingress", "tc qdisc del dev eth0 clsact"} {
+	for _, command := range []string{
+		"tc filter del dev eth0 egress",
+		"tc filter del dev eth0 ingress",
+		"tc qdisc del dev eth0 clsact",
+	} {
 		t.Run(command, func(t *testing.T) {
 			l := backendLAN(t)
 			before := l.state()
@@ -74,7 +79,7 @@ func TestAReCreatedDeviceIsAttachedToAgain(t *testing.T) {
 	}
 }
 
-func TestAFilterThatKeepsGoingIsReportedAndNotFoughtOver(t *testing.T) {
+func TestAFilterThatIsRemovedAgainIsReportedAndNotPutBackAtOnce(t *testing.T) {
 	l := backendLAN(t)
 	_, agent := l.startDuel(true)
 	for range 2 {
@@ -102,7 +107,7 @@ func TestAPlayerBehindAProxyOnThisHostIsReported(t *testing.T) {
 	l := backendLAN(t)
 	server := rig.NewStandIn(l.box, game4, true)
 	proxied := rig.UDPFlow(server.UDPConn, l.box, "198.51.100.1:40000")
-	server.SetPlayers(&rig.StandInPlayer{Flow: proxied, Distance: 10 * ms})
+	server.SetPlayers(playerAt(proxied, 10*ms))
 	rig.Play(t, 20, 200, proxied)
 	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	time.Sleep(7 * second)
@@ -131,8 +136,9 @@ func TestAGameServerThatRestartsIsEqualizedAgain(t *testing.T) {
 
 	// The players come back from other ports, and in each other's slots.
 	server := rig.NewStandIn(l.box, game4, true)
-	ann, bob := l.flow(server.UDPConn, "198.51.100.10:40001"), l.flow(server.UDPConn, "198.51.100.11:40001")
-	server.SetPlayers(&rig.StandInPlayer{Flow: bob, Distance: 70 * ms}, &rig.StandInPlayer{Flow: ann, Distance: 10 * ms})
+	ann := l.flow(server.UDPConn, "198.51.100.10:40001")
+	bob := l.flow(server.UDPConn, "198.51.100.11:40001")
+	server.SetPlayers(playerAt(bob, 70*ms), playerAt(ann, 10*ms))
 	stop := rig.Play(t, 40, 200, ann, bob)
 	ann.AwaitHold(60*ms, 3*ms, 8*second)
 	span := rig.Watch(6 * second)
@@ -147,9 +153,11 @@ func TestAFullDiskHarmsNeitherTheGameNorTheReport(t *testing.T) {
 	disk := rig.TempDir(t)
 	rig.Must(t, syscall.Mount("none", disk, "tmpfs", 0, "size=16k"))
 	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
-	log, filler := filepath.Join(disk, "match.jsonl"), filepath.Join(disk, "filler")
+	log := filepath.Join(disk, "match.jsonl")
+	filler := filepath.Join(disk, "filler")
 
-	d, launch := l.duel(true), l.launch(fmt.Sprintf("[match_log]\npath = %q\n%s", log, serverConfig("duel", game4)))
+	d := l.duel(true)
+	launch := l.launch(fmt.Sprintf("[match_log]\npath = %q\n%s", log, serverConfig("duel", game4)))
 	launch.Socket = filepath.Join(disk, "control.sock")
 	agent := l.box.StartAgent(launch)
 	d.ann.Forgive()

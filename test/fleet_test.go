@@ -15,15 +15,15 @@ import (
 	"evenping/test/internal/rig"
 )
 
-// logbook is a server's socket that notes when the first request of each poll comes.
-type logbook struct {
+// pollRecorder is a server's socket that notes when the first request of each poll comes.
+type pollRecorder struct {
 	net.PacketConn
 
 	mu    sync.Mutex
 	polls []time.Time
 }
 
-func (b *logbook) ReadFrom(packet []byte) (int, net.Addr, error) {
+func (b *pollRecorder) ReadFrom(packet []byte) (int, net.Addr, error) {
 	n, from, err := b.PacketConn.ReadFrom(packet)
 	if strings.Contains(string(packet[:n]), " status") {
 		b.mu.Lock()
@@ -33,15 +33,16 @@ func (b *logbook) ReadFrom(packet []byte) (int, net.Addr, error) {
 	return n, from, err
 }
 
-func (b *logbook) since(from time.Time) []time.Time {
+func (b *pollRecorder) since(from time.Time) []time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(b.polls), from.After)
 }
 
-func babble(conn net.PacketConn) {
+func answerWithGarbage(conn net.PacketConn) {
 	random := rand.NewChaCha8([32]byte{})
-	for packet := make([]byte, 1400); ; {
+	packet := make([]byte, 1400)
+	for {
 		_, from, err := conn.ReadFrom(packet)
 		if err != nil {
 			return
@@ -57,25 +58,27 @@ func babble(conn net.PacketConn) {
 func TestDeadServersLeaveTwoHundredOthersOnTime(t *testing.T) {
 	l := backendLAN(t)
 	const interval = 2 * second
-	d, config := l.duel(true), serverConfig("duel", game4)
+	d := l.duel(true)
+	config := serverConfig("duel", game4)
 	var (
-		healthy []*logbook
-		revive  func()
+		healthy         []*pollRecorder
+		startDeadServer func()
 	)
 	for i := range 200 {
 		engine := standin.Named([]string{"ioquake3", "etlegacy", "q2pro", "cod4x", "hlds", "darkplaces", "mvdsv"}[i%7])
-		addr, server := fmt.Sprint("127.0.0.1:", 30000+i), standin.New(engine, rig.Password)
+		addr := fmt.Sprint("127.0.0.1:", 30000+i)
+		server := standin.New(engine, rig.Password)
 		server.SetPlayers(standin.Players(4)...)
 		config += fmt.Sprintf("[[server]]\ngame = %q\nrcon = %q\ninterval = %q\n", engine.Game, addr, interval)
 		switch i % 30 {
 		case 0: // nothing listens
-			revive = func() { go server.ServeUDP(l.box.ListenUDP(addr)) }
+			startDeadServer = func() { go server.ServeUDP(l.box.ListenUDP(addr)) }
 		case 10: // it hangs
 			l.box.ListenUDP(addr)
 		case 20:
-			go babble(l.box.ListenUDP(addr))
+			go answerWithGarbage(l.box.ListenUDP(addr))
 		default:
-			healthy = append(healthy, &logbook{PacketConn: l.box.ListenUDP(addr)})
+			healthy = append(healthy, &pollRecorder{PacketConn: l.box.ListenUDP(addr)})
 			go server.ServeUDP(healthy[len(healthy)-1])
 		}
 	}
@@ -85,7 +88,7 @@ func TestDeadServersLeaveTwoHundredOthersOnTime(t *testing.T) {
 	d.ann.WantHold(rig.Span{From: span.From.Add(second), To: span.To}, 60*ms)
 
 	var late []time.Duration
-	busiest := map[time.Time]int{}
+	pollsPerTenth := map[time.Time]int{}
 	for _, b := range healthy {
 		polls := b.since(span.From)
 		if len(polls) < 4 {
@@ -93,13 +96,16 @@ func TestDeadServersLeaveTwoHundredOthersOnTime(t *testing.T) {
 		}
 		for i, at := range polls[1:] {
 			late = append(late, (at.Sub(polls[i]) - interval).Abs())
-			busiest[at.Truncate(interval/10)]++
+			pollsPerTenth[at.Truncate(interval/10)]++
 		}
 	}
-	median, worst, crowd := rig.Quantile(late, 0.5), slices.Max(late), slices.Max(slices.Collect(maps.Values(busiest)))
-	t.Logf("measured: polls are off their beat by %s in the median and %s at worst; at most %d in a tenth of the interval", median, worst, crowd)
-	if median > 20*ms || rig.Guest() && (worst > 100*ms || crowd > 30) || crowd > 60 {
-		t.Error("they are late, or in step")
+	median := rig.Quantile(late, 0.5)
+	worst := slices.Max(late)
+	mostAtOnce := slices.Max(slices.Collect(maps.Values(pollsPerTenth)))
+	t.Logf("measured: polls are off schedule by %s in the median, %s at worst; at most %d in a tenth of the interval",
+		median, worst, mostAtOnce)
+	if median > 20*ms || rig.Guest() && (worst > 100*ms || mostAtOnce > 30) || mostAtOnce > 60 {
+		t.Error("the polls are late, or all come at once")
 	}
 
 	wantOK := func(want int) {
@@ -112,6 +118,6 @@ func TestDeadServersLeaveTwoHundredOthersOnTime(t *testing.T) {
 		})
 	}
 	wantOK(1 + 180)
-	revive()
+	startDeadServer()
 	wantOK(1 + 181)
 }

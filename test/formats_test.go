@@ -13,32 +13,40 @@ import (
 
 // The headers follow the engines' source. Debian has no client of theirs to try.
 func TestOtherEnginesAreTimedOnTheWireWhenAskedFor(t *testing.T) {
-	words := func(words ...any) (packet []byte) {
-		for _, word := range words {
-			packet, _ = binary.Append(packet, binary.LittleEndian, word)
+	pack := func(fields ...any) (packet []byte) {
+		for _, field := range fields {
+			packet, _ = binary.Append(packet, binary.LittleEndian, field)
 		}
 		return append(packet, "the rest of a move"...)
 	}
-	const qport, reliable, fragment = uint16(4242), uint32(1 << 31), uint32(1 << 30)
+	const (
+		qport    = uint16(4242)
+		reliable = uint32(1 << 31)
+		fragment = uint32(1 << 30)
+	)
 	for engine, header := range map[string]func(sequence, acknowledged uint32) []byte{
-		"q2pro": func(s, a uint32) []byte { return words(s|reliable, a|reliable, qport) },
-		"hlds":  func(s, a uint32) []byte { return words(s|fragment, a) },
-		"cod2":  func(s, a uint32) []byte { return words(s, qport, uint8(0x31), a) },
-		"cod4x": func(s, a uint32) []byte { return words(s, qport, uint32(0x3172a9c4), a) },
+		"q2pro": func(s, a uint32) []byte { return pack(s|reliable, a|reliable, qport) },
+		"hlds":  func(s, a uint32) []byte { return pack(s|fragment, a) },
+		"cod2":  func(s, a uint32) []byte { return pack(s, qport, uint8(0x31), a) },
+		"cod4x": func(s, a uint32) []byte { return pack(s, qport, uint32(0x3172a9c4), a) },
 	} {
 		t.Run(engine, func(t *testing.T) {
 			l := backendLAN(t)
-			game, server := l.box.ListenUDP(game4), standin.New(standin.Named(engine), rig.Password)
+			game := l.box.ListenUDP(game4)
+			server := standin.New(standin.Named(engine), rig.Password)
 			go server.ServeUDP(game)
-			players, flows := standin.Players(2), []*rig.Flow{l.flow(game, ann4), l.flow(game, bob4)}
+			players := standin.Players(2)
+			flows := []*rig.Flow{l.flow(game, ann4), l.flow(game, bob4)}
 			for i, distance := range []time.Duration{10 * ms, 60 * ms} {
-				players[i].Addr, players[i].Ping = netip.MustParseAddrPort(flows[i].Addr), 50*ms
+				players[i].Addr = netip.MustParseAddrPort(flows[i].Addr)
+				players[i].Ping = 50 * ms
 				(&rig.QuakeClient{Flow: flows[i], Header: header}).Play(game4, distance)
 			}
 			server.SetPlayers(players...)
 			rig.Play(t, 20, 200, flows...)
 
-			config := fmt.Sprintf("[[server]]\ngame = %q\nrcon = %q\nping_source = \"wire\"", standin.Named(engine).Game, game4)
+			config := fmt.Sprintf("[[server]]\ngame = %q\nrcon = %q\nping_source = \"wire\"",
+				standin.Named(engine).Game, game4)
 			l.box.StartAgent(l.launch(config))
 			time.Sleep(8 * second)
 			if got := rig.Quantile(flows[0].Holds(rig.Watch(2*second)), 0.5); (got - 50*ms).Abs() > 3*ms {

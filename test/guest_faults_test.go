@@ -27,7 +27,8 @@ func restart(t *testing.T, agent *rig.Agent, launch rig.Launch) rig.Launch {
 func TestARestartKeepsEveryDelayAndLosesNoPacket(t *testing.T) {
 	for _, options := range []string{oneQueue, "numtxqueues 4"} {
 		l := newLAN(t, "fq", options)
-		before, launch := l.state(), l.launch(serverConfig("trio", game4))
+		before := l.state()
+		launch := l.launch(serverConfig("trio", game4))
 		tr := l.startTrio(launch, game4, ann4, bob4, cho4)
 		lagged := l.flow(l.box.ListenUDP(game6), ann6)
 		rig.Play(t, 100, 200, lagged)
@@ -60,7 +61,8 @@ func TestAFailedUpgradeLeavesNoBrokenDatapath(t *testing.T) {
 	l.box.Run("tc qdisc add dev eth1 root handle 1: pfifo")
 	d, agent := l.startDuel(true)
 	good := restart(t, agent, l.launch(serverConfig("duel", game4)))
-	bad, from := good, time.Now()
+	bad := good
+	from := time.Now()
 	bad.Args = []string{"--interface", "eth0,eth1", "--backend", "fq"}
 	fail := func() {
 		if failed := l.box.Spawn("run", bad); failed.Wait() != 1 {
@@ -100,7 +102,8 @@ func TestFQIsPutBack(t *testing.T) {
 func TestQueuesThatAreAddedHoldPacketsToo(t *testing.T) {
 	l := newLAN(t, "fq", "numtxqueues 8 numrxqueues 8")
 	l.box.SetQueues("eth0", 1)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	l.box.SetQueues("eth0", 8)
 	var flows []*rig.Flow
 	for port := range 16 {
@@ -130,7 +133,9 @@ func TestPacketsThatFQDropsAreReported(t *testing.T) {
 	l.wantRepaired(d, agent)
 	d.stop()
 	// When fq refuses a clone, the original is tried too, so a packet can count twice.
-	if lost, reported := len(d.ann.Tally().Lost), agent.Status().Devices[0].Dropped; lost == 0 || reported < lost || reported > 2*lost {
+	lost := len(d.ann.Tally().Lost)
+	reported := agent.Status().Devices[0].Dropped
+	if lost == 0 || reported < lost || reported > 2*lost {
 		t.Errorf("%d packets were lost, and %d reported", lost, reported)
 	}
 	wantText(t, agent.Output(), "some packets did not get their delay")
@@ -139,7 +144,8 @@ func TestPacketsThatFQDropsAreReported(t *testing.T) {
 func wantIntactIn(t *testing.T, f *rig.Flow, span rig.Span) {
 	t.Helper()
 	tally := f.Tally()
-	if tally.Duplicated+tally.Reordered > 0 || slices.ContainsFunc(tally.Lost, func(at time.Time) bool { return at.After(span.From) && at.Before(span.To) }) {
+	inSpan := func(at time.Time) bool { return at.After(span.From) && at.Before(span.To) }
+	if tally.Duplicated+tally.Reordered > 0 || slices.ContainsFunc(tally.Lost, inSpan) {
 		t.Errorf("%s: %+v", f.Addr, tally)
 	}
 }

@@ -18,13 +18,17 @@ func init() { backend = "fq" }
 
 func TestAutoPicksFQAndNeedsOnlyTwoCapabilities(t *testing.T) {
 	l := newLAN(t, "auto", oneQueue)
-	before, launch := l.state(), l.launch(serverConfig("duel", game4))
-	launch.Unprivileged, launch.Capabilities = true, minimalCaps
-	d, start := l.duel(false), time.Now()
+	before := l.state()
+	launch := l.launch(serverConfig("duel", game4))
+	launch.Unprivileged = true
+	launch.Capabilities = minimalCaps
+	d := l.duel(false)
+	start := time.Now()
 	agent := l.box.StartAgent(launch)
 	// Without CAP_PERFMON the verifier also walks speculative paths, whose number can explode.
 	took := time.Since(start)
-	if t.Logf("measured: attached in %s", took); took > 2*second {
+	t.Logf("measured: attached in %s", took)
+	if took > 2*second {
 		t.Error("that is too slow")
 	}
 	wantText(t, l.box.Run("tc qdisc show dev eth0"), "qdisc fq ")
@@ -38,14 +42,16 @@ func TestAutoPicksFQAndNeedsOnlyTwoCapabilities(t *testing.T) {
 func TestTheUserSpaceHoldWorksOnThisKernelToo(t *testing.T) {
 	l := newLAN(t, "userspace", oneQueue)
 	launch := l.launch("#")
-	launch.Unprivileged, launch.Capabilities = true, capabilitiesOf[l.backend]
+	launch.Unprivileged = true
+	launch.Capabilities = capabilitiesOf[l.backend]
 	overTCP, _ := rig.TCPFlow(l.box, game4, l.players, bob4, 3000)
 	wantLagHolds(t, l.box.StartAgent(launch), 3000, l.flow(l.box.ListenUDP(game6), ann6), overTCP)
 }
 
 func TestTheUserSpaceHoldIsExactAgainAfterALoad(t *testing.T) {
 	l := newLAN(t, "userspace", oneQueue)
-	agent, flow := l.start(), l.flow(l.box.ListenUDP(game4), ann4)
+	agent := l.start()
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
 	agent.Lag(ann4, 20*ms)
 	ramp(20 * ms)
 	stop := rig.Play(t, 5000, 200, flow)
@@ -64,7 +70,8 @@ func TestTheUserSpaceHoldIsExactAgainAfterALoad(t *testing.T) {
 // With fq's default mask, some of so many would share a queue and wait for each other.
 func TestPlayersDoNotShareAQueueInFQ(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	flows := make([]*rig.Flow, 200)
 	delay := func(i int) time.Duration { return time.Duration(1+i*37%150) * ms }
 	for i := range flows {
@@ -98,19 +105,21 @@ func TestFQPacesNoTCPThatWasNotPacedBefore(t *testing.T) {
 func TestADeviceWhoseDefaultIsFQGoesOnPacing(t *testing.T) {
 	rig.SetDefaultQdisc(t, "fq")
 	box := rig.NewHost(t)
-	openTUN(t, box)
+	box.OpenTUN("tun0")
 	addressBox(box, "tun0")
 	wantText(t, box.Run("tc qdisc show dev tun0"), "qdisc fq 0:")
 
 	box.StartAgent(rig.Launch{Args: []string{"--interface", "tun0"}, Config: "#"})
-	if got := box.Run("tc qdisc show dev tun0"); !strings.Contains(got, "qdisc fq 6570:") || strings.Contains(got, "nopacing") {
+	got := box.Run("tc qdisc show dev tun0")
+	if !strings.Contains(got, "qdisc fq 6570:") || strings.Contains(got, "nopacing") {
 		t.Error(got)
 	}
 }
 
 func TestMoreThanFQsDefaultLimitCanBeHeld(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	flows := make([]*rig.Flow, 8)
 	for i := range flows {
 		flows[i] = l.flow(game, fmt.Sprint("198.51.100.10:", 40000+i))
@@ -142,7 +151,8 @@ func TestAnAdminsFQIsTunedInPlaceAndPutBack(t *testing.T) {
 				for _, command := range commands {
 					l.box.Run("tc qdisc replace dev eth0 " + command)
 				}
-				before, agent := l.state(), l.start()
+				before := l.state()
+				agent := l.start()
 				wantText(t, l.box.Run("tc qdisc show dev eth0"), " 1: root", "orphan_mask 2147483647")
 				wantLagHolds(t, agent, 200, l.flow(l.box.ListenUDP(game4), ann4))
 				if ending == "kill" {
@@ -162,7 +172,9 @@ func TestADelayThatVanishesIsReportedAndNotRaised(t *testing.T) {
 		breakIt func(*lan)
 		want    string
 	}{
-		"fq replaced": {oneQueue, func(l *lan) { l.box.Run("tc qdisc replace dev eth0 root handle 1: pfifo") }, "fq is no longer"},
+		"fq replaced": {
+			oneQueue, func(l *lan) { l.box.Run("tc qdisc replace dev eth0 root handle 1: pfifo") }, "fq is no longer",
+		},
 		"fq missing from one queue": {
 			"numtxqueues 2", func(l *lan) { l.box.Run("tc qdisc replace dev eth0 parent 6570:2 pfifo") }, "fq is no longer",
 		},
@@ -180,12 +192,13 @@ func TestADelayThatVanishesIsReportedAndNotRaised(t *testing.T) {
 	}
 }
 
-func TestAQdiscThatAnAdminPutsInOursPlaceStays(t *testing.T) {
+func TestAQdiscWithWhichAnAdminReplacesOursStays(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
 	agent := l.start()
 	l.box.Run("tc qdisc replace dev eth0 root handle 1: pfifo")
 	agent.Stop()
-	if got := l.box.Run("tc qdisc show dev eth0"); !strings.HasPrefix(got, "qdisc pfifo 1:") || strings.Contains(got, "clsact") {
+	got := l.box.Run("tc qdisc show dev eth0")
+	if !strings.HasPrefix(got, "qdisc pfifo 1:") || strings.Contains(got, "clsact") {
 		t.Error(got)
 	}
 }
@@ -223,9 +236,11 @@ func TestStackedDevicesAreHeld(t *testing.T) {
 
 func TestAHookBelowATunnelSaysThatItSeesNoPackets(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
-	l.box.IP("addr add 192.0.2.1/24 dev eth0", "link add tun0 up type ipip local 192.0.2.1 remote 192.0.2.2", "route add 198.51.100.8/29 dev tun0")
+	l.box.IP("addr add 192.0.2.1/24 dev eth0", "link add tun0 up type ipip local 192.0.2.1 remote 192.0.2.2",
+		"route add 198.51.100.8/29 dev tun0")
 	l.players.IP("addr add 192.0.2.2/24 dev eth0", "link add tun0 up type ipip local 192.0.2.2 remote 192.0.2.1")
-	d, agent := l.duel(true), l.box.StartAgent(l.launch(serverConfig("duel", game4)))
+	d := l.duel(true)
+	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	wantNoWindUp(t, agent)
 	d.ann.WantHold(rig.Watch(second), 0)
 	wantText(t, agent.Status().Servers[0].Players[0].Note, "no packets", "check interface")

@@ -27,7 +27,8 @@ func TestUDPIsHeldOverIPv4AndIPv6(t *testing.T) {
 // The user-space hold sleeps in between, which must not be taken for a stall.
 func TestASparseFlowIsHeldAfterEverySilence(t *testing.T) {
 	l := backendLAN(t)
-	agent, flow := l.start(), l.flow(l.box.ListenUDP(game4), ann4)
+	agent := l.start()
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
 	agent.Lag(ann4, 400*ms)
 	ramp(400 * ms)
 	from := time.Now()
@@ -43,7 +44,8 @@ func TestASparseFlowIsHeldAfterEverySilence(t *testing.T) {
 
 func TestOtherTrafficIsUntouched(t *testing.T) {
 	l := backendLAN(t)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	others := []*rig.Flow{l.flow(game, "198.51.100.10:40001"), l.flow(game, bob4)}
 	stop := rig.Play(t, 50, 200, others...)
 	from := time.Now()
@@ -55,10 +57,11 @@ func TestOtherTrafficIsUntouched(t *testing.T) {
 	}
 }
 
-func wantAccuracy(t *testing.T, misses []time.Duration) {
+func wantAccuracy(t *testing.T, timingErrors []time.Duration) {
 	t.Helper()
-	median, p99 := rig.Quantile(misses, 0.5), rig.Quantile(misses, 0.99)
-	t.Logf("measured: %d packets, error median %s, p99 %s", len(misses), median, p99)
+	median := rig.Quantile(timingErrors, 0.5)
+	p99 := rig.Quantile(timingErrors, 0.99)
+	t.Logf("measured: %d packets, error median %s, p99 %s", len(timingErrors), median, p99)
 	if median > 3*ms || rig.Guest() && p99 >= 200*time.Microsecond {
 		t.Error("that is not accurate enough")
 	}
@@ -67,14 +70,16 @@ func wantAccuracy(t *testing.T, misses []time.Duration) {
 // Held packets must not stay charged to the game's one socket, whose buffer they would fill.
 func TestAFullServerLosesNothingWhileDelaysChange(t *testing.T) {
 	l := backendLAN(t)
-	agent, game, rng := l.start(), l.box.ListenUDP(game4), rand.New(rand.NewPCG(1, 2))
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
+	rng := rand.New(rand.NewPCG(1, 2))
 	flows := make([]*rig.Flow, 64)
 	for i := range flows {
 		flows[i] = l.flow(game, fmt.Sprintf("198.51.100.%d:%d", 10+i%4, 40000+i))
 	}
 	stop := rig.Play(t, 64, 1000, flows...)
 
-	var misses []time.Duration
+	var timingErrors []time.Duration
 	for round := range 2 {
 		delays := make([]time.Duration, len(flows))
 		for i, f := range flows {
@@ -91,13 +96,13 @@ func TestAFullServerLosesNothingWhileDelaysChange(t *testing.T) {
 			stop()
 		}
 		for i, f := range flows {
-			misses = append(misses, f.Errors(span, delays[i])...)
+			timingErrors = append(timingErrors, f.Errors(span, delays[i])...)
 		}
 	}
 	for _, f := range flows {
 		f.WantIntact()
 	}
-	wantAccuracy(t, misses)
+	wantAccuracy(t, timingErrors)
 }
 
 func TestAThinTCPStreamIsHeldAsAccurately(t *testing.T) {
@@ -117,6 +122,7 @@ func TestAThinTCPStreamIsHeldAsAccurately(t *testing.T) {
 	}
 }
 
+// wantNoRetransmission judges only in a guest. On a real clock, a stall of the machine can cause one.
 func wantNoRetransmission(t *testing.T, conn *net.TCPConn) {
 	t.Helper()
 	rig.Control(t, conn, func(fd int) error {
@@ -146,7 +152,8 @@ func TestLargeTCPWritesArriveWhole(t *testing.T) {
 
 func TestUDPSegmentationOffloadIsHeld(t *testing.T) {
 	l := backendLAN(t)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	rig.SetOption(t, game, unix.IPPROTO_UDP, unix.UDP_SEGMENT, 1000)
 	flow := l.flow(game, ann4)
 	agent.Lag(ann4, 40*ms)
@@ -183,7 +190,8 @@ func TestFragmentsStayTogether(t *testing.T) {
 
 func TestADelayChangesWithoutReorderingOrSilence(t *testing.T) {
 	l := backendLAN(t)
-	agent, flow := l.start(), l.flow(l.box.ListenUDP(game4), ann4)
+	agent := l.start()
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
 	stop := rig.Repeat(t, 100, func() { // in pairs, which a race would swap
 		flow.Send(200)
 		flow.Send(200)
@@ -216,7 +224,8 @@ func TestAControlPriorityPacketIsHeldToo(t *testing.T) {
 
 func TestADepartureTimeIsKeptOnlyIfItIsNear(t *testing.T) {
 	l := backendLAN(t)
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	rig.Control(t, game, func(fd int) error {
 		clock := binary.NativeEndian.AppendUint64(nil, unix.CLOCK_MONOTONIC)
 		return unix.SetsockoptString(fd, unix.SOL_SOCKET, unix.SO_TXTIME, string(clock))
@@ -224,7 +233,11 @@ func TestADepartureTimeIsKeptOnlyIfItIsNear(t *testing.T) {
 	flow := l.flow(game, ann4)
 	agent.Lag(ann4, 40*ms)
 	ramp(40 * ms)
-	for _, c := range []struct{ ahead, want time.Duration }{{time.Hour, 40 * ms}, {5 * second, 40 * ms}, {100 * ms, 140 * ms}} {
+	for _, c := range []struct{ ahead, want time.Duration }{
+		{time.Hour, 40 * ms},
+		{5 * second, 40 * ms},
+		{100 * ms, 140 * ms},
+	} {
 		stop := rig.Repeat(t, 50, func() {
 			_, _, _ = game.WriteMsgUDPAddrPort(flow.Next(200), txTime(c.ahead), netip.MustParseAddrPort(ann4))
 		})
@@ -247,14 +260,17 @@ func txTime(ahead time.Duration) []byte {
 
 func TestAFloodIsShortenedAndCountedNotDropped(t *testing.T) {
 	l := backendLAN(t)
-	agent, game := l.start(), l.box.ListenUDP(game4)
-	flood, other := l.flow(game, ann4), l.flow(game, bob4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
+	flood := l.flow(game, ann4)
+	other := l.flow(game, bob4)
 	agent.Lag(ann4, second)
 	ramp(second)
 	stop := rig.Play(t, 50, 200, other)
 	// 12 MB within one hold, in more packets than fq takes of a flow by default.
 	for i := range 9000 {
-		if flood.Send(1350); i%50 == 0 {
+		flood.Send(1350)
+		if i%50 == 0 {
 			time.Sleep(ms)
 		}
 	}

@@ -106,7 +106,8 @@ var takeovers = map[string]func(*lan, *rig.Launch){
 	"with pins":    func(*lan, *rig.Launch) {},
 	"without pins": func(_ *lan, launch *rig.Launch) { launch.NoBPFFS = true },
 	"with the fewest capabilities": func(l *lan, launch *rig.Launch) {
-		launch.Unprivileged, launch.Capabilities = true, capabilitiesOf[l.backend]
+		launch.Unprivileged = true
+		launch.Capabilities = capabilitiesOf[l.backend]
 	},
 }
 
@@ -115,7 +116,8 @@ func TestLeftoversAreTakenOver(t *testing.T) {
 		for name, adjust := range takeovers {
 			t.Run(command+" "+name, func(t *testing.T) {
 				l := backendLAN(t)
-				before, launch := l.state(), l.launch("#")
+				before := l.state()
+				launch := l.launch("#")
 				adjust(l, &launch)
 				killed := l.startLagged(launch)
 				killed.Kill()
@@ -129,7 +131,8 @@ func TestLeftoversAreTakenOver(t *testing.T) {
 					killed.flow.AwaitHold(40*ms, 3*ms, 5*second)
 					agent.Stop()
 				} else {
-					launch.Args, launch.Config = nil, ""
+					launch.Args = nil
+					launch.Config = ""
 					cleanup := l.box.Spawn("cleanup", launch)
 					if cleanup.Wait() != 0 {
 						t.Fatal(cleanup.Output())

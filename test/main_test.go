@@ -21,16 +21,23 @@ const (
 	ms     = time.Millisecond
 	second = time.Second
 
-	game4, game6 = "198.51.100.1:27960", "[2001:db8::1]:27960"
-	ann4, ann6   = "198.51.100.10:40000", "[2001:db8::10]:40000"
-	bob4         = "198.51.100.11:40000"
-	cho4         = "198.51.100.12:40000"
+	game4 = "198.51.100.1:27960"
+	game6 = "[2001:db8::1]:27960"
+
+	// The players.
+	ann4 = "198.51.100.10:40000"
+	ann6 = "[2001:db8::10]:40000"
+	bob4 = "198.51.100.11:40000"
+	cho4 = "198.51.100.12:40000"
 )
 
 var (
 	backend        = "userspace"
 	minimalCaps    = []uintptr{unix.CAP_BPF, unix.CAP_NET_ADMIN}
-	capabilitiesOf = map[string][]uintptr{"fq": minimalCaps, "userspace": {unix.CAP_BPF, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW}}
+	capabilitiesOf = map[string][]uintptr{
+		"fq":        minimalCaps,
+		"userspace": {unix.CAP_BPF, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW},
+	}
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
@@ -75,7 +82,7 @@ func parallel(t *testing.T) {
 	}
 }
 
-// backendLAN is how both backends come to pass one set of behaviour tests.
+// backendLAN uses the user-space hold natively and fq in a guest, so that one test covers both.
 func backendLAN(t *testing.T) *lan {
 	t.Helper()
 	parallel(t)
@@ -106,7 +113,10 @@ func (l *lan) state() string {
 		words := strings.Fields(line)
 		links = append(links, words[1], between(line, "qlen ", `\`))
 	}
-	return l.box.Run("tc qdisc show") + l.box.Run("tc filter show dev eth0 egress") + l.box.Run("tc filter show dev eth0 ingress") + strings.Join(links, " ")
+	return l.box.Run("tc qdisc show") +
+		l.box.Run("tc filter show dev eth0 egress") +
+		l.box.Run("tc filter show dev eth0 ingress") +
+		strings.Join(links, " ")
 }
 
 func (l *lan) wantState(want string) {
@@ -122,7 +132,7 @@ func between(text, before, after string) string {
 	return text
 }
 
-// ramp waits for a delay to change by d.
+// ramp waits for a delay to change by d. The kernel moves it by an eighth of the time that passes.
 func ramp(d time.Duration) { time.Sleep(8*d + 200*ms) }
 
 // wantLagHolds lags the flows by 40 ms and sends on them for a while.

@@ -15,7 +15,11 @@ import (
 )
 
 func TestControlsAndLagsSurviveARestart(t *testing.T) {
-	for name, signal := range map[string]syscall.Signal{"SIGUSR2": syscall.SIGUSR2, "SIGKILL": syscall.SIGKILL, "SIGTERM": syscall.SIGTERM} {
+	for name, signal := range map[string]syscall.Signal{
+		"SIGUSR2": syscall.SIGUSR2,
+		"SIGKILL": syscall.SIGKILL,
+		"SIGTERM": syscall.SIGTERM,
+	} {
 		t.Run(name, func(t *testing.T) {
 			l := backendLAN(t)
 			d, agent := l.startDuel(true)
@@ -46,7 +50,7 @@ func TestDelaysThatHaveLapsedDoNotComeBackWithTheNextAgent(t *testing.T) {
 	wantText(t, agent.Output(), "going on with the maps")
 }
 
-func TestMapsOfAnotherLayoutAreDrainedAndMadeAnew(t *testing.T) {
+func TestMapsOfAnotherLayoutAreDrainedAndReplaced(t *testing.T) {
 	l := backendLAN(t)
 	d, agent := l.startDuel(true)
 	layout, err := ebpf.LoadPinnedMap(l.pins()+"/layout", nil)
@@ -59,7 +63,8 @@ func TestMapsOfAnotherLayoutAreDrainedAndMadeAnew(t *testing.T) {
 	d.ann.AwaitHold(0, 3*ms, 2*second)
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 	wantText(t, agent.Output(), "their layout is version 999")
-	if d.stop(); l.backend == "fq" {
+	d.stop()
+	if l.backend == "fq" {
 		d.ann.WantIntact()
 	}
 }
@@ -67,7 +72,8 @@ func TestMapsOfAnotherLayoutAreDrainedAndMadeAnew(t *testing.T) {
 func TestADeviceThatTheNextAgentDoesNotHaveIsRestored(t *testing.T) {
 	l := backendLAN(t)
 	l.box.Connect("eth1", l.players, "eth1", "")
-	before, launch := l.state(), l.launch("#")
+	before := l.state()
+	launch := l.launch("#")
 	launch.Args[1] = "eth0,eth1"
 	agent := l.box.StartAgent(launch)
 	agent.Kill()
@@ -79,11 +85,13 @@ func TestAReloadChangesOnlyWhatHasChanged(t *testing.T) {
 	l := backendLAN(t)
 	const otherGame = "198.51.100.1:27961"
 	other := rig.NewStandIn(l.box, otherGame, true)
-	near, far := l.flow(other.UDPConn, cho4), l.flow(other.UDPConn, "198.51.100.13:40000")
-	other.SetPlayers(&rig.StandInPlayer{Flow: near, Distance: 10 * ms}, &rig.StandInPlayer{Flow: far, Distance: 50 * ms})
+	near := l.flow(other.UDPConn, cho4)
+	far := l.flow(other.UDPConn, "198.51.100.13:40000")
+	other.SetPlayers(playerAt(near, 10*ms), playerAt(far, 50*ms))
 	d, agent := l.startDuel(true)
 	stop := rig.Play(t, 40, 200, near, far)
-	from, duel := time.Now(), serverConfig("duel", game4)
+	from := time.Now()
+	duel := serverConfig("duel", game4)
 	reload := func(config string) {
 		rig.Must(t, os.WriteFile(filepath.Join(filepath.Dir(agent.Socket), "evenping.toml"), []byte(config), 0o644))
 		agent.Signal(syscall.SIGHUP)

@@ -41,31 +41,37 @@ func (l *lan) gauges(addr string) map[string]float64 {
 }
 
 func TestTenThousandJoinsAndLeavesLeakNothing(t *testing.T) {
-	const players, waves, metrics = 250, 40, "127.0.0.1:9464"
+	const (
+		players = 250
+		waves   = 40
+		metrics = "127.0.0.1:9464"
+	)
 	l := newLAN(t, "fq", oneQueue)
 	l.box.IP("route add 10.0.0.0/8 via 198.51.100.10")
-	game, server := l.box.ListenUDP(game4), standin.New(standin.Named("ioquake3"), rig.Password)
+	game := l.box.ListenUDP(game4)
+	server := standin.New(standin.Named("ioquake3"), rig.Password)
 	go server.ServeUDP(game)
-	agent := l.box.StartAgent(l.launch(fmt.Sprintf("metrics = %q\n%s", metrics, serverConfig("ffa", game4, `interval = "1.5s"`))))
+	config := fmt.Sprintf("metrics = %q\n%s", metrics, serverConfig("ffa", game4, `interval = "1.5s"`))
+	agent := l.box.StartAgent(l.launch(config))
 
-	var held int
+	var withPackets int
 	play := func(from, to int) map[string]float64 {
 		for wave := from; wave < to; wave++ {
-			crowd := standin.Players(players)
-			for i := range crowd {
-				crowd[i].Addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, byte(wave), 0, byte(i)}), 27960)
+			joined := standin.Players(players)
+			for i := range joined {
+				joined[i].Addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, byte(wave), 0, byte(i)}), 27960)
 			}
-			server.SetPlayers(crowd...)
+			server.SetPlayers(joined...)
 			time.Sleep(3 * second)
-			for _, p := range crowd {
+			for _, p := range joined {
 				_, _ = game.WriteToUDPAddrPort([]byte("\x01\x00\x00\x00 a snapshot"), p.Addr)
 			}
-			agent.Lag(crowd[0].Addr.String(), 10*ms)
+			agent.Lag(joined[0].Addr.String(), 10*ms)
 			time.Sleep(2 * second)
 			for _, p := range agent.Status().Servers[0].Players {
-				held += min(p.Packets, 1)
+				withPackets += min(p.Packets, 1)
 			}
-			agent.Lag(crowd[0].Addr.String(), 0)
+			agent.Lag(joined[0].Addr.String(), 0)
 			if wave%10 == 0 {
 				agent.Command("reload")
 			}
@@ -76,9 +82,9 @@ func TestTenThousandJoinsAndLeavesLeakNothing(t *testing.T) {
 	}
 	warm := play(0, 5)
 	after := play(5, 5+waves)
-	t.Logf("measured: %d players' packets matched; after the warm-up %v, in the end %v", held, warm, after)
+	t.Logf("measured: %d players' packets matched; after the warm-up %v, in the end %v", withPackets, warm, after)
 
-	if held != (5+waves)*players {
+	if withPackets != (5+waves)*players {
 		t.Error("not everyone has joined")
 	}
 	for _, name := range []string{"delays", "lags", "flows", "flow_counts"} {
@@ -87,7 +93,11 @@ func TestTenThousandJoinsAndLeavesLeakNothing(t *testing.T) {
 		}
 	}
 	// That is 30 bytes for each player who has come and gone.
-	for name, room := range map[string]float64{"go_goroutines": 0, "process_open_fds": 0, "go_memstats_next_gc_bytes": 300e3 * 1.25} {
+	for name, room := range map[string]float64{
+		"go_goroutines":             0,
+		"process_open_fds":          0,
+		"go_memstats_next_gc_bytes": 300e3 * 1.25,
+	} {
 		if after[name] > warm[name]+room {
 			t.Errorf("%s has grown", name)
 		}

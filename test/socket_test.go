@@ -27,8 +27,10 @@ func TestOnlyRootAndTheGroupCanUseTheSocket(t *testing.T) {
 
 func TestStuckClientsAndAStuckLogStallNothing(t *testing.T) {
 	l := backendLAN(t)
-	d, dir := l.duel(true), rig.TempDir(t)
-	pipe, socket := filepath.Join(dir, "log"), filepath.Join(dir, "s")
+	d := l.duel(true)
+	dir := rig.TempDir(t)
+	pipe := filepath.Join(dir, "log")
+	socket := filepath.Join(dir, "s")
 	rig.Must(t, syscall.Mkfifo(pipe, 0o600))
 	unread, err := os.OpenFile(pipe, os.O_RDWR, 0)
 	rig.Must(t, err)
@@ -43,11 +45,15 @@ func TestStuckClientsAndAStuckLogStallNothing(t *testing.T) {
 	l.box.Start(cmd)
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 
-	for _, half := range []string{"", "GET /v1/sta", "POST /v1/match HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{"} {
+	for _, unfinishedRequest := range []string{
+		"",
+		"GET /v1/sta",
+		"POST /v1/match HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{",
+	} {
 		conn, err := net.Dial("unix", socket)
 		rig.Must(t, err)
 		defer conn.Close()
-		_, err = conn.Write([]byte(half))
+		_, err = conn.Write([]byte(unfinishedRequest))
 		rig.Must(t, err)
 	}
 	l.box.Run(rig.Binary() + " --socket " + socket + " lock 90ms")

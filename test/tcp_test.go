@@ -12,8 +12,8 @@ import (
 
 const tcpConfig = "[[server]]\ngame = \"tcp\"\ngame_port = 25565\n"
 
-// realm is a TCP game with players at 10, 40, 70, 100 and 140 ms.
-type realm struct {
+// tcpGame is a TCP game with players at 10, 40, 70, 100 and 140 ms.
+type tcpGame struct {
 	t *testing.T
 	// box runs the agent, on its eth0. As a gateway it routes for the server.
 	box, players *rig.Host
@@ -22,17 +22,22 @@ type realm struct {
 	addrs        []netip.Addr
 }
 
-func newRealm(t *testing.T, gateway, ipv6 bool) *realm {
+func newTCPGame(t *testing.T, gateway, ipv6 bool) *tcpGame {
 	t.Helper()
 	l := backendLAN(t)
-	router, server := l.players, l.box
-	r := &realm{t: t, box: l.box, players: rig.NewHost(t), game: "198.51.100.1:25565"}
-	format, bits := "203.0.113.%d", 24
+	router := l.players
+	server := l.box
+	g := &tcpGame{t: t, box: l.box, players: rig.NewHost(t), game: "198.51.100.1:25565"}
+	format := "203.0.113.%d"
+	bits := 24
 	if ipv6 {
-		r.game, format, bits = "[2001:db8::1]:25565", "2001:db8:1::%d", 64
+		g.game = "[2001:db8::1]:25565"
+		format = "2001:db8:1::%d"
+		bits = 64
 	}
 	if gateway {
-		server, r.game = rig.NewHost(t), "192.0.2.2:25565"
+		server = rig.NewHost(t)
+		g.game = "192.0.2.2:25565"
 		l.box.Forward()
 		l.box.Connect("eth1", server, "eth0", "")
 		l.box.IP("addr add 192.0.2.1/24 dev eth1")
@@ -40,36 +45,37 @@ func newRealm(t *testing.T, gateway, ipv6 bool) *realm {
 	}
 	distances := map[netip.Addr]time.Duration{}
 	for i, distance := range []time.Duration{10, 40, 70, 100, 140} {
-		r.addrs = append(r.addrs, netip.MustParseAddr(fmt.Sprintf(format, 10+i)))
-		distances[r.addrs[i]] = distance * ms
+		g.addrs = append(g.addrs, netip.MustParseAddr(fmt.Sprintf(format, 10+i)))
+		distances[g.addrs[i]] = distance * ms
 	}
-	rig.Internet(router, r.players, distances)
+	rig.Internet(router, g.players, distances)
 	router.Forward()
-	router.IP("route add 203.0.113.0/24 dev wan0", "route add 2001:db8:1::/64 dev wan0", "route add 192.0.2.0/24 via 198.51.100.1")
+	router.IP("route add 203.0.113.0/24 dev wan0", "route add 2001:db8:1::/64 dev wan0",
+		"route add 192.0.2.0/24 via 198.51.100.1")
 	l.box.IP("route add default via 198.51.100.10", "route add 2001:db8:1::/64 via 2001:db8::10")
-	for _, addr := range r.addrs {
-		r.players.IP(fmt.Sprintf("addr add %s/%d dev wan0", addr, bits))
+	for _, addr := range g.addrs {
+		g.players.IP(fmt.Sprintf("addr add %s/%d dev wan0", addr, bits))
 	}
-	r.players.IP("route add default dev wan0", "route add 2001:db8::/64 dev wan0")
-	r.server = rig.NewEchoServer(server, 25565)
-	return r
+	g.players.IP("route add default dev wan0", "route add 2001:db8::/64 dev wan0")
+	g.server = rig.NewEchoServer(server, 25565)
+	return g
 }
 
-func (r *realm) startAgent() *rig.Agent {
-	return r.box.StartAgent(rig.Launch{
+func (g *tcpGame) startAgent() *rig.Agent {
+	return g.box.StartAgent(rig.Launch{
 		Args: []string{"--backend", backend}, Config: tcpConfig, Unprivileged: true, Capabilities: capabilitiesOf[backend],
 	})
 }
 
 // play has each of four clients acknowledge in its own way.
-func (r *realm) play() (clients []rig.EchoClient, stop func()) {
+func (g *tcpGame) play() (clients []rig.EchoClient, stop func()) {
 	var stops []func()
-	for i, habit := range []struct {
+	for i, pattern := range []struct {
 		hertz, burst int
 		delayACKs    bool
 	}{{10, 3, false}, {50, 1, false}, {20, 1, false}, {8, 1, true}} {
-		clients = append(clients, rig.NewEchoClient(r.players, r.addrs[i], r.game, habit.delayACKs))
-		stops = append(stops, clients[i].Play(habit.hertz, habit.burst))
+		clients = append(clients, rig.NewEchoClient(g.players, g.addrs[i], g.game, pattern.delayACKs))
+		stops = append(stops, clients[i].Play(pattern.hertz, pattern.burst))
 	}
 	return clients, func() {
 		for _, stop := range stops {
@@ -78,16 +84,16 @@ func (r *realm) play() (clients []rig.EchoClient, stop func()) {
 	}
 }
 
-func (r *realm) wantLevel(clients []rig.EchoClient) {
-	r.t.Helper()
+func (g *tcpGame) wantLevel(clients []rig.EchoClient) {
+	g.t.Helper()
 	var rtts []time.Duration
 	span := rig.Watch(3 * second)
 	for _, c := range clients {
 		rtts = append(rtts, rig.Quantile(c.Holds(span), 0.5).Round(ms/100))
 	}
-	r.t.Logf("measured: round trips of %v", rtts)
+	g.t.Logf("measured: round trips of %v", rtts)
 	if slices.Max(rtts)-slices.Min(rtts) > 3*ms || slices.Max(rtts) > 105*ms {
-		r.t.Error("want them within 3 ms of each other, and of the slowest")
+		g.t.Error("want them within 3 ms of each other, and of the slowest")
 	}
 }
 
@@ -98,35 +104,35 @@ func TestFourTCPClientsEndLevel(t *testing.T) {
 		"over IPv6, with the agent started late": {ipv6: true, late: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRealm(t, c.gateway, c.ipv6)
+			g := newTCPGame(t, c.gateway, c.ipv6)
 			var agent *rig.Agent
 			if !c.late {
-				agent = r.startAgent()
+				agent = g.startAgent()
 			}
-			clients, stop := r.play()
+			clients, stop := g.play()
 			if c.late {
 				time.Sleep(3 * second)
-				agent = r.startAgent()
+				agent = g.startAgent()
 			}
 			// The furthest client only keeps its connection alive, and opens others for a moment.
-			rig.NewEchoClient(r.players, r.addrs[4], r.game, false).Play(1, 1)
+			rig.NewEchoClient(g.players, g.addrs[4], g.game, false).Play(1, 1)
 			for range 4 {
-				stop := rig.NewEchoClient(r.players, r.addrs[4], r.game, false).Play(20, 1)
+				stop := rig.NewEchoClient(g.players, g.addrs[4], g.game, false).Play(20, 1)
 				time.Sleep(3 * second)
 				stop()
 			}
 			time.Sleep(2 * second)
-			r.wantLevel(clients)
+			g.wantLevel(clients)
 			wantText(t, agent.Command("status"), "tcp:25565: ok", "wire", "equalized", "idle")
 
 			stop()
-			again := r.server.Retransmissions()
+			retransmitted := g.server.Retransmissions()
 			for _, client := range clients {
 				client.WantIntact()
-				again += client.Retransmissions()
+				retransmitted += client.Retransmissions()
 			}
-			if again > 0 && rig.Guest() {
-				t.Errorf("%d segments were sent again", again)
+			if retransmitted > 0 && rig.Guest() {
+				t.Errorf("%d segments were sent again", retransmitted)
 			}
 		})
 	}

@@ -2,14 +2,11 @@ package test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
 	"evenping/test/internal/rig"
-
-	"golang.org/x/sys/unix"
 )
 
 func (l *lan) wantBothFamiliesHeld(agent *rig.Agent, server *rig.Host, from4, from6 string) {
@@ -80,7 +77,8 @@ func TestAMultiQueueDeviceIsHeldAndRestored(t *testing.T) {
 	parallel(t)
 	l := newLAN(t, backend, "numtxqueues 4")
 	before := l.state()
-	agent, game := l.start(), l.box.ListenUDP(game4)
+	agent := l.start()
+	game := l.box.ListenUDP(game4)
 	var flows []*rig.Flow
 	for port := range 16 { // enough to land on every queue
 		flows = append(flows, l.flow(game, fmt.Sprint("198.51.100.10:", 40000+port)))
@@ -92,12 +90,14 @@ func TestAMultiQueueDeviceIsHeldAndRestored(t *testing.T) {
 
 func TestADeviceWithoutEthernetHeadersIsHeld(t *testing.T) {
 	l := backendLAN(t)
-	near, far := openTUN(t, l.box), openTUN(t, l.players)
+	near := l.box.OpenTUN("tun0")
+	far := l.players.OpenTUN("tun0")
 	l.box.IP("link del eth0")
 	addressBox(l.box, "tun0")
 	addressPlayers(l.players, "tun0")
 	go func() {
-		for packet := make([]byte, 2000); ; {
+		packet := make([]byte, 2000)
+		for {
 			n, err := near.Read(packet)
 			if err != nil {
 				return
@@ -107,23 +107,6 @@ func TestADeviceWithoutEthernetHeadersIsHeld(t *testing.T) {
 	}()
 	agent := l.box.StartAgent(rig.Launch{Args: []string{"--interface", "tun0", "--backend", l.backend}, Config: "#"})
 	l.wantBothFamiliesHeld(agent, l.box, game4, game6)
-}
-
-func openTUN(t *testing.T, h *rig.Host) (file *os.File) {
-	t.Helper()
-	h.Do(func() error {
-		fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return err
-		}
-		request, _ := unix.NewIfreq("tun0")
-		request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI)
-		err = unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
-		file = os.NewFile(uintptr(fd), "tun0")
-		return err
-	})
-	t.Cleanup(func() { file.Close() })
-	return file
 }
 
 func TestTwoDevicesAreHeldByOneAgent(t *testing.T) {

@@ -17,9 +17,11 @@ type trio struct {
 
 var trioDistances = []time.Duration{10 * ms, 40 * ms, 60 * ms}
 
+// startTrio returns once the agent has had the time to equalize the players.
 func (l *lan) startTrio(launch rig.Launch, game string, addrs ...string) trio {
 	l.t.Helper()
-	server, tr := rig.NewStandIn(l.box, game, false), trio{}
+	server := rig.NewStandIn(l.box, game, false)
+	tr := trio{}
 	var players []*rig.StandInPlayer
 	for i, addr := range addrs {
 		// No qport is a slot's, which the stand-in prints: only the wire tells flows apart.
@@ -38,7 +40,9 @@ func (l *lan) startTrio(launch rig.Launch, game string, addrs ...string) trio {
 func (tr trio) wantAt(t *testing.T, target time.Duration, span rig.Span) {
 	t.Helper()
 	for i, client := range tr.clients {
-		if hold := rig.Quantile(client.Flow.Holds(span), 0.5); (trioDistances[i] + hold - max(target, trioDistances[i])).Abs() > 3*ms {
+		hold := rig.Quantile(client.Flow.Holds(span), 0.5)
+		want := max(target-trioDistances[i], 0)
+		if (hold - want).Abs() > 3*ms {
 			t.Errorf("the player at %s is held for %s, for a target of %s", trioDistances[i], hold, target)
 		}
 	}
@@ -52,7 +56,8 @@ func TestWireTimingLevelsBothHeaderFormsAndOneAddress(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := backendLAN(t)
 			launch := l.launch(serverConfig("trio", addrs[0]))
-			launch.Unprivileged, launch.Capabilities = true, capabilitiesOf[l.backend]
+			launch.Unprivileged = true
+			launch.Capabilities = capabilitiesOf[l.backend]
 			tr := l.startTrio(launch, addrs[0], addrs[1:]...)
 			tr.wantAt(t, 60*ms, rig.Watch(3*second))
 			wantText(t, tr.Command("status"), "wire", "cannot be matched to a name")
@@ -62,7 +67,8 @@ func TestWireTimingLevelsBothHeaderFormsAndOneAddress(t *testing.T) {
 
 func TestWithRconAloneOneAddressSharesTheSmallerDelay(t *testing.T) {
 	l := backendLAN(t)
-	tr := l.startTrio(l.launch(serverConfig("trio", game4, `ping_source = "rcon"`)), game4, ann4, bob4, "198.51.100.11:40001")
+	launch := l.launch(serverConfig("trio", game4, `ping_source = "rcon"`))
+	tr := l.startTrio(launch, game4, ann4, bob4, "198.51.100.11:40001")
 	span := rig.Watch(second)
 	tr.clients[0].Flow.WantHold(span, 50*ms)
 	tr.clients[1].Flow.WantHold(span, 0)
@@ -81,12 +87,14 @@ func TestHostilePacketsMoveNobodyAndFillNoMap(t *testing.T) {
 		strangers[i] = &rig.QuakeClient{Flow: l.flow(l.box.ListenUDP("198.51.100.1:0"), addr.String())}
 	}
 
-	rng, random := rand.New(rand.NewPCG(1, 2)), rand.NewChaCha8([32]byte{})
+	rng := rand.New(rand.NewPCG(1, 2))
+	random := rand.NewChaCha8([32]byte{})
 	stop := rig.Repeat(t, 50, func() {
 		for _, victim := range tr.clients {
 			garbage := make([]byte, rng.IntN(40))
 			_, _ = random.Read(garbage)
-			newest, next := victim.Flow.Newest(time.Now()), victim.Sequence()+1
+			newest := victim.Flow.Newest(time.Now())
+			next := victim.Sequence() + 1
 			spoofer := rig.QuakeClient{Qport: victim.Qport + 1, Checksum: victim.Checksum}
 			for _, packet := range [][]byte{
 				garbage,
@@ -115,7 +123,13 @@ func TestARefereesControlsReachThePackets(t *testing.T) {
 	for _, step := range []struct {
 		command string
 		target  time.Duration
-	}{{"pause", 0}, {"resume --server trio", 60 * ms}, {"lock 100ms", 100 * ms}, {"lock 30ms", 30 * ms}, {"unlock", 60 * ms}} {
+	}{
+		{"pause", 0},
+		{"resume --server trio", 60 * ms},
+		{"lock 100ms", 100 * ms},
+		{"lock 30ms", 30 * ms},
+		{"unlock", 60 * ms},
+	} {
 		tr.Command(step.command)
 		time.Sleep(2 * second)
 		tr.wantAt(t, step.target, rig.Watch(second))
@@ -127,7 +141,10 @@ func TestPoliciesAndRampsReachThePackets(t *testing.T) {
 		config string
 		holds  []time.Duration
 	}{
-		"fixed": {"policy = \"fixed\"\ntarget = 50\nramp = \"linear\"\nramp_rate = 20", []time.Duration{40 * ms, 10 * ms, 0}},
+		"fixed": {
+			"policy = \"fixed\"\ntarget = 50\nramp = \"linear\"\nramp_rate = 20",
+			[]time.Duration{40 * ms, 10 * ms, 0},
+		},
 		"teams": {
 			"policy = \"teams\"\n[server.teams]\nred = \"198.51.100.10\"\nblue = [\"198.51.100.11\", \"198.51.100.12\"]",
 			[]time.Duration{40 * ms, 0, 0},

@@ -41,7 +41,8 @@ func (s *realServer) write(path, content string) {
 func (s *realServer) start(line string) *rig.Process {
 	words := strings.Fields(line)
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir, cmd.Env = s.dir, []string{"HOME=" + s.dir, "PATH=/usr/bin:/bin"}
+	cmd.Dir = s.dir
+	cmd.Env = []string{"HOME=" + s.dir, "PATH=/usr/bin:/bin"}
 	process := s.host.Start(cmd)
 	s.Cleanup(func() {
 		if output := process.Output(); s.Failed() {
@@ -53,16 +54,22 @@ func (s *realServer) start(line string) *rig.Process {
 
 // inside runs f where the server can be reached.
 func (s *realServer) inside(f func() error) (err error) {
-	s.host.Do(func() error { err = f(); return nil })
+	s.host.Do(func() error {
+		err = f()
+		return nil // an error here would end the test
+	})
 	return err
 }
 
 func (s *realServer) poll(password string) (rows []rcon.Row, err error) {
-	err = s.inside(func() (err error) { rows, err = s.client.Poll(s.Context(), password); return err })
+	err = s.inside(func() (err error) {
+		rows, err = s.client.Poll(s.Context(), password)
+		return err
+	})
 	return rows, err
 }
 
-// await polls at the game's pace until check is content.
+// await polls at the game's pace until check returns true.
 func (s *realServer) await(check func([]rcon.Row) bool) {
 	s.Helper()
 	rig.Eventually(s, time.Minute, func() error {
@@ -107,21 +114,23 @@ func TestEngineDarkPlaces(t *testing.T) {
 			s := newRealServer(t, "nexuiz", "127.0.0.1:26000")
 			s.write("data/server.cfg", "sv_public 0\nmaxplayers 24\nbot_number 16\nbot_join_empty 1\nskill 0\n"+
 				"rcon_secure "+secure+"\nrcon_password "+rig.Password+"\n")
-			s.start("/usr/games/nexuiz-server -userdir " + s.dir + " +sv_public 0 -port 26000 +exec server.cfg +map aggressor")
+			s.start("/usr/games/nexuiz-server -userdir " + s.dir +
+				" +sv_public 0 -port 26000 +exec server.cfg +map aggressor")
 			s.await(func(rows []rcon.Row) bool { return len(rows) == 16 }) // two datagrams' worth
 
-			heard := joinDarkPlaces(t, s.host.ListenUDP("127.0.0.2:40000"), s.addr)
+			received := joinDarkPlaces(t, s.host.ListenUDP("127.0.0.2:40000"), s.addr)
 			var human rcon.Row
 			s.await(func(rows []rcon.Row) bool {
-				if rows = slices.DeleteFunc(rows, func(row rcon.Row) bool { return row.Skip == rcon.Bot }); len(rows) == 1 {
+				rows = slices.DeleteFunc(rows, func(row rcon.Row) bool { return row.Skip == rcon.Bot })
+				if len(rows) == 1 {
 					human = rows[0]
 				}
 				return human.Addr.String() == "127.0.0.2:40000" && human.Name == "newcomer" && human.Spectator
 			})
-			const news = "evenping: 40 ms added to your ping"
-			rig.Must(t, s.inside(func() error { return s.client.Tell(t.Context(), rig.Password, human, news) }))
+			const message = "evenping: 40 ms added to your ping"
+			rig.Must(t, s.inside(func() error { return s.client.Tell(t.Context(), rig.Password, human, message) }))
 			rig.Eventually(t, 20*second, func() error {
-				if !strings.Contains(heard(), "tells you> "+news+"\n") {
+				if !strings.Contains(received(), "tells you> "+message+"\n") {
 					return errors.New("the player was not told")
 				}
 				return nil
@@ -137,7 +146,8 @@ func TestEngineMvdsv(t *testing.T) {
 		t.Run("sv_crypt_rcon "+crypt, func(t *testing.T) {
 			s := newRealServer(t, "mvdsv", "127.0.0.1:27500")
 			s.write("qw/maps/start.bsp", emptyQuakeMap())
-			s.write("qw/server.cfg", "sv_progtype 1\nsv_getrealip 0\nmaxclients 8\nmaxspectators 4\nsv_enable_cmd_minping 1\n"+
+			s.write("qw/server.cfg", "sv_progtype 1\nsv_getrealip 0\nmaxclients 8\nmaxspectators 4\n"+
+				"sv_enable_cmd_minping 1\n"+
 				"sv_crypt_rcon "+crypt+"\nrcon_password "+rig.Password+"\n")
 			rig.Must(t, rig.CopyFile("/usr/lib/quakeworld/ktx/qwprogs.so", filepath.Join(s.dir, "qw/qwprogs.so")))
 			server := s.start("/usr/games/mvdsv -basedir " + s.dir + " -ip 127.0.0.1 -port 27500")
@@ -167,7 +177,8 @@ func TestEngineMvdsv(t *testing.T) {
 			var limited bool
 			for range 15 {
 				_, err := s.poll(rig.Password)
-				if limited = limited || err != nil; errors.Is(err, rcon.ErrRefused) {
+				limited = limited || err != nil
+				if errors.Is(err, rcon.ErrRefused) {
 					t.Fatal("the rate limit was taken for a wrong password")
 				}
 			}

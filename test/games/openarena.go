@@ -67,6 +67,12 @@ func StartClient(t rig.T, h *rig.Host, name, server string, settings ...string) 
 	}))
 }
 
+// StartAgent starts the agent beside a server, on its user-space hold, with more flags.
+func StartAgent(h *rig.Host, flags string) *rig.Agent {
+	args := strings.Fields("--interface eth0 --backend userspace --game quake3 --rcon 127.0.0.1 " + flags)
+	return h.StartAgent(rig.Launch{Args: args})
+}
+
 func start(t rig.T, h *rig.Host, program, command string, settings []string) Engine {
 	t.Helper()
 	home := t.TempDir()

@@ -7,22 +7,24 @@ import (
 	"time"
 )
 
-// Two polls to list the players, two rounds to time them, a sounding, and the ramp.
-const settle = 10 * second
+// Two polls to list the players, two rounds to time them, a sweep of the delay, and the ramp.
+const settlingTime = 10 * second
 
-func trio(near, middle, far []string) []player {
+func threePlayers(near, middle, far []string) []player {
 	return []player{{10 * ms, 10, near}, {40 * ms, 11, middle}, {60 * ms, 12, far}}
 }
 
 func TestTheGamesPingEqualizesAFastServerInUserSpace(t *testing.T) { rconOnAFastServer(t, gameBox(t)) }
 func TestTheGamesPingEqualizesAFastServerOnFQ(t *testing.T)        { rconOnAFastServer(t, router(t)) }
 
-func rconOnAFastServer(t *testing.T, a arena) {
-	m := a.startMatch(t, []string{"sv_fps 125"}, player{10 * ms, 10, Tuned}, player{45 * ms, 11, Tuned}, player{80 * ms, 12, Tuned})
-	stop := a.equalize("--ping-source rcon")
+func rconOnAFastServer(t *testing.T, bed testbed) {
+	players := []player{{10 * ms, 10, Tuned}, {45 * ms, 11, Tuned}, {80 * ms, 12, Tuned}}
+	m := bed.startMatch(t, []string{"sv_fps 125"}, players...)
+	stop := bed.equalize("--ping-source rcon")
 	time.Sleep(14 * second)
 	m.wantLevel("on rcon", 12*ms, 80*ms)
-	if stop(); m.roundTrips("after the stop", second)[0] > 14*ms {
+	stop()
+	if m.roundTrips("after the stop", second)[0] > 14*ms {
 		t.Error("the delay is still there")
 	}
 }
@@ -30,17 +32,17 @@ func rconOnAFastServer(t *testing.T, a arena) {
 func TestWireAgainstRconInUserSpace(t *testing.T) { wireAgainstRcon(t, gameBox(t)) }
 func TestWireAgainstRconOnFQ(t *testing.T)        { wireAgainstRcon(t, router(t)) }
 
-func wireAgainstRcon(t *testing.T, a arena) {
-	m := a.startMatch(t, nil, trio(Tuned, Tuned, Tuned)...)
+func wireAgainstRcon(t *testing.T, bed testbed) {
+	m := bed.startMatch(t, nil, threePlayers(Tuned, Tuned, Tuned)...)
 	m.roundTrips("without evenping", second)
-	stop := a.equalize("--ping-source rcon")
+	stop := bed.equalize("--ping-source rcon")
 	time.Sleep(7 * second)
-	if rtts := m.roundTrips("on rcon", 2*second); slices.Max(rtts)-slices.Min(rtts) < 20*ms {
+	if rtts := m.roundTrips("on rcon", 2*second); spread(rtts) < 20*ms {
 		t.Error("the game's ping does better than the manual says")
 	}
 	stop()
-	a.equalize("")
-	time.Sleep(settle)
+	bed.equalize("")
+	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
 
@@ -48,50 +50,70 @@ func TestStockAndTunedClientsMixInUserSpace(t *testing.T) { stockAndTunedClients
 func TestStockAndTunedClientsMixOnFQ(t *testing.T)        { stockAndTunedClientsMix(t, router(t)) }
 
 // This match also speaks the newer protocol, with its other header.
-func stockAndTunedClientsMix(t *testing.T, a arena) {
-	stock, tuned := slices.Concat(Stock, Checksums), slices.Concat(Tuned, Checksums)
-	m := a.startMatch(t, Checksums, trio(stock, tuned, stock)...)
-	a.equalize("--ping-source wire")
-	time.Sleep(settle)
+func stockAndTunedClientsMix(t *testing.T, bed testbed) {
+	stock := slices.Concat(Stock, Checksums)
+	tuned := slices.Concat(Tuned, Checksums)
+	m := bed.startMatch(t, Checksums, threePlayers(stock, tuned, stock)...)
+	bed.equalize("--ping-source wire")
+	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 5*ms, 60*ms)
 }
 
 func TestSnaps5OneAddressAndLossInUserSpace(t *testing.T) { snaps5OneAddressAndLoss(t, gameBox(t)) }
 func TestSnaps5OneAddressAndLossOnFQ(t *testing.T)        { snaps5OneAddressAndLoss(t, router(t)) }
 
-func snaps5OneAddressAndLoss(t *testing.T, a arena) {
-	players := trio(Tuned, Tuned, Snaps5)
+func snaps5OneAddressAndLoss(t *testing.T, bed testbed) {
+	players := threePlayers(Tuned, Tuned, Snaps5)
 	players[1].host = players[0].host
-	m := a.startMatch(t, nil, players...)
+	m := bed.startMatch(t, nil, players...)
 	for _, line := range m.lines {
 		line.Lose(50)
 	}
-	a.equalize("")
-	time.Sleep(settle + 4*second)
+	bed.equalize("")
+	time.Sleep(settlingTime + 4*second)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
 
 func TestClientsInStepAreNotHarmedInUserSpace(t *testing.T) { clientsInStepAreNotHarmed(t, gameBox(t)) }
 func TestClientsInStepAreNotHarmedOnFQ(t *testing.T)        { clientsInStepAreNotHarmed(t, router(t)) }
 
-func clientsInStepAreNotHarmed(t *testing.T, a arena) {
-	m := a.startMatch(t, nil, trio(Tuned, InStep, InStep)...)
-	a.equalize("")
+// These clients do NOT end level. One that sends in step with the server's frames cannot be placed within its 50 ms
+// period, so the agent adds less than it might. The nearest player may even get nothing: that depends on where in the
+// period the others happen to send. This test holds only the bounds that are promised whatever that is.
+func clientsInStepAreNotHarmed(t *testing.T, bed testbed) {
+	const room = 3 * ms
+	players := threePlayers(Tuned, InStep, InStep)
+	slowest := players[2].distance
+	m := bed.startMatch(t, nil, players...)
+	before := m.roundTrips("without evenping", 2*second)
+	bed.equalize("")
 	time.Sleep(3 * second)
+
+	var rtts []time.Duration
 	for range 4 {
-		if rtts := m.roundTrips("on the wire", 3*second); slices.Max(rtts) > 63*ms {
-			t.Error("somebody is above the slowest")
+		rtts = m.roundTrips("on the wire", 3*second)
+		for i, rtt := range rtts {
+			if rtt > slowest+room {
+				t.Errorf("player %d is above the slowest line", i)
+			}
+			if rtt < players[i].distance-room {
+				t.Errorf("player %d is below their own line, or their packets are lost", i)
+			}
+		}
+		if spread(rtts) > spread(before)+room {
+			t.Error("the spread is wider than without evenping")
 		}
 	}
+	t.Logf("known shortfall: clients in step are not level: %s apart, from %s", spread(rtts), spread(before))
 }
 
 func TestATeamMatchThroughItsEvents(t *testing.T) {
-	a := gameBox(t)
-	m := a.startMatch(t, []string{"g_gametype 3"}, append(trio(Tuned, Tuned, Tuned), player{120 * ms, 13, Stock})...)
+	bed := gameBox(t)
+	m := bed.startMatch(t, []string{"g_gametype 3"}, append(threePlayers(Tuned, Tuned, Tuned), player{120 * ms, 13, Stock})...)
 	for i, team := range []string{"red", "blue", "blue", "spectator"} {
 		m.clients[i].Type("team " + team)
 	}
-	agent := a.startAgent("--announce")
+	agent := StartAgent(bed.server, "--announce")
 	want := func(when string, d time.Duration, wanted ...time.Duration) {
 		t.Helper()
 		for i, rtt := range m.roundTrips(when, d)[:len(wanted)] {
@@ -100,7 +122,7 @@ func TestATeamMatchThroughItsEvents(t *testing.T) {
 			}
 		}
 	}
-	time.Sleep(settle)
+	time.Sleep(settlingTime)
 	want("with a slow spectator", 2*second, 60, 60, 60, 120)
 	status := agent.Command("status")
 	t.Log("\n" + status)

@@ -17,16 +17,20 @@ import (
 
 // These clients do just enough to be listed by a server.
 
-const connectionless, stringCommand = "\xff\xff\xff\xff", "\x04"
+const (
+	connectionless = "\xff\xff\xff\xff"
+	stringCommand  = "\x04"
+)
 
-// greet sends a connectionless packet, and returns what follows prefix in the answer.
-func greet(t *testing.T, conn *net.UDPConn, server netip.AddrPort, text, prefix string) string {
+// request sends a connectionless packet, and returns what follows prefix in the answer.
+func request(t *testing.T, conn *net.UDPConn, server netip.AddrPort, text, prefix string) string {
 	t.Helper()
 	_, err := conn.WriteToUDPAddrPort([]byte(connectionless+text), server)
 	rig.Must(t, err)
 	rig.Must(t, conn.SetReadDeadline(time.Now().Add(20*second)))
 	defer func() { rig.Must(t, conn.SetReadDeadline(time.Time{})) }()
-	for buffer := make([]byte, 2048); ; {
+	buffer := make([]byte, 2048)
+	for {
 		n, err := conn.Read(buffer)
 		rig.Must(t, err)
 		if rest, ok := strings.CutPrefix(string(buffer[:n]), connectionless+prefix); ok {
@@ -38,7 +42,8 @@ func greet(t *testing.T, conn *net.UDPConn, server netip.AddrPort, text, prefix 
 
 // eachPacket calls f with what is at least eight bytes long, until conn is closed.
 func eachPacket(conn *net.UDPConn, f func([]byte)) {
-	for buffer := make([]byte, 2048); ; {
+	buffer := make([]byte, 2048)
+	for {
 		n, err := conn.Read(buffer)
 		if err != nil {
 			return
@@ -49,12 +54,16 @@ func eachPacket(conn *net.UDPConn, f func([]byte)) {
 	}
 }
 
-// joinDarkPlaces connects and spawns, and acknowledges the reliable messages, which heard returns.
-func joinDarkPlaces(t *testing.T, conn *net.UDPConn, addr string) (heard func() string) {
-	const reliable, acknowledge, unreliable = 1 << 16, 2 << 16, 16 << 16
+// joinDarkPlaces connects and spawns, and acknowledges the reliable messages, which received returns.
+func joinDarkPlaces(t *testing.T, conn *net.UDPConn, addr string) (received func() string) {
+	const (
+		reliable    = 1 << 16
+		acknowledge = 2 << 16
+		unreliable  = 16 << 16
+	)
 	server := netip.MustParseAddrPort(addr)
-	challenge := greet(t, conn, server, "getchallenge", "challenge ")
-	greet(t, conn, server, `connect\protocol\darkplaces 3\protocols\DP7\challenge\`+challenge, "accept")
+	challenge := request(t, conn, server, "getchallenge", "challenge ")
+	request(t, conn, server, `connect\protocol\darkplaces 3\protocols\DP7\challenge\`+challenge, "accept")
 	var (
 		mu   sync.Mutex
 		text string
@@ -70,7 +79,8 @@ func joinDarkPlaces(t *testing.T, conn *net.UDPConn, addr string) (heard func() 
 	for i, command := range []string{"name newcomer", "prespawn", "spawn", "begin"} {
 		time.Sleep(300 * ms)
 		body := stringCommand + command + "\x00"
-		header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, unreliable|uint32(8+len(body))), uint32(i))
+		header := binary.BigEndian.AppendUint32(nil, unreliable|uint32(8+len(body)))
+		header = binary.BigEndian.AppendUint32(header, uint32(i))
 		_, err := conn.WriteToUDPAddrPort(append(header, body...), server)
 		rig.Must(t, err)
 	}
@@ -83,10 +93,13 @@ func joinDarkPlaces(t *testing.T, conn *net.UDPConn, addr string) (heard func() 
 
 // joinQuakeWorld connects and spawns, and acknowledges each packet as if from the given distance.
 func joinQuakeWorld(t *testing.T, conn *net.UDPConn, addr, userinfo string, distance time.Duration) {
-	const qport, reliable = 4242, 1 << 31
+	const (
+		qport    = 4242
+		reliable = 1 << 31
+	)
 	server := netip.MustParseAddrPort(addr)
-	challenge := greet(t, conn, server, "getchallenge\n", "c")
-	greet(t, conn, server, fmt.Sprintf("connect 28 %d %s \"%s\\rate\\50000\"\n", qport, challenge, userinfo), "j")
+	challenge := request(t, conn, server, "getchallenge\n", "c")
+	request(t, conn, server, fmt.Sprintf("connect 28 %d %s \"%s\\rate\\50000\"\n", qport, challenge, userinfo), "j")
 
 	var parity uint32
 	var acknowledged atomic.Uint32
@@ -117,8 +130,18 @@ func emptyQuakeMap() string {
 		}
 		return b
 	}
-	const empty, solid = -1, -2
-	const entities, planes, nodes, clipNodes, leaves, models = 0, 1, 5, 9, 10, 14
+	const (
+		empty = -1
+		solid = -2
+	)
+	const (
+		entities  = 0
+		planes    = 1
+		nodes     = 5
+		clipNodes = 9
+		leaves    = 10
+		models    = 14
+	)
 	lumps := [15][]byte{
 		entities: []byte(`{ "classname" "worldspawn" } { "classname" "info_player_start" "origin" "0 0 64" }` +
 			` { "classname" "info_player_deathmatch" "origin" "0 0 64" }` + "\x00"),
@@ -128,7 +151,8 @@ func emptyQuakeMap() string {
 		leaves:    pack([]int32{solid, -1}, [20]byte{}, []int32{empty, -1}, [20]byte{}),
 		models:    pack([]float32{-512, -512, -512, 512, 512, 512, 0, 0, 0}, []int32{0, 0, 0, 0, 1, 0, 0}),
 	}
-	header, body := pack(int32(29)), []byte(nil)
+	header := pack(int32(29))
+	body := []byte(nil)
 	for _, lump := range lumps {
 		header = append(header, pack(int32(4+8*len(lumps)+len(body)), int32(len(lump)))...)
 		body = append(append(body, lump...), make([]byte, -len(lump)&3)...)

@@ -83,7 +83,8 @@ func exactly(t *testing.T, names []string) string {
 
 // runGuest takes patterns for -test.run and -test.skip.
 func runGuest(t *testing.T, kernel, run, skip string) {
-	script := fmt.Sprintf("export %s=1 %s=1 %s=/bin/evenping\n", rig.StrictVariable, rig.GuestVariable, rig.BinaryVariable)
+	script := fmt.Sprintf("export %s=1 %s=1 %s=/bin/evenping\n",
+		rig.StrictVariable, rig.GuestVariable, rig.BinaryVariable)
 	script += fmt.Sprintf("tests -test.v -test.timeout 3h -test.run '%s' -test.skip '%s'", run, skip)
 	files := map[string]string{"/bin/evenping": rig.Binary(), "/bin/tests": guestTests(t)}
 	// Only the upgrade test needs this one, and it fails without it.

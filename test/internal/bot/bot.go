@@ -19,8 +19,8 @@ const (
 	tick  = 33 * time.Millisecond
 	frame = 50 * time.Millisecond
 
-	lateBy   = 10 * time.Millisecond
-	patience = 15 * time.Second
+	lateBy        = 10 * time.Millisecond
+	serverTimeout = 15 * time.Second
 )
 
 // Counts show whether a bot and its server have had the processor when they needed it.
@@ -33,17 +33,19 @@ type Counts struct {
 
 // Bot is one player.
 type Bot struct {
-	client quake3.Client
-	mind   mind
+	client   quake3.Client
+	strategy strategy
 
 	mu     sync.Mutex
 	counts Counts
 }
 
-// New makes a bot. Bots differ only in their names and their luck.
+// New makes a bot. Bots differ only in their names and their seeds.
 func New(name string, seed uint64) *Bot {
-	luck := rand.New(rand.NewPCG(seed, 0))
-	return &Bot{client: quake3.Client{Name: name, Qport: uint16(luck.Uint32())}, mind: mind{luck: luck, lives: luck.IntN(len(weapons))}}
+	random := rand.New(rand.NewPCG(seed, 0))
+	b := &Bot{client: quake3.Client{Name: name, Qport: uint16(random.Uint32())}}
+	b.strategy = strategy{random: random, lives: random.IntN(len(weapons))}
+	return b
 }
 
 // Counts are those so far. Frames is 0 until the bot is in the game.
@@ -55,20 +57,25 @@ func (b *Bot) Counts() Counts {
 
 // Play joins the server at the other end of conn, and plays until ctx ends.
 func (b *Bot) Play(ctx context.Context, conn net.Conn) error {
-	buffer, due, heard := make([]byte, 2048), time.Now(), time.Now()
+	buffer := make([]byte, 2048)
+	due := time.Now()
+	lastReceived := time.Now()
 	for ctx.Err() == nil {
 		_ = conn.SetReadDeadline(due) // the read reports a closed socket
 		n, err := conn.Read(buffer)
-		switch now := time.Now(); {
+		now := time.Now()
+		switch {
 		case err == nil:
-			if heard = now; !b.client.Accepted() {
+			lastReceived = now
+			if !b.client.Accepted() {
 				due = now
 			}
 			err = b.receive(buffer[:n], now)
-		case now.Sub(heard) > patience:
+		case now.Sub(lastReceived) > serverTimeout:
 			err = errors.New("the server is silent")
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			_, err = conn.Write(b.client.Packet(b.mind.decide(now, b.client.Compensated)))
+			command := b.strategy.decide(now, b.client.Compensated)
+			_, err = conn.Write(b.client.Packet(command))
 			due = b.next(due, now)
 		}
 		if err != nil && ctx.Err() == nil {
@@ -83,14 +90,14 @@ func (b *Bot) receive(packet []byte, now time.Time) error {
 	if snapshot == nil {
 		return err
 	}
-	if last := b.mind.seen; last != nil {
+	if last := b.strategy.snapshot; last != nil {
 		frames := int((snapshot.Time - last.Time) / frame)
 		b.mu.Lock()
 		b.counts.Frames += frames
 		b.counts.MissedFrames += max(frames-1, 0)
 		b.mu.Unlock()
 	}
-	b.mind.see(snapshot, now)
+	b.strategy.observe(snapshot, now)
 	return nil
 }
 
@@ -102,7 +109,8 @@ func (b *Bot) next(due, now time.Time) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for ; !due.After(now); due = due.Add(tick) {
-		if b.counts.Ticks++; now.Sub(due) > lateBy {
+		b.counts.Ticks++
+		if now.Sub(due) > lateBy {
 			b.counts.LateTicks++
 		}
 	}

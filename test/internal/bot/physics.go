@@ -26,34 +26,41 @@ func distance(a, b r3.Vec) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
 
 // replay predicts the bot's own position, from the commands that its snapshot does not show yet.
 func replay(self quake3.Self, pending []quake3.Command, until time.Duration) r3.Vec {
-	body, now := self.Body, self.Commanded
+	body := self.Body
+	now := self.Commanded
 	for _, c := range pending {
-		body, now = coast(steer(body, c, c.Time-now), c.Time-now), c.Time
+		body = extrapolate(steer(body, c, c.Time-now), c.Time-now)
+		now = c.Time
 	}
-	return coast(body, until-now).Position
+	return extrapolate(body, until-now).Position
 }
 
+// steer applies friction and the movement keys for the time d.
 func steer(b quake3.Body, c quake3.Command, d time.Duration) quake3.Body {
 	b.Velocity = r3.Scale(max(0, 1-friction*d.Seconds()), b.Velocity)
 	if c.Forward != 0 || c.Right != 0 {
 		sin, cos := math.Sincos(c.Yaw - math.Atan2(float64(c.Right), float64(c.Forward)))
-		wish := r3.Vec{X: cos, Y: sin}
-		gain := min(acceleration*d.Seconds(), max(0, runSpeed-r3.Dot(b.Velocity, wish)))
-		b.Velocity = r3.Add(b.Velocity, r3.Scale(gain, wish))
+		direction := r3.Vec{X: cos, Y: sin}
+		gain := min(acceleration*d.Seconds(), max(0, runSpeed-r3.Dot(b.Velocity, direction)))
+		b.Velocity = r3.Add(b.Velocity, r3.Scale(gain, direction))
 	}
 	return b
 }
 
-// coast moves a body straight on along the floor, and lets it slide along walls.
-func coast(b quake3.Body, d time.Duration) quake3.Body {
+// extrapolate moves a body straight on along the floor, and lets it slide along walls.
+func extrapolate(b quake3.Body, d time.Duration) quake3.Body {
 	steps := 1 + d.Abs()/frame
 	step := (d / steps).Seconds()
 	for range steps {
-		if b.Position.X += step * b.Velocity.X; !room.Fits(b.Position) {
-			b.Position.X, b.Velocity.X = b.Position.X-step*b.Velocity.X, 0
+		b.Position.X += step * b.Velocity.X
+		if !room.Fits(b.Position) {
+			b.Position.X = b.Position.X - step*b.Velocity.X
+			b.Velocity.X = 0
 		}
-		if b.Position.Y += step * b.Velocity.Y; !room.Fits(b.Position) {
-			b.Position.Y, b.Velocity.Y = b.Position.Y-step*b.Velocity.Y, 0
+		b.Position.Y += step * b.Velocity.Y
+		if !room.Fits(b.Position) {
+			b.Position.Y = b.Position.Y - step*b.Velocity.Y
+			b.Velocity.Y = 0
 		}
 	}
 	return b
@@ -64,11 +71,14 @@ func flight(distance float64) time.Duration {
 	return time.Duration(distance / grenadeSpeed * float64(time.Second))
 }
 
+// aim returns the view angles that hit the chest. A grenade needs an arc.
 func aim(weapon quake3.Weapon, from, at r3.Vec) (pitch, yaw float64) {
-	far, up := distance(from, at), at.Z+chestHeight-from.Z-eyeHeight
+	far := distance(from, at)
+	up := at.Z + chestHeight - from.Z - eyeHeight
 	if weapon == quake3.Grenades {
 		t := flight(far).Seconds()
-		pitch, up = grenadeLoft, up+gravity*t*t/2
+		pitch = grenadeLoft
+		up = up + gravity*t*t/2
 	}
 	return pitch - math.Atan2(up, far), math.Atan2(at.Y-from.Y, at.X-from.X)
 }

@@ -60,10 +60,13 @@ func (h *Host) Spawn(command string, l Launch) *Agent {
 	}
 	if l.Unprivileged {
 		const nobody = 65534
-		attr.Credential, attr.AmbientCaps = &syscall.Credential{Uid: nobody, Gid: nobody}, l.Capabilities
+		attr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		attr.AmbientCaps = l.Capabilities
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env, cmd.SysProcAttr, cmd.Dir = append(os.Environ(), "EVENPING_RCON_PASSWORD="+Password), attr, dir
+	cmd.Env = append(os.Environ(), "EVENPING_RCON_PASSWORD="+Password)
+	cmd.SysProcAttr = attr
+	cmd.Dir = dir
 	return &Agent{Process: h.Start(cmd), Socket: l.Socket, host: h}
 }
 

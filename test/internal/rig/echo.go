@@ -38,6 +38,7 @@ func NewEchoServer(h *Host, port int) *EchoServer {
 			s.mu.Lock()
 			s.conns = append(s.conns, conn)
 			s.mu.Unlock()
+			// The wrappers keep io.Copy from splicing, which a game would not do.
 			go func() { _, _ = io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}) }()
 		}
 	}()
@@ -84,7 +85,8 @@ func NewEchoClient(h *Host, from netip.Addr, server string, delayACKs bool) Echo
 	h.t.Helper()
 	var conn *net.TCPConn
 	h.Do(func() (err error) {
-		conn, err = net.DialTCP("tcp", &net.TCPAddr{IP: from.AsSlice()}, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(server)))
+		to := net.TCPAddrFromAddrPort(netip.MustParseAddrPort(server))
+		conn, err = net.DialTCP("tcp", &net.TCPAddr{IP: from.AsSlice()}, to)
 		return err
 	})
 	h.t.Cleanup(func() { conn.Close() })
@@ -99,10 +101,12 @@ func NewEchoClient(h *Host, from netip.Addr, server string, delayACKs bool) Echo
 		return err
 	}}}
 	go func() {
-		for message := make([]byte, echoLen); ; c.note(message, time.Now()) {
+		message := make([]byte, echoLen)
+		for {
 			if _, err := io.ReadFull(conn, message); err != nil {
 				return
 			}
+			c.recordArrival(message, time.Now())
 		}
 	}()
 	return c

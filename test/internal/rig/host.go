@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"net"
 	"net/netip"
@@ -9,8 +8,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -59,6 +56,7 @@ func SetDefaultQdisc(t T, kind string) {
 	t.Cleanup(func() { h.Sysctl("net/core/default_qdisc", string(before)) })
 }
 
+// newHost gives the host a thread of its own, because a namespace belongs to a thread.
 func newHost(t T, unshare int) *Host {
 	t.Helper()
 	Need(t, "ip", "tc")
@@ -129,7 +127,8 @@ func (h *Host) output(cmd *exec.Cmd) string {
 // Connect joins two hosts with a veth pair. Options, such as "numtxqueues 4", go to this end.
 func (h *Host) Connect(name string, other *Host, otherName, options string) {
 	h.t.Helper()
-	h.IP(fmt.Sprintf("link add %s %s type veth peer name %s netns %s", name, options, otherName, other.path), "link set "+name+" up")
+	h.IP(fmt.Sprintf("link add %s %s type veth peer name %s netns %s", name, options, otherName, other.path),
+		"link set "+name+" up")
 	other.IP("link set " + otherName + " up")
 }
 
@@ -148,7 +147,8 @@ func (h *Host) Give(name string, other *Host) {
 // ListenUDP opens a socket with default buffers.
 func (h *Host) ListenUDP(addr string) (conn *net.UDPConn) {
 	h.t.Helper()
-	at, network := netip.MustParseAddrPort(addr), "udp6"
+	at := netip.MustParseAddrPort(addr)
+	network := "udp6"
 	if at.Addr().Is4() {
 		network = "udp4"
 	}
@@ -159,64 +159,3 @@ func (h *Host) ListenUDP(addr string) (conn *net.UDPConn) {
 	h.t.Cleanup(func() { conn.Close() })
 	return conn
 }
-
-// Process is a child that is killed when the test ends, or dies with it.
-type Process struct {
-	cmd    *exec.Cmd
-	exited chan struct{}
-
-	mu     sync.Mutex
-	output bytes.Buffer
-}
-
-// Start starts a process in the namespace.
-func (h *Host) Start(cmd *exec.Cmd) *Process {
-	h.t.Helper()
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = p, p
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
-	h.Do(cmd.Start)
-	go func() {
-		_ = cmd.Wait() // Process.Wait has the exit code
-		close(p.exited)
-	}()
-	h.t.Cleanup(p.Kill)
-	return p
-}
-
-func (p *Process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.Write(data)
-}
-
-// Output is all that the process has written so far.
-func (p *Process) Output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
-
-// Pid is its process id.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }
-
-// Signal does nothing if the process has ended.
-func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
-
-// Kill ends the process at once, and waits for that.
-func (p *Process) Kill() {
-	p.Signal(syscall.SIGKILL)
-	p.Wait()
-}
-
-// Wait returns the exit code.
-func (p *Process) Wait() int {
-	<-p.exited
-	return p.cmd.ProcessState.ExitCode()
-}
-
-// Exited is closed when the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }

@@ -13,12 +13,14 @@ import (
 // packet by half of its player's round trip, so it gives a TCP connection a true distance.
 func Internet(router, players *Host, distances map[netip.Addr]time.Duration) {
 	router.t.Helper()
-	near, far := router.openTUN("wan0"), players.openTUN("wan0")
-	go carry(near, far, distances, 1)
-	go carry(far, near, distances, 0)
+	near := router.OpenTUN("wan0")
+	far := players.OpenTUN("wan0")
+	go forwardDelayed(near, far, distances, destinationOf)
+	go forwardDelayed(far, near, distances, sourceOf)
 }
 
-func (h *Host) openTUN(name string) (tun *os.File) {
+// OpenTUN makes a TUN device, which lasts until the test ends.
+func (h *Host) OpenTUN(name string) (tun *os.File) {
 	h.t.Helper()
 	h.Do(func() error {
 		fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -36,8 +38,24 @@ func (h *Host) openTUN(name string) (tun *os.File) {
 	return tun
 }
 
-// carry finds the player in the source address (0) or the destination (1).
-func carry(from, to *os.File, distances map[netip.Addr]time.Duration, field int) {
+func isIPv6(packet []byte) bool { return packet[0]>>4 == 6 }
+
+func sourceOf(packet []byte) netip.Addr {
+	if isIPv6(packet) {
+		return netip.AddrFrom16([16]byte(packet[8:]))
+	}
+	return netip.AddrFrom4([4]byte(packet[12:]))
+}
+
+func destinationOf(packet []byte) netip.Addr {
+	if isIPv6(packet) {
+		return netip.AddrFrom16([16]byte(packet[24:]))
+	}
+	return netip.AddrFrom4([4]byte(packet[16:]))
+}
+
+// forwardDelayed gives each player a queue, so that a far one's packets do not hold up a near one's.
+func forwardDelayed(from, to *os.File, distances map[netip.Addr]time.Duration, playerOf func([]byte) netip.Addr) {
 	type packet struct {
 		due  time.Time
 		data []byte
@@ -54,15 +72,13 @@ func carry(from, to *os.File, distances map[netip.Addr]time.Duration, field int)
 			}
 		}()
 	}
-	for buffer := make([]byte, 1<<16); ; {
+	buffer := make([]byte, 1<<16)
+	for {
 		n, err := from.Read(buffer)
 		if err != nil {
 			return
 		}
-		player, _ := netip.AddrFromSlice(buffer[12+4*field:][:4])
-		if buffer[0]>>4 == 6 {
-			player, _ = netip.AddrFromSlice(buffer[8+16*field:][:16])
-		}
+		player := playerOf(buffer)
 		if line := lines[player]; line != nil {
 			line <- packet{time.Now().Add(distances[player] / 2), slices.Clone(buffer[:n])}
 		}

@@ -15,7 +15,7 @@ import (
 // A probe is out of band to a Quake engine, though no engine ever sees one.
 var probePrefix = []byte("\xff\xff\xff\xffprobe")
 
-// Line is a UDP relay that puts a game client at a distance from its server.
+// Line is a UDP proxy that puts a game client at a distance from its server.
 //
 // To time the player's true round trip, it sends probes from the game's own port
 // along the player's flow, and turns them round where the client is.
@@ -23,67 +23,92 @@ type Line struct {
 	// Addr is what the client connects to.
 	Addr string
 
-	server    netip.AddrPort
-	inner     *net.UDPConn // faces the client
-	outer     *net.UDPConn // faces the server
-	probeHome *net.UDPConn
-	client    atomic.Pointer[netip.AddrPort]
-	up, down  chan<- func()
-	oneWay    atomic.Int64
-	lossEvery atomic.Int64
+	server        netip.AddrPort
+	client        atomic.Pointer[netip.AddrPort]
+	clientSide    *net.UDPConn
+	serverSide    *net.UDPConn
+	probeReceiver *net.UDPConn // on the server's host
+	up, down      *delayQueue
 
 	mu     sync.Mutex
 	probes []arrival
 }
 
-// NewLine relays from the players' host, using the address from, to the game on the server's host.
+// NewLine forwards from the players' host, using the address from, to the game on the server's host.
 func NewLine(players *Host, from string, server *Host, game string, rtt time.Duration) *Line {
 	t := players.t
 	t.Helper()
-	l := &Line{server: netip.MustParseAddrPort(game), inner: players.ListenUDP("127.0.0.1:0"), outer: players.ListenUDP(from)}
-	l.Addr, l.probeHome = l.inner.LocalAddr().String(), server.ListenUDP(netip.AddrPortFrom(l.server.Addr(), 0).String())
-	l.Lengthen(rtt)
-	l.up, l.down = l.delayed(t.Context().Done(), 1), l.delayed(t.Context().Done(), 2)
-	go each(l.inner, l.fromClient)
-	go each(l.outer, l.fromServer)
-	go each(l.probeHome, l.probeReturned)
+	l := &Line{
+		server:     netip.MustParseAddrPort(game),
+		clientSide: players.ListenUDP("127.0.0.1:0"),
+		serverSide: players.ListenUDP(from),
+	}
+	l.Addr = l.clientSide.LocalAddr().String()
+	l.probeReceiver = server.ListenUDP(netip.AddrPortFrom(l.server.Addr(), 0).String())
 
-	var raw *net.IPConn
-	server.Do(func() (err error) {
-		raw, err = net.DialIP("ip4:udp", &net.IPAddr{IP: l.server.Addr().AsSlice()}, &net.IPAddr{IP: local(l.outer).Addr().AsSlice()})
-		return err
-	})
-	t.Cleanup(func() { raw.Close() })
-	Repeat(t, 11, func() { _, _ = raw.Write(l.probe()) }) // a lost probe is one sample fewer
+	port := uint64(localAddr(l.serverSide).Port())
+	l.up = newDelayQueue(t.Context(), rand.NewPCG(1, port))
+	l.down = newDelayQueue(t.Context(), rand.NewPCG(2, port))
+	l.Lengthen(rtt)
+
+	go readPackets(l.clientSide, l.fromClient)
+	go readPackets(l.serverSide, l.fromServer)
+	go readPackets(l.probeReceiver, l.probeReturned)
+	l.startProbes(server)
 	return l
 }
 
 // Lengthen changes the round trip by d.
-func (l *Line) Lengthen(d time.Duration) { l.oneWay.Add(int64(d / 2)) }
+func (l *Line) Lengthen(d time.Duration) {
+	l.up.lengthen(d / 2)
+	l.down.lengthen(d / 2)
+}
 
 // Lose drops one packet in n at random, each way.
-func (l *Line) Lose(n int) { l.lossEvery.Store(int64(n)) }
+func (l *Line) Lose(n int) {
+	l.up.lose(n)
+	l.down.lose(n)
+}
+
+// startProbes uses a raw socket, because the game has the port that probes must leave from.
+func (l *Line) startProbes(server *Host) {
+	from := &net.IPAddr{IP: l.server.Addr().AsSlice()}
+	to := &net.IPAddr{IP: localAddr(l.serverSide).Addr().AsSlice()}
+	var raw *net.IPConn
+	server.Do(func() (err error) {
+		raw, err = net.DialIP("ip4:udp", from, to)
+		return err
+	})
+	server.t.Cleanup(func() { raw.Close() })
+	Repeat(server.t, 11, func() { _, _ = raw.Write(l.probe()) }) // a lost probe is one sample fewer
+}
 
 // probe is a UDP datagram with its header, and without a checksum.
 func (l *Line) probe() []byte {
+	const headerLength = 8
 	payload := binary.BigEndian.AppendUint64(slices.Clone(probePrefix), uint64(time.Now().UnixNano()))
-	header, _ := binary.Append(nil, binary.BigEndian, []uint16{l.server.Port(), local(l.outer).Port(), uint16(8 + len(payload)), 0})
+	header := make([]byte, headerLength)
+	binary.BigEndian.PutUint16(header[0:], l.server.Port())
+	binary.BigEndian.PutUint16(header[2:], localAddr(l.serverSide).Port())
+	binary.BigEndian.PutUint16(header[4:], uint16(headerLength+len(payload)))
 	return append(header, payload...)
 }
 
 func (l *Line) fromClient(packet []byte, from netip.AddrPort) {
 	l.client.Store(&from)
-	l.up <- func() { _, _ = l.outer.WriteToUDPAddrPort(packet, l.server) }
+	l.up.add(func() { _, _ = l.serverSide.WriteToUDPAddrPort(packet, l.server) })
 }
 
 func (l *Line) fromServer(packet []byte, _ netip.AddrPort) {
-	l.down <- func() {
+	l.down.add(func() {
 		if bytes.HasPrefix(packet, probePrefix) {
-			l.up <- func() { _, _ = l.outer.WriteToUDPAddrPort(packet, local(l.probeHome)) }
-		} else if client := l.client.Load(); client != nil {
-			_, _ = l.inner.WriteToUDPAddrPort(packet, *client)
+			l.up.add(func() { _, _ = l.serverSide.WriteToUDPAddrPort(packet, localAddr(l.probeReceiver)) })
+			return
 		}
-	}
+		if client := l.client.Load(); client != nil {
+			_, _ = l.clientSide.WriteToUDPAddrPort(packet, *client)
+		}
+	})
 }
 
 func (l *Line) probeReturned(packet []byte, _ netip.AddrPort) {
@@ -109,45 +134,18 @@ func (l *Line) RoundTrip(span Span) time.Duration {
 	return Quantile(rtts, 0.5)
 }
 
-func local(conn *net.UDPConn) netip.AddrPort {
+func localAddr(conn *net.UDPConn) netip.AddrPort {
 	return netip.MustParseAddrPort(conn.LocalAddr().String())
 }
 
-func each(conn *net.UDPConn, handle func(packet []byte, from netip.AddrPort)) {
-	for buffer := make([]byte, 1<<16); ; {
+// readPackets passes on a copy of each packet, until conn is closed.
+func readPackets(conn *net.UDPConn, handle func(packet []byte, from netip.AddrPort)) {
+	buffer := make([]byte, 1<<16)
+	for {
 		n, from, err := conn.ReadFromUDPAddrPort(buffer)
 		if err != nil {
 			return
 		}
 		handle(slices.Clone(buffer[:n]), from)
 	}
-}
-
-// delayed runs each function that it is sent, in order, after the line's delay.
-func (l *Line) delayed(done <-chan struct{}, seed uint64) chan<- func() {
-	type job struct {
-		due time.Time
-		run func()
-	}
-	in, queue := make(chan func(), 4096), make(chan job, 4096)
-	go func() {
-		defer close(queue)
-		for rng := rand.New(rand.NewPCG(seed, uint64(local(l.outer).Port()))); ; {
-			select {
-			case <-done:
-				return
-			case run := <-in:
-				if n := l.lossEvery.Load(); n == 0 || rng.Int64N(n) > 0 {
-					queue <- job{time.Now().Add(time.Duration(l.oneWay.Load())), run}
-				}
-			}
-		}
-	}()
-	go func() {
-		for j := range queue {
-			time.Sleep(time.Until(j.due))
-			j.run()
-		}
-	}()
-	return in
 }

@@ -26,7 +26,8 @@ type QuakeClient struct {
 // Play answers 125 times a second, as if from the given distance.
 func (c *QuakeClient) Play(server string, distance time.Duration) (stop func()) {
 	return Repeat(c.Flow.t, 125, func() {
-		c.Send(server, c.Packet(c.sequence.Add(1), c.Flow.Newest(time.Now().Add(-distance))))
+		acknowledged := c.Flow.Newest(time.Now().Add(-distance))
+		c.Send(server, c.Packet(c.sequence.Add(1), acknowledged))
 	})
 }
 
@@ -41,21 +42,21 @@ func (c *QuakeClient) Send(server string, packet []byte) {
 // Packet acknowledges the flow's packet of the given number.
 func (c *QuakeClient) Packet(sequence uint32, acknowledged int) []byte {
 	if c.Header != nil {
-		return c.Header(sequence, binary.LittleEndian.Uint32(spread(acknowledged)))
+		return c.Header(sequence, binary.LittleEndian.Uint32(encodeNumber(acknowledged)))
 	}
 	packet := binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint32(nil, sequence), c.Qport)
 	if c.Checksum {
 		packet = binary.LittleEndian.AppendUint32(packet, (sequence+1)*0x2545f491)
 	}
 	var bits string
-	for _, b := range append([]byte{9, 14, 3, 0}, spread(acknowledged)...) { // after a server id
+	for _, b := range append([]byte{9, 14, 3, 0}, encodeNumber(acknowledged)...) { // after a server id
 		bits += codeWords[b]
 	}
-	stream := make([]byte, len(bits)/8+1)
+	packed := make([]byte, len(bits)/8+1)
 	for i, bit := range bits {
-		stream[i/8] |= byte(bit-'0') << (i % 8)
+		packed[i/8] |= byte(bit-'0') << (i % 8)
 	}
-	return append(packet, stream...)
+	return append(packet, packed...)
 }
 
 // Newest returns the number of the last packet that had arrived by the given time.

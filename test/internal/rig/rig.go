@@ -70,8 +70,13 @@ func Main(m Runner) int {
 		return 1
 	}
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdout, os.Stderr, append(os.Environ(), isolatedVariable+"=1")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGTERM}
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.Env = append(os.Environ(), isolatedVariable+"=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
+		Pdeathsig:    syscall.SIGTERM,
+	}
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C reaches the child too, which may need a moment
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		fmt.Fprintln(os.Stderr, "making namespaces:", err)
@@ -92,7 +97,8 @@ func mountPrivately() error {
 
 // stageBinary puts the binary where unprivileged users can run it too.
 func stageBinary() (dir string, err error) {
-	if dir, err = os.MkdirTemp("", "evenping-test-"); err != nil {
+	dir, err = os.MkdirTemp("", "evenping-test-")
+	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "evenping")
@@ -114,7 +120,7 @@ func CopyFile(from, to string) error {
 }
 
 func build(path string) error {
-	cmd := exec.Command("go", "build", "-o", path, "evenping/cmd/evenping")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", path, "evenping/cmd/evenping")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
@@ -139,11 +145,11 @@ func Need(t T, programs ...string) {
 	}
 }
 
-// NeedSlow is Need for tests that only `make test` runs.
+// NeedSlow is Need for tests that a plain `go test` leaves to the Makefile.
 func NeedSlow(t T, programs ...string) {
 	t.Helper()
 	if os.Getenv(StrictVariable) == "" {
-		t.Skipf("run by `make test`")
+		t.Skipf("run by `make test-all`")
 	}
 	Need(t, programs...)
 }
@@ -151,7 +157,8 @@ func NeedSlow(t T, programs ...string) {
 // Eventually waits until check returns nil, and fails with its last error.
 func Eventually(t T, timeout time.Duration, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(timeout); ; time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(timeout)
+	for {
 		err := check()
 		if err == nil {
 			return
@@ -159,6 +166,7 @@ func Eventually(t T, timeout time.Duration, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatalf("after %s: %v", timeout, err)
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 

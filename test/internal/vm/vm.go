@@ -74,7 +74,8 @@ func (g Guest) Command(dir string) (*exec.Cmd, error) {
 		return nil, fmt.Errorf("%s has no kernel: run test/fetch-kernels", g.KernelDir)
 	}
 	release := strings.TrimPrefix(filepath.Base(kernels[0]), "vmlinuz-")
-	root, image := filepath.Join(dir, "root"), filepath.Join(dir, "initramfs")
+	root := filepath.Join(dir, "root")
+	image := filepath.Join(dir, "initramfs")
 	if err := errors.Join(g.addFiles(root), g.addPrograms(root), addModules(root, g.KernelDir, release)); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,8 @@ func (g Guest) Command(dir string) (*exec.Cmd, error) {
 	// When the script ends, so does init. The kernel panics, and QEMU exits.
 	args := []string{
 		"-accel", "tcg", "-m", "1G", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-		"-kernel", kernels[0], "-initrd", image, "-append", "console=ttyS0 loglevel=0 panic=-1 cryptomgr.notests " + g.KernelArgs,
+		"-kernel", kernels[0], "-initrd", image,
+		"-append", "console=ttyS0 loglevel=0 panic=-1 cryptomgr.notests " + g.KernelArgs,
 	}
 	if len(g.Taps) == 0 {
 		args = append(args, "-icount", "shift=0,sleep=off")
@@ -115,6 +117,7 @@ func (g Guest) addFiles(root string) error {
 
 var absolutePath = regexp.MustCompile(`/\S+`)
 
+// addPrograms copies the host's programs with their shared libraries.
 func (g Guest) addPrograms(root string) error {
 	for _, name := range append(g.Programs, guestPrograms...) {
 		path, err := exec.LookPath(name)
@@ -135,13 +138,16 @@ func (g Guest) addPrograms(root string) error {
 
 var insmodLine = regexp.MustCompile(`(?m)^insmod .*(/lib/modules/\S+)`)
 
+// addModules copies only the modules that the tests need, and those that they depend on.
 func addModules(root, kernelDir, release string) error {
-	plan, err := output("modprobe", append([]string{"-C", os.DevNull, "-d", kernelDir, "-S", release, "--show-depends", "-a"}, modules...)...)
+	args := []string{"-C", os.DevNull, "-d", kernelDir, "-S", release, "--show-depends", "-a"}
+	plan, err := output("modprobe", append(args, modules...)...)
 	for _, match := range insmodLine.FindAllStringSubmatch(plan, -1) {
 		err = errors.Join(err, rig.CopyFile(filepath.Join(kernelDir, match[1]), filepath.Join(root, match[1])))
 	}
 	builtin := filepath.Join("lib/modules", release, "modules.builtin")
-	if err = errors.Join(err, rig.CopyFile(filepath.Join(kernelDir, builtin), filepath.Join(root, builtin))); err != nil {
+	err = errors.Join(err, rig.CopyFile(filepath.Join(kernelDir, builtin), filepath.Join(root, builtin)))
+	if err != nil {
 		return err
 	}
 	_, err = output("depmod", "-b", root, release)

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"evenping/test/games"
@@ -38,7 +37,8 @@ type Match struct {
 func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) *Match {
 	t.Helper()
 	rig.Need(t, games.Programs...)
-	m, players := &Match{host: rig.NewHost(t)}, rig.NewHost(t)
+	m := &Match{host: rig.NewHost(t)}
+	players := rig.NewHost(t)
 	m.host.Connect("eth0", players, "eth0", "")
 	m.host.IP("addr add 198.51.100.1/24 dev eth0")
 
@@ -46,7 +46,8 @@ func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) 
 	maps := filepath.Join(home, "baseoa", "maps")
 	rig.Must(t, os.MkdirAll(maps, 0o755))
 	rig.Must(t, os.WriteFile(filepath.Join(maps, "room.bsp"), room.BSP(), 0o644))
-	m.server = games.StartServerOn(t, m.host, "room", slices.Concat(rules, settings, []string{"fs_homepath " + home, fmt.Sprint("sv_maxclients ", len(distances))})...)
+	own := []string{"fs_homepath " + home, fmt.Sprint("sv_maxclients ", len(distances))}
+	m.server = games.StartServerOn(t, m.host, "room", slices.Concat(rules, settings, own)...)
 
 	for i, distance := range distances {
 		address := fmt.Sprint("198.51.100.", 10+i)
@@ -58,7 +59,8 @@ func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) 
 			return err
 		})
 		b := bot.New(fmt.Sprint("bot", i), seed+uint64(i))
-		m.Bots, m.Lines = append(m.Bots, b), append(m.Lines, line)
+		m.Bots = append(m.Bots, b)
+		m.Lines = append(m.Lines, line)
 		ended := make(chan struct{})
 		t.Cleanup(func() { <-ended })
 		go func() {
@@ -80,7 +82,7 @@ func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) 
 
 // Equalize starts the agent beside the server, on its user-space hold, with more flags.
 func (m *Match) Equalize(flags string) *rig.Agent {
-	return m.host.StartAgent(rig.Launch{Args: strings.Fields("--interface eth0 --backend userspace --game quake3 --rcon 127.0.0.1 " + flags)})
+	return games.StartAgent(m.host, flags)
 }
 
 // Server returns its host and its process id.

@@ -45,8 +45,9 @@ func (r *reader) bit() int {
 		r.err = errMalformed
 		return 0
 	}
+	bit := int(r.data[r.at/8]>>(r.at%8)) & 1
 	r.at++
-	return int(r.data[(r.at-1)/8]>>((r.at-1)%8)) & 1
+	return bit
 }
 
 func (r *reader) flag() bool { return r.bit() == 1 }
@@ -108,7 +109,9 @@ func (w *writer) number(value int32, width int) {
 // Header is the start of a client's packet, up to the sequence that it acknowledges.
 func Header(sequence int32, qport uint16, acknowledged int32) []byte {
 	const anyServerID = 0x1234567
-	w := writer{data: binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint32(nil, uint32(sequence)), qport), at: 6 * 8}
+	header := binary.LittleEndian.AppendUint32(nil, uint32(sequence))
+	header = binary.LittleEndian.AppendUint16(header, qport)
+	w := writer{data: header, at: 8 * len(header)}
 	w.number(anyServerID, 32)
 	w.number(acknowledged, 32)
 	return w.data

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	outOfBand    = "\xff\xff\xff\xff"
-	fragmentFlag = 1 << 31
-	fullFragment = 1300
-	backlog      = 32 // snapshots that a new one may build on
+	outOfBand     = "\xff\xff\xff\xff"
+	fragmentFlag  = 1 << 31
+	fullFragment  = 1300
+	keptSnapshots = 32 // snapshots that a new one may build on
 
 	clearServerBytes = 4
 	notPlayingYet    = 2 // a snapshot's flag
@@ -24,13 +24,13 @@ const (
 
 // The parts of a server's message.
 const (
-	serverNothing  = 1
-	serverGame     = 2
-	serverSetting  = 3
-	serverBaseline = 4
-	serverNotice   = 5
-	serverSnapshot = 7
-	serverEnd      = 8
+	serverNothing      = 1
+	serverGameState    = 2
+	serverConfigString = 3
+	serverBaseline     = 4
+	serverCommand      = 5
+	serverSnapshot     = 7
+	serverEnd          = 8
 )
 
 var (
@@ -53,27 +53,27 @@ type Client struct {
 	assembled int32 // the sequence that the fragments belong to
 	fragments []byte
 
-	// Notices are the server's reliable commands. The last one is part of the keys.
-	notices int32
-	notice  string
+	// The server's latest reliable command, and its number. Its text is part of the keys.
+	commandNumber int32
+	lastCommand   string
 
-	serverID, feed int32
-	slot           int
-	baselines      map[int]entity // nil until the game's state has come
-	frames         [backlog]frame
-	turned         [2]int32
+	serverID, checksumFeed int32
+	slot                   int
+	baselines              map[int]entity // nil until the game's state has come
+	frames                 [keptSnapshots]frame
+	deltaAngles            [2]int32
 }
 
 // Accepted reports whether the handshake is over. Until then, send a packet a second or for each answer.
 func (c *Client) Accepted() bool { return c.accepted }
 
-func (c *Client) greeting() []byte {
+func (c *Client) handshakePacket() []byte {
 	if !c.challenged {
 		return []byte(outOfBand + "getchallenge")
 	}
 	// The engine expects a second, adaptive compression only after "connect" in lower case.
-	return fmt.Appendf(nil, outOfBand+`Connect "\protocol\71\challenge\%d\qport\%d\name\%s\rate\25000\snaps\20\cg_delag\1\cl_guid\%X"`,
-		c.challenge, c.Qport, c.Name, md5.Sum([]byte(c.Name)))
+	const userInfo = `\protocol\71\challenge\%d\qport\%d\name\%s\rate\25000\snaps\20\cg_delag\1\cl_guid\%X`
+	return fmt.Appendf(nil, outOfBand+`Connect "`+userInfo+`"`, c.challenge, c.Qport, c.Name, md5.Sum([]byte(c.Name)))
 }
 
 // Receive takes a packet, which it changes, and returns the snapshot in it, if any. An error ends the connection.
@@ -82,24 +82,26 @@ func (c *Client) Receive(packet []byte) (*Snapshot, error) {
 		return nil, errMalformed
 	}
 	if string(packet[:4]) == outOfBand {
-		return nil, c.answer(string(packet[4:]))
+		return nil, c.readHandshake(string(packet[4:]))
 	}
-	header, body := binary.LittleEndian.Uint32(packet), packet[4:]
+	header := binary.LittleEndian.Uint32(packet)
+	body := packet[4:]
 	sequence := int32(header &^ fragmentFlag)
 	if sequence <= c.received {
 		return nil, nil
 	}
 	if header&fragmentFlag != 0 {
-		if body = c.assemble(sequence, body); body == nil {
+		body = c.assemble(sequence, body)
+		if body == nil {
 			return nil, nil
 		}
 	}
 	c.received = sequence
 	scramble(body[min(clearServerBytes, len(body)):], byte(c.challenge^sequence), "")
-	return c.message(&reader{data: body})
+	return c.readMessage(&reader{data: body})
 }
 
-func (c *Client) answer(text string) error {
+func (c *Client) readHandshake(text string) error {
 	if c.accepted {
 		return nil
 	}
@@ -117,35 +119,42 @@ func (c *Client) answer(text string) error {
 // assemble returns a message once its last fragment is there.
 func (c *Client) assemble(sequence int32, fragment []byte) []byte {
 	if sequence != c.assembled {
-		c.assembled, c.fragments = sequence, nil
+		c.assembled = sequence
+		c.fragments = nil
 	}
-	start, data := int(binary.LittleEndian.Uint16(fragment)), fragment[4:]
+	start := int(binary.LittleEndian.Uint16(fragment))
+	data := fragment[4:]
 	if start != len(c.fragments) {
 		return nil
 	}
-	if c.fragments = append(c.fragments, data...); len(data) == fullFragment {
+	c.fragments = append(c.fragments, data...)
+	if len(data) == fullFragment {
 		return nil
 	}
 	return c.fragments
 }
 
-func (c *Client) message(r *reader) (snapshot *Snapshot, err error) {
+func (c *Client) readMessage(r *reader) (snapshot *Snapshot, err error) {
 	r.number(32) // acknowledges console commands
 	for r.err == nil {
 		switch r.byte() {
 		case serverEnd:
 			return snapshot, nil
 		case serverNothing:
-		case serverNotice:
-			if number, text := r.number(32), r.text(); strings.HasPrefix(text, "disconnect") {
+		case serverCommand:
+			number := r.number(32)
+			text := r.text()
+			if strings.HasPrefix(text, "disconnect") {
 				return nil, fmt.Errorf("the server says %q", text)
-			} else if number > c.notices {
-				c.notices, c.notice = number, text
 			}
-		case serverGame:
-			c.game(r)
+			if number > c.commandNumber {
+				c.commandNumber = number
+				c.lastCommand = text
+			}
+		case serverGameState:
+			c.readGameState(r)
 		case serverSnapshot:
-			snapshot = c.snapshot(r)
+			snapshot = c.readSnapshot(r)
 		default:
 			r.err = errMalformed
 		}
@@ -153,11 +162,12 @@ func (c *Client) message(r *reader) (snapshot *Snapshot, err error) {
 	return nil, r.err
 }
 
-func (c *Client) game(r *reader) {
-	c.notices, c.baselines = r.number(32), map[int]entity{}
+func (c *Client) readGameState(r *reader) {
+	c.commandNumber = r.number(32)
+	c.baselines = map[int]entity{}
 	for part := r.byte(); part != serverEnd && r.err == nil; part = r.byte() {
 		switch part {
-		case serverSetting:
+		case serverConfigString:
 			r.number(16)
 			text := r.text()
 			if found := serverIDSetting.FindStringSubmatch(text); found != nil {
@@ -173,27 +183,32 @@ func (c *Client) game(r *reader) {
 			r.err = errMalformed
 		}
 	}
-	c.slot, c.feed = int(r.number(32)), r.number(32)
+	c.slot = int(r.number(32))
+	c.checksumFeed = r.number(32)
 }
 
-func (c *Client) snapshot(r *reader) *Snapshot {
-	when, age, flags := r.number(32), int32(r.byte()), r.byte()
+// readSnapshot returns nil if the snapshot builds on one that was lost, or the client is not in the game yet.
+func (c *Client) readSnapshot(r *reader) *Snapshot {
+	when := r.number(32)
+	age := int32(r.byte())
+	flags := r.byte()
 	for range r.byte() { // the areas that are open
 		r.byte()
 	}
 	var f frame
 	if age > 0 {
-		f = c.frames[uint32(c.received-age)%backlog]
+		f = c.frames[uint32(c.received-age)%keptSnapshots]
 	}
 	whole := age == 0 || f.sequence == c.received-age
-	f.sequence, f.time = c.received, time.Duration(when)*time.Millisecond
+	f.sequence = c.received
+	f.time = time.Duration(when) * time.Millisecond
 	r.player(&f)
 	r.entities(&f, c.baselines)
 	if !whole || c.baselines == nil || flags&notPlayingYet != 0 {
 		return nil
 	}
-	c.frames[c.received%backlog] = f
+	c.frames[c.received%keptSnapshots] = f
 	s := f.snapshot(c.slot)
-	c.turned = s.Self.turned
+	c.deltaAngles = s.Self.deltaAngles
 	return s
 }

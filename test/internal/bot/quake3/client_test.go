@@ -53,12 +53,14 @@ func TestARecordedGameAgreesWithTheServersLog(t *testing.T) {
 		if want := snapshots[0].Time + time.Duration(i)*50*time.Millisecond; s.Time != want {
 			t.Fatalf("snapshot %d is of %s, want %s", i, s.Time, want)
 		}
-		living, now := s.Others, map[int]bool{}
+		living := s.Others
+		now := map[int]bool{}
 		if s.Self.Alive {
 			living = append(living, s.Self.Body)
 		}
 		for _, b := range living {
-			if now[b.Slot] = true; !room.Fits(b.Position) || b.Position.Z < 24 {
+			now[b.Slot] = true
+			if !room.Fits(b.Position) || b.Position.Z < 24 {
 				t.Fatalf("at %s slot %d is in a wall: %v", s.Time, b.Slot, b.Position)
 			}
 		}
@@ -74,23 +76,26 @@ func TestARecordedGameAgreesWithTheServersLog(t *testing.T) {
 	}
 }
 
-func TestMishaps(t *testing.T) {
+func TestLostRepeatedAndBrokenPackets(t *testing.T) {
 	packets := recorded(t)
 	intact, _ := receiveAll(new(Client), packets)
+	last := len(packets) - 1
+	challenge := []byte(outOfBand + "challengeResponse 7")
 	for _, c := range []struct {
 		name      string
 		packets   [][]byte
 		snapshots int
 		err       string
 	}{
-		{"a second challenge", slices.Insert(slices.Clone(packets), 1, []byte(outOfBand+"challengeResponse 7")), len(intact), ""},
+		{"a second challenge", slices.Insert(slices.Clone(packets), 1, challenge), len(intact), ""},
 		{"old packets again", slices.Concat(packets, packets[10:]), len(intact), ""},
 		{"a lost fragment of the game's state", slices.Delete(slices.Clone(packets), 4, 5), 0, ""},
 		{"a refusal", [][]byte{[]byte(outOfBand + "print\nServer is full.\n")}, 0, "Server is full."},
-		{"a message cut short", append(slices.Clone(packets[:len(packets)-1]), packets[len(packets)-1][:12]), len(intact) - 1, "malformed"},
+		{"a message cut short", append(slices.Clone(packets[:last]), packets[last][:12]), len(intact) - 1, "malformed"},
 	} {
 		snapshots, err := receiveAll(new(Client), c.packets)
-		if len(snapshots) != c.snapshots || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
+		wrongError := (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err)
+		if len(snapshots) != c.snapshots || wrongError {
 			t.Errorf("%s: got %d snapshots and the error %v, want %d and %q", c.name, len(snapshots), err, c.snapshots, c.err)
 		}
 	}

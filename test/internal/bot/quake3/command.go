@@ -28,9 +28,9 @@ type Command struct {
 }
 
 const (
-	clientMove       = 2
-	clientMoveAfresh = 3 // asks for a snapshot that builds on no other
-	clientEnd        = 5
+	clientMove        = 2
+	clientMoveNoDelta = 3 // asks for a snapshot that builds on no other
+	clientEnd         = 5
 
 	clearClientBytes = 12
 )
@@ -38,27 +38,27 @@ const (
 // Packet is the next one to send. Once the client is playing, it carries the command.
 func (c *Client) Packet(command Command) []byte {
 	if !c.accepted {
-		return c.greeting()
+		return c.handshakePacket()
 	}
 	var w writer
-	for _, value := range []int32{c.serverID, c.received, c.notices} {
+	for _, value := range []int32{c.serverID, c.received, c.commandNumber} {
 		w.number(value, 32)
 	}
 	if c.baselines != nil {
-		c.move(&w, command)
+		c.writeMove(&w, command)
 	}
 	w.number(clientEnd, 8)
 	w.bit(0) // the engine takes a stream that ends with its last byte for cut short
-	scramble(w.data[min(clearClientBytes, len(w.data)):], byte(c.challenge^c.serverID^c.received), c.notice)
+	scramble(w.data[min(clearClientBytes, len(w.data)):], byte(c.challenge^c.serverID^c.received), c.lastCommand)
 
 	c.sent++
 	header := binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint32(nil, c.sent), c.Qport)
 	return append(header, w.data...)
 }
 
-func (c *Client) move(w *writer, command Command) {
-	kind := int32(clientMoveAfresh)
-	if c.received != 0 && c.frames[c.received%backlog].sequence == c.received {
+func (c *Client) writeMove(w *writer, command Command) {
+	kind := int32(clientMoveNoDelta)
+	if c.received != 0 && c.frames[c.received%keptSnapshots].sequence == c.received {
 		kind = clientMove
 	}
 	w.number(kind, 8)
@@ -73,21 +73,27 @@ func (c *Client) move(w *writer, command Command) {
 		buttons = 1
 	}
 	angle := func(radians float64) int32 { return int32(math.Round(radians / math.Pi * (1 << 15))) }
-	key := c.feed ^ c.received ^ digest(c.notice) ^ when
+	key := c.checksumFeed ^ c.received ^ hashKey(c.lastCommand) ^ when
 	for _, field := range []struct {
 		value int32
 		width int
 	}{
-		{angle(command.Pitch) - c.turned[0], 16}, {angle(command.Yaw) - c.turned[1], 16}, {0, 16},
-		{127 * int32(command.Forward), 8}, {127 * int32(command.Right), 8}, {0, 8}, {buttons, 16}, {int32(command.Weapon), 8},
+		{angle(command.Pitch) - c.deltaAngles[0], 16},
+		{angle(command.Yaw) - c.deltaAngles[1], 16},
+		{0, 16}, // roll
+		{127 * int32(command.Forward), 8},
+		{127 * int32(command.Right), 8},
+		{0, 8}, // jump or crouch
+		{buttons, 16},
+		{int32(command.Weapon), 8},
 	} {
 		w.bit(1)
 		w.number(field.value^key, field.width)
 	}
 }
 
-// plain is a character of a notice, as the keys count it.
-func plain(b byte) byte {
+// keyByte is a character of a server command, as the keys count it.
+func keyByte(b byte) byte {
 	if b > 127 || b == '%' {
 		return '.'
 	}
@@ -98,16 +104,17 @@ func plain(b byte) byte {
 func scramble(data []byte, key byte, text string) {
 	for i := range data {
 		if text != "" {
-			key ^= plain(text[i%len(text)]) << (i % 2)
+			key ^= keyByte(text[i%len(text)]) << (i % 2)
 		}
 		data[i] ^= key
 	}
 }
 
-func digest(text string) int32 {
+// hashKey is the hash of a server command that goes into a move's key.
+func hashKey(text string) int32 {
 	var sum int32
 	for i := range min(len(text), 32) {
-		sum += int32(plain(text[i])) * int32(119+i)
+		sum += int32(keyByte(text[i])) * int32(119+i)
 	}
 	return sum ^ sum>>10 ^ sum>>20
 }

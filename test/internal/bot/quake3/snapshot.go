@@ -30,7 +30,7 @@ type Self struct {
 	// Commanded is the time of the last command that the server has carried out.
 	Commanded time.Duration
 
-	turned [2]int32 // what the server adds to a command's pitch and yaw
+	deltaAngles [2]int32 // what the server adds to a command's pitch and yaw
 }
 
 // A state is sent as the fields that have changed, in a fixed order. These are their widths in bits.
@@ -38,8 +38,12 @@ const float = 0
 
 var (
 	entityWidths = [...]int{
-		32, float, float, float, float, float, float, float, float, 10, float, 8, 8, 8, 8, 10, 8, 19, 10, 8, 8, float, 32, 8, float, float,
-		float, 24, 16, 8, 10, 8, 8, float, float, float, 8, float, 32, 32, 32, float, float, float, float, 32, float, float, float, 32, 16,
+		32, float, float, float, float, float, float, float, float, 10,
+		float, 8, 8, 8, 8, 10, 8, 19, 10, 8,
+		8, float, 32, 8, float, float, float, 24, 16, 8,
+		10, 8, 8, float, float, float, 8, float, 32, 32,
+		32, float, float, float, float, 32, float, float, float, 32,
+		16,
 	}
 	playerWidths = [...]int{
 		32, float, float, 8, float, float, float, float, 16, float, float, 8, 16, 16, 8, 4, 8, 8, 8, 16, 10, 4, 16, 10,
@@ -49,14 +53,25 @@ var (
 
 // Where the fields that matter here stand in that order.
 const (
-	entityX, entityY, entityZ    = 1, 2, 5
-	entityVX, entityVY, entityVZ = 3, 4, 7
-	entityKind, entityFlags      = 11, 17
+	entityX     = 1
+	entityY     = 2
+	entityZ     = 5
+	entityVX    = 3
+	entityVY    = 4
+	entityVZ    = 7
+	entityKind  = 11
+	entityFlags = 17
 
-	playerX, playerY, playerZ         = 1, 2, 9
-	playerVX, playerVY, playerVZ      = 4, 5, 10
-	playerTurnPitch, playerTurnYaw    = 35, 26
-	playerCommanded, playerLocomotion = 0, 34
+	playerX          = 1
+	playerY          = 2
+	playerZ          = 9
+	playerVX         = 4
+	playerVY         = 5
+	playerVZ         = 10
+	playerDeltaPitch = 35
+	playerDeltaYaw   = 26
+	playerCommanded  = 0
+	playerMoveType   = 34
 )
 
 const (
@@ -64,7 +79,9 @@ const (
 	noEntity   = 1<<entityBits - 1
 	maxSlots   = 64
 
-	kindPlayer, flagDead, walking = 1, 1, 0
+	kindPlayer = 1
+	flagDead   = 1
+	walking    = 0
 )
 
 type entity struct {
@@ -144,15 +161,21 @@ func (r *reader) entities(f *frame, baselines map[int]entity) {
 func (f *frame) snapshot(slot int) *Snapshot {
 	p := &f.player
 	s := &Snapshot{Time: f.time, Self: Self{
-		Body:      Body{slot, vector(p[playerX], p[playerY], p[playerZ]), vector(p[playerVX], p[playerVY], p[playerVZ])},
-		Alive:     p[playerLocomotion] == walking,
-		Commanded: time.Duration(p[playerCommanded]) * time.Millisecond,
-		turned:    [2]int32{p[playerTurnPitch], p[playerTurnYaw]},
+		Body:        Body{slot, vector(p[playerX], p[playerY], p[playerZ]), vector(p[playerVX], p[playerVY], p[playerVZ])},
+		Alive:       p[playerMoveType] == walking,
+		Commanded:   time.Duration(p[playerCommanded]) * time.Millisecond,
+		deltaAngles: [2]int32{p[playerDeltaPitch], p[playerDeltaYaw]},
 	}}
-	for i := range f.entities {
-		if number, e := f.entities[i].number, &f.entities[i].fields; number < maxSlots && e[entityKind] == kindPlayer && e[entityFlags]&flagDead == 0 {
-			s.Others = append(s.Others, Body{number, vector(e[entityX], e[entityY], e[entityZ]), vector(e[entityVX], e[entityVY], e[entityVZ])})
+	for _, entity := range f.entities {
+		e := entity.fields
+		if entity.number >= maxSlots || e[entityKind] != kindPlayer || e[entityFlags]&flagDead != 0 {
+			continue
 		}
+		s.Others = append(s.Others, Body{
+			Slot:     entity.number,
+			Position: vector(e[entityX], e[entityY], e[entityZ]),
+			Velocity: vector(e[entityVX], e[entityVY], e[entityVZ]),
+		})
 	}
 	return s
 }

@@ -29,7 +29,8 @@ func BSP() []byte {
 
 	add(entitiesLump, []byte("{\n\"classname\" \"worldspawn\"\n}\n"))
 	for _, at := range spawns() {
-		add(entitiesLump, fmt.Appendf(nil, "{\n\"classname\" \"info_player_deathmatch\"\n\"origin\" \"%g %g %g\"\n}\n", at.X, at.Y, at.Z))
+		const spawn = "{\n\"classname\" \"info_player_deathmatch\"\n\"origin\" \"%g %g %g\"\n}\n"
+		add(entitiesLump, fmt.Appendf(nil, spawn, at.X, at.Y, at.Z))
 	}
 	add(entitiesLump, make([]byte, 4-len(lumps[entitiesLump])%4)) // ends the text, and aligns what follows
 
@@ -41,7 +42,9 @@ func BSP() []byte {
 	for i, b := range solids {
 		// The engine takes a brush's bounds from its first six sides, in this order.
 		for side, plane := range [][4]float64{
-			{-1, 0, 0, -b.Min.X}, {1, 0, 0, b.Max.X}, {0, -1, 0, -b.Min.Y}, {0, 1, 0, b.Max.Y}, {0, 0, -1, -b.Min.Z}, {0, 0, 1, b.Max.Z},
+			{-1, 0, 0, -b.Min.X}, {1, 0, 0, b.Max.X},
+			{0, -1, 0, -b.Min.Y}, {0, 1, 0, b.Max.Y},
+			{0, 0, -1, -b.Min.Z}, {0, 0, 1, b.Max.Z},
 		} {
 			add(planesLump, []float32{float32(plane[0]), float32(plane[1]), float32(plane[2]), float32(plane[3])})
 			add(sidesLump, []int32{int32(6*i + side), 0})
@@ -50,14 +53,16 @@ func BSP() []byte {
 		add(leafBrushesLump, int32(i))
 	}
 
-	const far, firstLeaf = 2 * half, -1
+	const far = 2 * half
+	const firstLeaf = -1
 	count := int32(len(solids))
 	add(nodesLump, []int32{1, firstLeaf, firstLeaf, -far, -far, -far, far, far, far})
 	add(leavesLump, []int32{0, 0, -far, -far, -far, far, far, far, 0, 0, 0, count})
 	add(modelsLump, []float32{-far, -far, -far, far, far, far})
 	add(modelsLump, []int32{0, 0, 0, count})
 
-	file, offset := binary.LittleEndian.AppendUint32([]byte("IBSP"), 46), 8+8*lumpCount
+	file := binary.LittleEndian.AppendUint32([]byte("IBSP"), 46)
+	offset := 8 + 8*lumpCount
 	for _, lump := range lumps {
 		file = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(file, uint32(offset)), uint32(len(lump)))
 		offset += len(lump)

@@ -24,7 +24,8 @@ func box(x, y, z, halfX, halfY, halfZ float64) r3.Box {
 }
 
 var pillars, shell = func() (pillars, shell []r3.Box) {
-	const outer, middle = half + 2*thickness, height / 2
+	const outer = half + 2*thickness
+	const middle = height / 2
 	for _, side := range []float64{-1, 1} {
 		pillars = append(pillars,
 			box(side*pillarAt, pillarAt, middle, pillarHalf, pillarHalf, middle),
@@ -41,8 +42,10 @@ var pillars, shell = func() (pillars, shell []r3.Box) {
 func InSight(a, b r3.Vec) bool {
 	d := r3.Sub(b, a)
 	return !slices.ContainsFunc(pillars, func(p r3.Box) bool {
-		x0, x1 := (p.Min.X-a.X)/d.X, (p.Max.X-a.X)/d.X
-		y0, y1 := (p.Min.Y-a.Y)/d.Y, (p.Max.Y-a.Y)/d.Y
+		x0 := (p.Min.X - a.X) / d.X
+		x1 := (p.Max.X - a.X) / d.X
+		y0 := (p.Min.Y - a.Y) / d.Y
+		y1 := (p.Max.Y - a.Y) / d.Y
 		return max(min(x0, x1), min(y0, y1), 0) < min(max(x0, x1), max(y0, y1), 1)
 	})
 }

@@ -27,7 +27,8 @@ func TestAnAdminsFiltersStayAndStillSeePackets(t *testing.T) {
 	l.box.Run("tc qdisc add dev eth0 clsact")
 	l.box.AddFilter("eth0", 5, rig.Drop)
 	before := l.state()
-	agent, flow := l.start(), l.flow(l.box.ListenUDP(game4), ann4)
+	agent := l.start()
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
 	stop := rig.Play(t, 50, 200, flow)
 	time.Sleep(500 * ms)
 	stop()
@@ -69,40 +70,71 @@ func TestRefusalsAreOneClearLineAndChangeNothing(t *testing.T) {
 		code    int
 		want    string
 	}{
-		"no privilege":      {launch: rig.Launch{Args: eth0, Unprivileged: true}, code: 1, want: "run as root, or grant CAP_BPF and CAP_NET_ADMIN"},
-		"unknown interface": {launch: rig.Launch{Args: []string{"--interface", "eth9"}}, code: 2, want: `"eth9"; this host has lo,`},
-		"no default route":  {code: 2, want: "no default route"},
-		"bad config":        {launch: rig.Launch{Args: eth0, Config: "\nbakend = \"fq\""}, code: 2, want: "evenping.toml:2: bakend: unknown key"},
+		"no privilege": {
+			launch: rig.Launch{Args: eth0, Unprivileged: true},
+			code:   1,
+			want:   "run as root, or grant CAP_BPF and CAP_NET_ADMIN",
+		},
+		"unknown interface": {
+			launch: rig.Launch{Args: []string{"--interface", "eth9"}},
+			code:   2,
+			want:   `"eth9"; this host has lo,`,
+		},
+		"no default route": {
+			code: 2,
+			want: "no default route",
+		},
+		"bad config": {
+			launch: rig.Launch{Args: eth0, Config: "\nbakend = \"fq\""},
+			code:   2,
+			want:   "evenping.toml:2: bakend: unknown key",
+		},
 		"a second agent": {
 			prepare: func(l *lan) { l.start() },
-			launch:  rig.Launch{Args: eth0}, code: 1, want: "another evenping is running on eth0",
+			launch:  rig.Launch{Args: eth0},
+			code:    1,
+			want:    "another evenping is running on eth0",
 		},
 		"an old ingress qdisc": {
 			prepare: func(l *lan) { l.box.Run("tc qdisc add dev eth0 ingress") },
-			launch:  rig.Launch{Args: eth0}, code: 1, want: "an old ingress qdisc",
+			launch:  rig.Launch{Args: eth0},
+			code:    1,
+			want:    "an old ingress qdisc",
 		},
 		"priority 1 taken": {
 			prepare: func(l *lan) {
 				l.box.Run("tc qdisc add dev eth0 clsact")
 				l.box.Run("tc filter add dev eth0 egress prio 1 protocol ip u32 match u32 0 0")
 			},
-			launch: rig.Launch{Args: eth0}, code: 1, want: "on egress, another filter has priority 1",
+			launch: rig.Launch{Args: eth0},
+			code:   1,
+			want:   "on egress, another filter has priority 1",
 		},
 		"two hooks on one path": {
 			prepare: func(l *lan) { l.box.IP("link add link eth0 name eth1 type macvlan") },
-			launch:  rig.Launch{Args: []string{"--interface", "eth0,eth1"}}, code: 1, want: "packets from eth1 also pass eth0",
+			launch:  rig.Launch{Args: []string{"--interface", "eth0,eth1"}},
+			code:    1,
+			want:    "packets from eth1 also pass eth0",
 		},
 		"fq over an admin's tree": {
 			prepare: func(l *lan) { l.box.Run("tc qdisc add dev eth0 root handle 1: pfifo") },
-			launch:  rig.Launch{Args: []string{"--interface", "eth0", "--backend", "fq"}}, code: 1, want: "fq cannot be used",
+			launch:  rig.Launch{Args: []string{"--interface", "eth0", "--backend", "fq"}},
+			code:    1,
+			want:    "fq cannot be used",
 		},
 		"user space without CAP_NET_RAW": {
-			launch: rig.Launch{Args: []string{"--interface", "eth0", "--backend", "userspace"}, Unprivileged: true, Capabilities: minimalCaps},
-			code:   1, want: "CAP_NET_RAW",
+			launch: rig.Launch{
+				Args:         []string{"--interface", "eth0", "--backend", "userspace"},
+				Unprivileged: true,
+				Capabilities: minimalCaps,
+			},
+			code: 1,
+			want: "CAP_NET_RAW",
 		},
 		"the second device fails": {
 			launch: rig.Launch{Args: []string{"--interface", "eth0,lo", "--backend", "userspace"}},
-			code:   1, want: "only fq can hold packets on a loopback device",
+			code:   1,
+			want:   "only fq can hold packets on a loopback device",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -155,9 +187,13 @@ func TestATCXProgramThatPassesPacketsOnChangesNothing(t *testing.T) {
 	}
 }
 
-func TestTheRelayIsMadeAnewWhenItsDeviceIsMeddledWith(t *testing.T) {
+func TestTheUserSpaceHoldIsRepairedWhenItsDeviceIsChanged(t *testing.T) {
 	parallel(t)
-	for _, command := range []string{"ip link del evenping0", "ip link set evenping0 down", "tc filter del dev evenping0 egress"} {
+	for _, command := range []string{
+		"ip link del evenping0",
+		"ip link set evenping0 down",
+		"tc filter del dev evenping0 egress",
+	} {
 		t.Run(command, func(t *testing.T) {
 			l := newLAN(t, "userspace", oneQueue)
 			a := l.startLagged(l.launch("#"))
@@ -171,7 +207,7 @@ func TestTheRelayIsMadeAnewWhenItsDeviceIsMeddledWith(t *testing.T) {
 	}
 }
 
-func TestTheRelaysOwnFramesAreNotSentOn(t *testing.T) {
+func TestFramesThatStartOnTheTAPDeviceAreNotSentOn(t *testing.T) {
 	parallel(t)
 	l := newLAN(t, "userspace", oneQueue)
 	agent := l.start()

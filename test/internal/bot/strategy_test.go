@@ -13,14 +13,15 @@ import (
 // watch shows a bot at a standstill the same opponent for two seconds, over a line of the given
 // round trip. It returns the commands after the first second.
 func watch(self r3.Vec, opponent quake3.Body, roundTrip time.Duration, compensated bool) (commands []quake3.Command) {
-	m := New("bot", 1).mind
-	m.lives, m.opponent = 0, -1
+	st := New("bot", 1).strategy
+	st.lives = 0
+	st.opponent = -1
 	for i := range 40 {
 		now := time.Minute + time.Duration(i)*frame
 		me := quake3.Self{Body: quake3.Body{Position: self}, Alive: true, Commanded: now - frame - roundTrip - tick/2}
-		m.see(&quake3.Snapshot{Time: now, Self: me, Others: []quake3.Body{opponent}}, time.Time{}.Add(now))
-		m.pending = nil
-		commands = append(commands, m.decide(time.Time{}.Add(now+frame), compensated))
+		st.observe(&quake3.Snapshot{Time: now, Self: me, Others: []quake3.Body{opponent}}, time.Time{}.Add(now))
+		st.pending = nil
+		commands = append(commands, st.decide(time.Time{}.Add(now+frame), compensated))
 	}
 	return commands[20:]
 }
@@ -33,9 +34,11 @@ func TestABotLeadsItsAimByWhatTheServerWillNotCompensate(t *testing.T) {
 		compensated bool
 		lead        float64
 	}{{0, false, 0}, {200 * ms, false, 60}, {400 * ms, false, 120}, {400 * ms, true, 0}} {
-		commands, lead := watch(r3.Vec{}, runner, c.roundTrip, c.compensated), 0.0
+		commands := watch(r3.Vec{}, runner, c.roundTrip, c.compensated)
+		lead := 0.0
 		for _, command := range commands {
-			if lead += 400 * math.Tan(command.Yaw) / float64(len(commands)); !command.Fire || command.Forward != 1 {
+			lead += 400 * math.Tan(command.Yaw) / float64(len(commands))
+			if !command.Fire || command.Forward != 1 {
 				t.Fatalf("%+v: want it to advance and fire, got %+v", c, command)
 			}
 		}
@@ -49,7 +52,12 @@ func TestABotDoesNotSeeThroughPillars(t *testing.T) {
 	for _, c := range []struct {
 		opponent r3.Vec
 		fire     bool
-	}{{r3.Vec{X: 400, Y: 192}, false}, {r3.Vec{X: 100, Y: 192}, true}, {r3.Vec{X: 400, Y: 400}, true}, {r3.Vec{X: -400, Y: 170}, false}} {
+	}{
+		{r3.Vec{X: 400, Y: 192}, false},
+		{r3.Vec{X: 100, Y: 192}, true},
+		{r3.Vec{X: 400, Y: 400}, true},
+		{r3.Vec{X: -400, Y: 170}, false},
+	} {
 		if got := watch(r3.Vec{Y: 192}, quake3.Body{Slot: 1, Position: c.opponent}, 0, false)[0].Fire; got != c.fire {
 			t.Errorf("with an opponent at %v, firing is %t", c.opponent, got)
 		}

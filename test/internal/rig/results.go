@@ -25,11 +25,12 @@ type Tally struct {
 	Lost []time.Time
 }
 
-// Forgive excuses the loss of what has been sent so far. The kernel drops what is sent while an agent adds its qdiscs.
+// Forgive excuses the loss of what has been sent so far.
+// The kernel drops what is sent while an agent adds its qdiscs.
 func (f *Flow) Forgive() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.forgiven = len(f.sent)
+	f.ignoreLossBefore = len(f.sent)
 }
 
 // Tally first waits for packets that may still be held.
@@ -37,17 +38,20 @@ func (f *Flow) Tally() Tally {
 	f.await(Span{To: time.Now()})
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	tally, seen, highest := Tally{Sent: len(f.sent), Refused: f.refused}, make([]bool, len(f.sent)), 0
+	tally := Tally{Sent: len(f.sent), Refused: f.refused}
+	seen := make([]bool, len(f.sent))
+	highest := 0
 	for _, a := range f.arrivals {
 		if seen[a.seq] {
 			tally.Duplicated++
 		} else if a.seq < highest {
 			tally.Reordered++
 		}
-		seen[a.seq], highest = true, max(highest, a.seq)
+		seen[a.seq] = true
+		highest = max(highest, a.seq)
 	}
 	for seq, arrived := range seen {
-		if !arrived && seq >= f.forgiven {
+		if !arrived && seq >= f.ignoreLossBefore {
 			tally.Lost = append(tally.Lost, f.sent[seq])
 		}
 	}
@@ -90,11 +94,14 @@ func (f *Flow) holds(span Span) (holds []time.Duration, sent int) {
 	return holds, sent
 }
 
+// await gives the span's packets 3 s to arrive, which is well over the longest hold.
 func (f *Flow) await(span Span) {
-	for deadline := span.To.Add(3 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	deadline := span.To.Add(3 * time.Second)
+	for time.Now().Before(deadline) {
 		if holds, sent := f.holds(span); len(holds) >= sent {
 			return
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
@@ -134,9 +141,11 @@ func (f *Flow) Errors(span Span, want time.Duration) []time.Duration {
 // it judges the median and leaves room for a busy machine.
 func (f *Flow) WantHold(span Span, want time.Duration) {
 	f.t.Helper()
-	quantile, limit := 0.5, 3*time.Millisecond
+	quantile := 0.5
+	limit := 3 * time.Millisecond
 	if Guest() {
-		quantile, limit = 0.9, 500*time.Microsecond
+		quantile = 0.9
+		limit = 500 * time.Microsecond
 	}
 	if got := Quantile(f.Errors(span, want), quantile); got > limit {
 		f.t.Errorf("%s: want a hold of %s; the median is %s, and the error's p%.0f is %s",
@@ -146,5 +155,7 @@ func (f *Flow) WantHold(span Span, want time.Duration) {
 
 // Quantile takes q from 0 to 1.
 func Quantile(values []time.Duration, q float64) time.Duration {
-	return slices.Sorted(slices.Values(values))[min(int(q*float64(len(values))), len(values)-1)]
+	sorted := slices.Sorted(slices.Values(values))
+	rank := int(q * float64(len(sorted)))
+	return sorted[min(rank, len(sorted)-1)]
 }

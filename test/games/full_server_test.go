@@ -24,7 +24,8 @@ func TestAFullServerIsEqualized(t *testing.T) {
 		for _, line := range m.Lines {
 			rtts = append(rtts, line.RoundTrip(span).Round(ms/10))
 		}
-		least, most = slices.Min(rtts), slices.Max(rtts)
+		least = slices.Min(rtts)
+		most = slices.Max(rtts)
 		t.Logf("measured %s: %s to %s", when, least, most)
 		return least, most
 	}
@@ -33,11 +34,12 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	if slowest-least < 85*ms {
 		t.Fatal("the lines are not at their distances")
 	}
-	m.Equalize("")
+	agent := m.Equalize("")
 	time.Sleep(12 * time.Second)
 	before := len(m.Kills())
-	if least, most := roundTrips("with evenping"); least < slowest-6*ms || most > slowest+6*ms {
-		t.Errorf("want all within 6 ms of %s", slowest)
+	least, most := roundTrips("with evenping")
+	if least < slowest-6*ms || most > slowest+6*ms {
+		t.Errorf("want all within 6 ms of %s. The agent says:\n%s", slowest, agent.Command("status"))
 	}
 	if len(m.Kills()) == before {
 		t.Error("the game has stopped")

@@ -25,8 +25,15 @@ func (h *Host) AddFilter(device string, priority uint16, verdict Verdict) {
 	h.t.Helper()
 	h.withProgram(device, verdict, func(index int, program *ebpf.Program) error {
 		return netlink.FilterAdd(&netlink.BpfFilter{
-			FilterAttrs: netlink.FilterAttrs{LinkIndex: index, Parent: netlink.HANDLE_MIN_EGRESS, Priority: priority, Protocol: unix.ETH_P_ALL},
-			Fd:          program.FD(), Name: "rival", DirectAction: true,
+			FilterAttrs: netlink.FilterAttrs{
+				LinkIndex: index,
+				Parent:    netlink.HANDLE_MIN_EGRESS,
+				Priority:  priority,
+				Protocol:  unix.ETH_P_ALL,
+			},
+			Fd:           program.FD(),
+			Name:         "other",
+			DirectAction: true,
 		})
 	})
 }
@@ -39,7 +46,8 @@ func (h *Host) AddTCX(device string, verdict Verdict) (supported bool) {
 		if errors.Is(err, ebpf.ErrNotSupported) {
 			return nil
 		}
-		if supported = err == nil; supported {
+		supported = err == nil
+		if supported {
 			h.t.Cleanup(func() { l.Close() })
 		}
 		return err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +18,8 @@ const (
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(rig.InRealTime(m))) }
 
-// arena is a server's host, the players' host, and an agent between them.
-type arena struct {
+// testbed is a server's host, the players' host, and an agent between them.
+type testbed struct {
 	server, players *rig.Host
 	game            string
 	// equalize starts the agent with more flags. It runs until stop is called.
@@ -34,24 +33,20 @@ func addressPlayers(players *rig.Host, device string) {
 }
 
 // gameBox has the agent beside the server.
-func gameBox(t *testing.T) arena {
+func gameBox(t *testing.T) testbed {
 	t.Helper()
 	rig.NeedSlow(t, Programs...)
-	a := arena{server: rig.NewHost(t), players: rig.NewHost(t), game: "198.51.100.1:27960"}
-	a.server.Connect("eth0", a.players, "eth0", "")
-	a.server.IP("addr add 198.51.100.1/24 dev eth0")
-	addressPlayers(a.players, "eth0")
-	a.equalize = func(flags string) func() { return a.startAgent(flags).Stop }
-	return a
-}
-
-func (a arena) startAgent(flags string) *rig.Agent {
-	return a.server.StartAgent(rig.Launch{Args: strings.Fields("--interface eth0 --backend userspace --game quake3 --rcon 127.0.0.1 " + flags)})
+	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: "198.51.100.1:27960"}
+	bed.server.Connect("eth0", bed.players, "eth0", "")
+	bed.server.IP("addr add 198.51.100.1/24 dev eth0")
+	addressPlayers(bed.players, "eth0")
+	bed.equalize = func(flags string) func() { return StartAgent(bed.server, flags).Stop }
+	return bed
 }
 
 // router has the agent on fq, in a VM that routes for the server. It takes its orders on the console.
 // The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
-func router(t *testing.T) arena {
+func router(t *testing.T) testbed {
 	t.Helper()
 	rig.NeedSlow(t, slices.Concat(Programs, vm.HostPrograms)...)
 	cmd, err := vm.Guest{
@@ -72,7 +67,8 @@ func router(t *testing.T) arena {
 	console, err := cmd.StdinPipe()
 	rig.Must(t, err)
 
-	hypervisor, a := rig.NewHost(t), arena{server: rig.NewHost(t), players: rig.NewHost(t), game: "192.0.2.2:27960"}
+	hypervisor := rig.NewHost(t)
+	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: "192.0.2.2:27960"}
 	guest := Engine{hypervisor.Start(cmd), t, console}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -80,14 +76,14 @@ func router(t *testing.T) arena {
 		}
 	})
 	AwaitOutput(t, guest.Process, "routing", 1)
-	hypervisor.Give("server0", a.server)
-	hypervisor.Give("players0", a.players)
-	a.server.IP("addr add 192.0.2.2/24 dev server0", "link set server0 up", "route add 198.51.100.0/24 via 192.0.2.1")
-	addressPlayers(a.players, "players0")
-	a.players.IP("link set players0 up", "route add 192.0.2.0/24 via 198.51.100.1")
+	hypervisor.Give("server0", bed.server)
+	hypervisor.Give("players0", bed.players)
+	bed.server.IP("addr add 192.0.2.2/24 dev server0", "link set server0 up", "route add 198.51.100.0/24 via 192.0.2.1")
+	addressPlayers(bed.players, "players0")
+	bed.players.IP("link set players0 up", "route add 192.0.2.0/24 via 198.51.100.1")
 
 	runs := 0
-	a.equalize = func(flags string) func() {
+	bed.equalize = func(flags string) func() {
 		runs++
 		guest.Type(flags)
 		AwaitOutput(t, guest.Process, "attached", runs)
@@ -96,7 +92,7 @@ func router(t *testing.T) arena {
 			AwaitOutput(t, guest.Process, "routing", runs+1)
 		}
 	}
-	return a
+	return bed
 }
 
 // player says who joins a match.
@@ -109,22 +105,23 @@ type player struct {
 // match is real clients on a real server.
 type match struct {
 	t       *testing.T
-	arena   arena
+	testbed testbed
 	server  Engine
 	clients []Engine
 	lines   []*rig.Line
 }
 
-func (a arena) startMatch(t *testing.T, settings []string, players ...player) *match {
+// startMatch returns once everyone plays, and each line has been trimmed to its distance.
+func (bed testbed) startMatch(t *testing.T, settings []string, players ...player) *match {
 	t.Helper()
-	m := &match{t: t, arena: a, server: StartServer(t, a.server, settings...)}
+	m := &match{t: t, testbed: bed, server: StartServer(t, bed.server, settings...)}
 	for _, p := range players {
 		m.join(p)
 	}
 	AwaitOutput(t, m.server.Process, "ClientBegin", len(players))
 	time.Sleep(second)
 
-	// The relay and the router take a millisecond or two themselves.
+	// The proxy and the router take a millisecond or two themselves.
 	span := rig.Watch(2 * second)
 	for i, line := range m.lines {
 		extra := line.RoundTrip(span) - players[i].distance
@@ -138,27 +135,33 @@ func (a arena) startMatch(t *testing.T, settings []string, players ...player) *m
 
 func (m *match) join(p player) {
 	n := len(m.lines)
-	line := rig.NewLine(m.arena.players, fmt.Sprintf("198.51.100.%d:%d", p.host, 40000+n), m.arena.server, m.arena.game, p.distance)
+	from := fmt.Sprintf("198.51.100.%d:%d", p.host, 40000+n)
+	line := rig.NewLine(m.testbed.players, from, m.testbed.server, m.testbed.game, p.distance)
 	m.lines = append(m.lines, line)
-	m.clients = append(m.clients, StartClient(m.t, m.arena.players, fmt.Sprint("p", n), line.Addr, p.settings...))
+	m.clients = append(m.clients, StartClient(m.t, m.testbed.players, fmt.Sprint("p", n), line.Addr, p.settings...))
 }
 
+// roundTrips watches for the time d, and returns each player's median.
 func (m *match) roundTrips(when string, d time.Duration) (rtts []time.Duration) {
 	m.t.Helper()
 	span := rig.Watch(d)
 	for _, line := range m.lines {
 		rtts = append(rtts, line.RoundTrip(span).Round(ms/10))
 	}
-	m.t.Logf("measured %s: %v, spread %s", when, rtts, slices.Max(rtts)-slices.Min(rtts))
+	m.t.Logf("measured %s: %v, spread %s", when, rtts, spread(rtts))
 	return rtts
 }
+
+func spread(rtts []time.Duration) time.Duration { return slices.Max(rtts) - slices.Min(rtts) }
 
 // wantLevel looks twice, so that a loop that only swings past the target fails.
 func (m *match) wantLevel(when string, limit, target time.Duration) {
 	m.t.Helper()
 	for range 2 {
 		rtts := m.roundTrips(when, 3*second)
-		if least, most := slices.Min(rtts), slices.Max(rtts); most-least > limit || least < target-limit || most > target+limit {
+		least := slices.Min(rtts)
+		most := slices.Max(rtts)
+		if most-least > limit || least < target-limit || most > target+limit {
 			m.t.Errorf("want them within %s of each other and of %s", limit, target)
 		}
 	}

@@ -24,11 +24,11 @@ type Flow struct {
 	write func([]byte) error
 	conn  *net.UDPConn // the receiver's, for UDP
 
-	mu       sync.Mutex
-	sent     []time.Time
-	refused  int
-	forgiven int // packets whose loss does not count
-	arrivals []arrival
+	mu               sync.Mutex
+	sent             []time.Time
+	refused          int
+	ignoreLossBefore int // a packet's number
+	arrivals         []arrival
 }
 
 type arrival struct {
@@ -40,7 +40,8 @@ type arrival struct {
 // UDPFlow goes from a socket to a new one on the given host.
 func UDPFlow(from *net.UDPConn, host *Host, addr string) *Flow {
 	host.t.Helper()
-	conn, to := host.ListenUDP(addr), netip.MustParseAddrPort(addr)
+	conn := host.ListenUDP(addr)
+	to := netip.MustParseAddrPort(addr)
 	SetOption(host.t, conn, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 64<<20)
 	SetOption(host.t, conn, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
 	raw, err := from.SyscallConn()
@@ -56,14 +57,15 @@ func UDPFlow(from *net.UDPConn, host *Host, addr string) *Flow {
 		return err
 	}}
 	go func() {
-		packet, control := make([]byte, headerLen), make([]byte, 64)
+		packet := make([]byte, headerLen)
+		control := make([]byte, 64)
 		for {
 			n, controlLen, _, _, err := conn.ReadMsgUDPAddrPort(packet, control)
 			if err != nil {
 				return
 			}
 			if n == headerLen {
-				f.note(packet, kernelTime(control[:controlLen]))
+				f.recordArrival(packet, kernelTime(control[:controlLen]))
 			}
 		}
 	}()
@@ -80,9 +82,9 @@ func kernelTime(control []byte) time.Time {
 func TCPFlow(server *Host, serverAddr string, client *Host, clientAddr string, size int) (*Flow, *net.TCPConn) {
 	server.t.Helper()
 	var (
-		listener *net.TCPListener
-		near     *net.TCPConn
-		at       = net.TCPAddrFromAddrPort(netip.MustParseAddrPort(serverAddr))
+		listener   *net.TCPListener
+		clientConn *net.TCPConn
+		at         = net.TCPAddrFromAddrPort(netip.MustParseAddrPort(serverAddr))
 	)
 	server.Do(func() (err error) {
 		listener, err = net.ListenTCP("tcp", at)
@@ -90,39 +92,53 @@ func TCPFlow(server *Host, serverAddr string, client *Host, clientAddr string, s
 	})
 	defer listener.Close()
 	client.Do(func() (err error) {
-		near, err = net.DialTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(clientAddr)), at)
+		clientConn, err = net.DialTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(clientAddr)), at)
 		return err
 	})
-	far, err := listener.AcceptTCP()
+	serverConn, err := listener.AcceptTCP()
 	Must(server.t, err)
 	server.t.Cleanup(func() {
-		near.Close()
-		far.Close()
+		clientConn.Close()
+		serverConn.Close()
 	})
 
-	SetOption(server.t, near, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-	raw, err := near.SyscallConn()
+	SetOption(server.t, clientConn, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	raw, err := clientConn.SyscallConn()
 	Must(server.t, err)
 
 	f := &Flow{Addr: clientAddr, t: server.t, write: func(message []byte) error {
-		_, err := far.Write(message)
+		_, err := serverConn.Write(message)
 		return err
 	}}
 	go func() {
-		for message, control := make([]byte, size), make([]byte, 64); ; f.note(message, kernelTime(control)) {
-			for got, n := 0, 0; got < size; got += n {
-				var readErr error
-				err := raw.Read(func(fd uintptr) bool {
-					n, _, _, _, readErr = unix.Recvmsg(int(fd), message[got:], control, 0)
-					return !errors.Is(readErr, unix.EAGAIN)
-				})
-				if err != nil || readErr != nil || n == 0 {
-					return
-				}
+		message := make([]byte, size)
+		for {
+			arrived, ok := readMessage(raw, message)
+			if !ok {
+				return
 			}
+			f.recordArrival(message, arrived)
 		}
 	}()
-	return f, far
+	return f, serverConn
+}
+
+// readMessage fills message from a TCP socket, and returns when its last byte arrived.
+func readMessage(raw syscall.RawConn, message []byte) (arrived time.Time, ok bool) {
+	control := make([]byte, 64)
+	for len(message) > 0 {
+		var n int
+		var readErr error
+		err := raw.Read(func(fd uintptr) bool {
+			n, _, _, _, readErr = unix.Recvmsg(int(fd), message, control, 0)
+			return !errors.Is(readErr, unix.EAGAIN)
+		})
+		if err != nil || readErr != nil || n == 0 {
+			return time.Time{}, false
+		}
+		message = message[n:]
+	}
+	return kernelTime(control), true
 }
 
 // SetOption sets a socket option that is a number.
@@ -145,35 +161,36 @@ func (f *Flow) Next(size int) []byte {
 	packet := make([]byte, size)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	copy(packet, spread(len(f.sent)))
-	f.sent = append(f.sent, time.Now())
-	binary.LittleEndian.PutUint64(packet[4:], uint64(f.sent[len(f.sent)-1].UnixNano()))
+	copy(packet, encodeNumber(len(f.sent)))
+	now := time.Now()
+	f.sent = append(f.sent, now)
+	binary.LittleEndian.PutUint64(packet[4:], uint64(now.UnixNano()))
 	return packet
 }
 
-// spread numbers packets with a hex digit to a byte, so that acknowledging them takes only 16 code words.
-func spread(seq int) []byte {
+// encodeNumber writes a hex digit to a byte, so that acknowledging a packet takes only 16 code words.
+func encodeNumber(seq int) []byte {
 	return []byte{byte(seq & 15), byte(seq >> 4 & 15), byte(seq >> 8 & 15), byte(seq >> 12)}
 }
 
-func gather(packet []byte) int {
+func decodeNumber(packet []byte) int {
 	return int(packet[0]) | int(packet[1])<<4 | int(packet[2])<<8 | int(packet[3])<<12
 }
 
 // Send sends the next packet.
 func (f *Flow) Send(size int) {
-	if f.write(f.Next(size)) != nil {
+	if err := f.write(f.Next(size)); err != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.refused++
 	}
 }
 
-func (f *Flow) note(packet []byte, at time.Time) {
+func (f *Flow) recordArrival(packet []byte, at time.Time) {
 	sent := time.Unix(0, int64(binary.LittleEndian.Uint64(packet[4:])))
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.arrivals = append(f.arrivals, arrival{gather(packet), sent, at.Sub(sent)})
+	f.arrivals = append(f.arrivals, arrival{decodeNumber(packet), sent, at.Sub(sent)})
 }
 
 // Play sends a packet on each flow, back to back, at the given rate: as a game server does.
@@ -188,14 +205,17 @@ func Play(t T, hertz, size int, flows ...*Flow) (stop func()) {
 
 // Repeat calls f at the given rate, until stop is called or the test ends.
 func Repeat(t T, hertz int, f func()) (stop func()) {
-	done, ended := make(chan struct{}), make(chan struct{})
+	done := make(chan struct{})
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for tick := time.Tick(time.Second / time.Duration(hertz)); ; f() {
+		tick := time.Tick(time.Second / time.Duration(hertz))
+		for {
 			select {
 			case <-done:
 				return
 			case <-tick:
+				f()
 			}
 		}
 	}()

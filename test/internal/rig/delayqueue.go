@@ -1,0 +1,68 @@
+package rig
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+// delayQueue is one direction of a line. It delivers packets in order, each after the delay, and may lose some.
+type delayQueue struct {
+	ctx     context.Context
+	waiting chan delivery
+
+	mu        sync.Mutex
+	delay     time.Duration
+	loseOneIn int64
+	random    *rand.Rand
+}
+
+type delivery struct {
+	due  time.Time
+	send func()
+}
+
+// newDelayQueue works until ctx ends. The source decides which packets are lost.
+func newDelayQueue(ctx context.Context, source rand.Source) *delayQueue {
+	q := &delayQueue{ctx: ctx, waiting: make(chan delivery, 4096), random: rand.New(source)}
+	go q.deliver()
+	return q
+}
+
+func (q *delayQueue) lengthen(d time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.delay += d
+}
+
+func (q *delayQueue) lose(oneIn int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.loseOneIn = int64(oneIn)
+}
+
+// add takes the function that sends a packet on.
+func (q *delayQueue) add(send func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.loseOneIn > 0 && q.random.Int64N(q.loseOneIn) == 0 {
+		return
+	}
+	select {
+	case q.waiting <- delivery{time.Now().Add(q.delay), send}:
+	case <-q.ctx.Done():
+	}
+}
+
+func (q *delayQueue) deliver() {
+	for {
+		select {
+		case next := <-q.waiting:
+			time.Sleep(time.Until(next.due))
+			next.send()
+		case <-q.ctx.Done():
+			return
+		}
+	}
+}
