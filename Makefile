@@ -106,7 +106,7 @@ test-games: test-tools build
 	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine' ./test/games
 
 test-games-quick: test-tools build
-	@$(ROOT_TEST) -v -run '^TestWireAgainstRconInUserSpace$$' ./test/games
+	@$(ROOT_TEST) -v -run '^(TestWireAgainstRconInUserSpace|TestAFullServerIsEqualized)$$' ./test/games
 
 test-games-userspace: test-tools build
 	@$(ROOT_TEST) -v -skip '^TestEngine|OnFQ$$' ./test/games

@@ -1,6 +1,6 @@
 package vm_test
 
-// quick is what `make test` runs on fq: the traps that the user-space hold cannot show, and one whole match.
+// quick is what `make test` runs on fq: the traps that the user-space hold cannot show, and whole cycles of the agent.
 var quick = []string{
 	"TestAutoPicksFQAndNeedsOnlyTwoCapabilities",
 	"TestAFullServerLosesNothingWhileDelaysChange",
@@ -11,6 +11,16 @@ var quick = []string{
 	"TestAMultiQueueDeviceIsHeldAndRestored",
 	"TestAStopLosesNoHeldPacketAndLeavesTheHostAsItWas",
 	"TestPlayersDoNotShareAQueueInFQ",
+	"TestMoreThanFQsDefaultLimitCanBeHeld",
+	"TestUDPIsHeldOverIPv4AndIPv6",
+	"TestUDPSegmentationOffloadIsHeld",
+	"TestADepartureTimeIsKeptOnlyIfItIsNear",
+	"TestOtherTrafficIsUntouched",
+	"TestForwardedTrafficIsHeld",
+	"TestDelaysEndByThemselvesWhenTheAgentIsKilledOrHangs",
+	"TestAFailedUpgradeLeavesNoBrokenDatapath",
+	"TestTheNearerPlayerIsDelayedUntilTheSlowestLeaves",
+	"TestWireTimingLevelsBothHeaderFormsAndOneAddress",
 }
 
 // onlyOn has the tests that run on one kernel. Emulation is slow, and they are about the agent rather than the kernel.
