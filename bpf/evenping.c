@@ -22,7 +22,7 @@ const volatile __u64 hash_seed;
 const enum limit *export_limit;
 const enum shape *export_shape;
 const enum ack *export_ack;
-const struct relay_header *export_relay_header;
+const struct hold_header *export_relay_header;
 
 static __always_inline __u64 mix(__u64 hash, __u64 word)
 {
@@ -53,7 +53,7 @@ GLOBAL int read_clock(struct __sk_buff *skb, struct clock *clock)
 	// A forwarded packet can carry a wall-clock time, decades ahead of ours.
 	clock->start = paced > now && paced - now <= MAX_DELAY_NS ? paced : now;
 	clock->released = released - MIN(released, RELEASE_MARGIN_NS);
-	clock->stalled = called > released && called + RELAY_LEASE_NS <= now;
+	clock->stalled = called > released && called + HOLD_TIMEOUT_NS <= now;
 	return 0;
 }
 
@@ -141,7 +141,7 @@ static __always_inline int send(struct __sk_buff *skb)
 	struct clock clock = {};
 	read_clock(skb, &clock);
 
-	__u64 sequence = port.format == FORMAT_STREAM ? read_segment(skb, &p) : read_sequence(skb, &p, port.format);
+	__u64 sequence = port.format == FORMAT_TCP ? read_segment(skb, &p) : read_sequence(skb, &p, port.format);
 	struct key flow = p.key;
 	__u64 departure = depart(&flow, &clock, sequence & IN_GAME, p.length, false);
 	if (departure == NO_WISH) {
@@ -149,7 +149,7 @@ static __always_inline int send(struct __sk_buff *skb)
 
 		departure = known ? depart(&flow, &clock, sequence & IN_GAME, p.length, true) : 0;
 	}
-	if (port.format == FORMAT_STREAM && sequence)
+	if (port.format == FORMAT_TCP && sequence)
 		send_segment(skb, &p, sequence, departure ?: clock.start);
 	else if (sequence & SEQUENCE_BITS)
 		send_datagram(&p, sequence, departure ?: clock.start);
@@ -169,7 +169,7 @@ static __always_inline int receive(struct __sk_buff *skb)
 
 	p.key = reverse(&p.key);
 	struct port port = find_port(&p.key);
-	if (port.format == FORMAT_STREAM)
+	if (port.format == FORMAT_TCP)
 		receive_segment(skb, &p);
 	else if (port.format != FORMAT_OPAQUE)
 		receive_datagram(skb, &p, port.format);
@@ -206,8 +206,8 @@ int evenping_ingress_copying(struct __sk_buff *skb)
 SEC("tc")
 int evenping_relay(struct __sk_buff *skb)
 {
-	// A relay_header, as words.
-	__u64 header[2] = { skb->tstamp, (__u64)RELAY_MAGIC << 32 };
+	// A hold_header, as words.
+	__u64 header[2] = { skb->tstamp, (__u64)HOLD_MAGIC << 32 };
 
 	// The device's own frames, such as router solicitations, have no stamp.
 	if (!header[0])

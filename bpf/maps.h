@@ -31,18 +31,18 @@ enum limit {
 	// Charged on top of a packet's length, so a budget bounds packets too.
 	PACKET_OVERHEAD = 512,
 	// The relay gets no more packets once one has waited this long for it to wake.
-	RELAY_LEASE_NS = 200000000,
+	HOLD_TIMEOUT_NS = 200000000,
 	// How late fq or the relay may release a packet without being overtaken.
 	RELEASE_MARGIN_NS = 2000000,
 	// Lets the relay notice that its own filter is gone.
-	RELAY_MAGIC = 0x676e6970,
+	HOLD_MAGIC = 0x676e6970,
 	SENT_RING = 64,
 	SAMPLE_RING = 32,
 };
 
 enum protocol { PROTOCOL_ANY = 0, PROTOCOL_TCP = 6, PROTOCOL_UDP = 17 };
 
-enum format { FORMAT_OPAQUE, FORMAT_QUAKE3, FORMAT_NETCHAN, FORMAT_COD, FORMAT_STREAM };
+enum format { FORMAT_OPAQUE, FORMAT_QUAKE3, FORMAT_NETCHAN, FORMAT_COD, FORMAT_TCP };
 
 // How a sample was acknowledged: along with data, or by a bare TCP segment, for one message or more.
 enum ack { ACK_CARRIED, ACK_OF_ONE, ACK_OF_MANY };
@@ -92,7 +92,7 @@ struct ports {
 };
 
 // A TCP connection's segments. Those from answered up to sent are in the ring.
-struct stream {
+struct tcp_timing {
 	__u64 highest;
 	__u64 sent;
 	__u64 answered;
@@ -110,7 +110,7 @@ struct timing {
 	__u64 sequence;
 	__u64 acknowledged;
 	__u64 form;
-	struct stream stream;
+	struct tcp_timing tcp;
 	// Of samples ever taken.
 	__u64 count;
 	// The ack << 60 | the time since the client's previous packet << 32 | the round trip, in microseconds.
@@ -178,7 +178,7 @@ struct counters {
 };
 
 // Precedes each packet that the relay reads.
-struct relay_header {
+struct hold_header {
 	__u64 departure_ns;
 	__be16 vlan_protocol;
 	__u16 vlan_tag;

@@ -65,7 +65,7 @@ static __always_inline void note_opening(const struct key *flow, __u64 end, __u6
 
 	struct flow *earlier = bpf_map_lookup_elem(&flows, flow); // a connection from the same port
 	if (earlier)
-		earlier->timing.stream.sent = earlier->timing.stream.answered = 0;
+		earlier->timing.tcp.sent = earlier->timing.tcp.answered = 0;
 }
 
 // For a connection that is older than the agent, a socket on this host still knows.
@@ -104,7 +104,7 @@ GLOBAL int send_segment(struct __sk_buff *skb, struct packet *p, __u64 sequence,
 	if (!flow)
 		return 0;
 
-	struct stream *s = &flow->timing.stream;
+	struct tcp_timing *s = &flow->timing.tcp;
 	if (!s->sent) {
 		s->certain_us = certain_round_trip(skb, &key);
 	} else if (ahead(end, s->highest) - 1 >= MAX_IN_FLIGHT) {
@@ -150,7 +150,7 @@ GLOBAL __u64 count_covered(struct packet *p, __u64 acknowledgement)
 		return 0;
 
 	struct timing *timing = &flow->timing;
-	__u64 first = timing->stream.answered, pending = timing->stream.sent - first, covered = 0;
+	__u64 first = timing->tcp.answered, pending = timing->tcp.sent - first, covered = 0;
 #pragma unroll
 	for (__u64 step = MAX_ACKNOWLEDGED / 2; step; step /= 2) {
 		__u64 i = covered + step - 1, end = *sent(timing, first + i) >> 32;
@@ -163,7 +163,7 @@ GLOBAL __u64 count_covered(struct packet *p, __u64 acknowledgement)
 static __always_inline void note_acknowledgement(struct packet *p, struct timing *timing, __u64 acknowledgement,
 						 bool bare, __u64 now)
 {
-	struct stream *s = &timing->stream;
+	struct tcp_timing *s = &timing->tcp;
 
 	if (ahead(s->highest, acknowledgement) >= MAX_IN_FLIGHT)
 		return;
@@ -187,7 +187,7 @@ GLOBAL int receive_segment(struct __sk_buff *skb, struct packet *p)
 	bool bare = p->ip_length == p->transport_offset + tcp_header_len(p) && !(tcp_flags(p) & TCP_FIN);
 	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 
-	if (flow && flow->timing.stream.sent)
+	if (flow && flow->timing.tcp.sent)
 		note_acknowledgement(p, &flow->timing, acknowledgement, bare, now);
 	else
 		finish_handshake(&key, acknowledgement, now);

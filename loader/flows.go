@@ -2,10 +2,12 @@ package loader
 
 import (
 	"iter"
-	"math"
 	"net/netip"
 	"slices"
 	"time"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/flows"
 )
 
 // Flow is what the program has seen of the packets to one client.
@@ -28,14 +30,14 @@ type Flow struct {
 	// Resent counts the TCP segments that were sent again, since the Maintain before.
 	Resent uint16
 
-	samples []uint64
+	samples []flows.Sample
 }
 
 // Samples are the newest round trips timed since the Maintain before. The next Maintain overwrites them.
 func (f *Flow) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
-		for _, word := range f.samples {
-			if !yield(unpackSample(word)) {
+		for _, s := range f.samples {
+			if !yield(Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack())}) {
 				return
 			}
 		}
@@ -55,65 +57,36 @@ type Ack uint8
 
 const (
 	// Carried is along with the client's next own packet.
-	Carried Ack = iota
+	Carried = Ack(bpfobj.CAckACK_CARRIED)
 	// BareOfOne is by a TCP segment without data, for one message.
-	BareOfOne
+	BareOfOne = Ack(bpfobj.CAckACK_OF_ONE)
 	// BareOfMany is the same, for several messages that left at different times.
-	BareOfMany
+	BareOfMany = Ack(bpfobj.CAckACK_OF_MANY)
 )
 
 // AppendFlows appends the flows to a client as of the last Maintain, in the order of their addresses.
 // Port 0 is any port, and the zero client is everyone.
-func (d *Datapath) AppendFlows(flows []Flow, from Source, client netip.AddrPort) []Flow {
+func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) []Flow {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
-	first, key := len(flows), from.to(client)
-	d.flows.visit(key, func(e *entry) { flows = append(flows, e.flow(d.flows.swept, d.flows.samples)) })
-	if len(flows) > first+1 {
-		slices.SortFunc(flows[first:], func(a, b Flow) int { return a.Client.Compare(b.Client) })
+	first := len(dst)
+	d.flows.Visit(from.forMaps().To(client), func(f *flows.Flow) {
+		dst = append(dst, Flow{
+			Client:     f.Key.ClientAddr(),
+			Packets:    f.Packets,
+			Stamped:    f.Stamped,
+			Idle:       f.Idle(),
+			Gap:        f.Gap,
+			Identity:   f.Identity,
+			Identified: f.Identified,
+			Certain:    f.Certain(),
+			Resent:     f.Resent,
+			samples:    d.flows.Samples(f),
+		})
+	})
+	if len(dst) > first+1 {
+		slices.SortFunc(dst[first:], func(a, b Flow) int { return a.Client.Compare(b.Client) })
 	}
-	return flows
-}
-
-// entry is a flow as it was last read. There can be very many, so it is kept small.
-type entry struct {
-	next *entry // in the last sweep
-	key  flowKey
-
-	packets, timed            uint64
-	stamped, gap, seen, swept time.Duration
-	certainUs, resentInAll    uint32
-	firstSample               uint32
-	identity, resent, samples uint16
-	identified                bool
-}
-
-func (e *entry) flow(now time.Duration, samples []uint64) Flow {
-	return Flow{
-		Client: e.key.client(), Packets: e.packets, Stamped: e.stamped, Idle: max(0, now-e.seen), Gap: e.gap,
-		Identity: e.identity, Identified: e.identified, Certain: time.Duration(e.certainUs) * time.Microsecond,
-		Resent: e.resent, samples: samples[e.firstSample:][:e.samples],
-	}
-}
-
-// update appends the new samples.
-func (e *entry) update(value *flowValue, now time.Duration, samples []uint64) []uint64 {
-	if e.gap = 0; e.swept != 0 && e.packets < value.Packets {
-		e.gap = (value.SeenNs - e.seen) / time.Duration(value.Packets-e.packets)
-	}
-	e.packets, e.stamped, e.seen, e.swept = value.Packets, value.StampedNs, value.SeenNs, now
-
-	t := &value.Timing
-	fresh := min(t.Count-min(e.timed, t.Count), sampleRing)
-	e.firstSample, e.samples = uint32(len(samples)), uint16(fresh)
-	for n := t.Count - fresh; n < t.Count; n++ {
-		samples = append(samples, t.Samples[n%sampleRing])
-	}
-	e.timed, e.identity, e.identified = t.Count, uint16(t.Identity), t.Sequence != 0
-	if e.certainUs = 0; t.Stream.CertainUs < math.MaxInt32 { // a socket without a sample has all ones
-		e.certainUs = t.Stream.CertainUs
-	}
-	e.resent, e.resentInAll = uint16(min(t.Stream.Resent-e.resentInAll, sampleRing)), t.Stream.Resent
-	return samples
+	return dst
 }

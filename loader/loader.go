@@ -9,28 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-)
-
-// MaxDelay is the most that the kernel holds a packet, all delays together.
-const MaxDelay = time.Second
-
-// With the slowest slew and the longest hold, the last delay ends 19 s after the last renewal.
-const leaseTime = 10 * time.Second
-
-// How long the longest delay takes to ramp down and drain.
-const longestRamp = (slew + 1) * MaxDelay
-
-// Backend is what holds stamped packets.
-type Backend string
-
-const (
-	// Auto picks FQ where it can, and Userspace elsewhere.
-	Auto Backend = "auto"
-	// FQ holds packets in the kernel's fq qdisc.
-	FQ Backend = "fq"
-	// Userspace holds packets in this process.
-	Userspace Backend = "userspace"
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+	"evenping/loader/internal/device"
+	"evenping/loader/internal/flows"
+	"evenping/loader/internal/netdev"
+	"evenping/loader/internal/program"
+	"evenping/loader/internal/rules"
 )
 
 // Options say where to attach.
@@ -44,20 +30,18 @@ type Options struct {
 	Notify func(message string)
 }
 
+func (o Options) forDevices() device.Options {
+	return device.Options{Backend: device.Backend(o.Backend), Notify: o.Notify}
+}
+
 // Datapath is the running datapath. Its methods are safe for concurrent use.
 type Datapath struct {
 	mu      sync.Mutex
-	devices []*device
-	notices notices
-	maps    mapSet // those that all devices share
-
-	ports        map[gameKey]*port
-	delays, lags map[Source]*ruleSet
-	changes      changes       // only room to work in
-	generation   word          // raising it has each flow look its rules up anew
-	shapes       uint64        // as in the lag_shapes map
-	lagsSet      time.Duration // when a lag may last have been cleared
-	flows        flowTable
+	devices []*device.Device
+	monitor *netdev.Monitor
+	maps    bpfmaps.Set // those that all devices share
+	rules   *rules.Rules
+	flows   *flows.Table
 }
 
 // Open attaches to the devices. If the agent before has left its maps pinned, its delays go on
@@ -66,14 +50,11 @@ type Datapath struct {
 // All that can fail is tried before anything is changed, as far as that is possible. After a later
 // failure the devices are restored.
 func Open(opts Options) (*Datapath, error) {
-	devices, err := claimDevices(opts)
+	devices, err := lockDevices(opts)
 	if err != nil {
 		return nil, err
 	}
-	d := &Datapath{
-		devices: devices, ports: map[gameKey]*port{},
-		delays: map[Source]*ruleSet{}, lags: map[Source]*ruleSet{}, flows: flowTable{ports: map[uint16][]*entry{}},
-	}
+	d := &Datapath{devices: devices}
 	inherited, err := d.prepare(opts.Players)
 	if err != nil {
 		return nil, errors.Join(err, d.release())
@@ -84,53 +65,63 @@ func Open(opts Options) (*Datapath, error) {
 	return d, nil
 }
 
+// prepare does all that leaves the host unchanged. It reports whether the maps are those of the agent before.
 func (d *Datapath) prepare(players int) (inherited bool, err error) {
-	if err := checkOneHookPerPath(d.devices); err != nil {
+	if err := netdev.CheckNotStacked(linksOf(d.devices)); err != nil {
 		return false, err
 	}
-	if d.notices, err = openNotices(); err != nil {
+	d.monitor, err = netdev.NewMonitor()
+	if err != nil {
 		return false, err
 	}
-	for _, dev := range d.devices {
-		if err := dev.survey(); err != nil {
-			return false, fmt.Errorf("%s: %w", dev.name, err)
+	if err := d.eachDevice((*device.Device).Plan); err != nil {
+		return false, err
+	}
+
+	d.maps = device.InheritMaps(d.devices, players)
+	inherited = d.maps != nil
+	if !inherited {
+		d.maps, err = bpfmaps.New(players)
+		if err != nil {
+			return false, program.Explain(err)
 		}
 	}
-	if d.maps = inheritMaps(d.devices, players); d.maps != nil {
-		inherited = true
-	} else if d.maps, err = newSharedMaps(players); err != nil {
+	d.flows = flows.NewTable(d.maps)
+	d.rules, err = rules.New(d.maps)
+	if err != nil {
 		return false, err
 	}
-	if d.generation, err = mapWord(d.maps[generationMap]); err != nil {
-		return false, err
-	}
-	for _, dev := range d.devices {
-		if err := dev.load(d.maps); err != nil {
-			return false, fmt.Errorf("%s: %w", dev.name, err)
-		}
-	}
-	return inherited, nil
+	return inherited, d.eachDevice(func(dev *device.Device) error { return dev.Load(d.maps) })
 }
 
+// takeOver goes on with the delays of the agent before, or ends them, and attaches our programs.
 func (d *Datapath) takeOver(inherited bool) error {
 	for _, dev := range d.devices {
-		dev.owned = dev.leftovers != nil
+		dev.AdoptLeftovers()
 	}
 	var err error
 	if inherited {
-		err = d.readRules()
+		err = d.rules.Restore()
 	} else {
-		err = endOldDelays(d.devices)
+		err = device.EndOldDelays(d.devices)
 	}
 	if err != nil {
 		return err
 	}
-	for _, dev := range d.devices {
-		if err := dev.attach(); err != nil {
-			return fmt.Errorf("%s: %w", dev.name, err)
-		}
+	if err := d.eachDevice((*device.Device).Attach); err != nil {
+		return err
 	}
 	return d.Maintain()
+}
+
+// eachDevice stops at the first error, and names its device.
+func (d *Datapath) eachDevice(step func(*device.Device) error) error {
+	for _, dev := range d.devices {
+		if err := step(dev); err != nil {
+			return fmt.Errorf("%s: %w", dev.Name(), err)
+		}
+	}
+	return nil
 }
 
 // Maintain renews the lease, reads and sweeps the flows, and checks and repairs the devices.
@@ -139,23 +130,15 @@ func (d *Datapath) Maintain() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
-	changed := d.notices.take()
+	changed := d.monitor.Changed()
 	for _, dev := range d.devices {
-		dev.check(d.maps, changed)
+		dev.Check(d.maps, changed)
 	}
-	return errors.Join(d.setLease(monotonic()+leaseTime), d.sweep(), d.dropUnusedShapes(), d.dropUnusedPorts())
-}
-
-// Devices reports on each device as of the last Maintain.
-func (d *Datapath) Devices() []Device {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-
-	reports := make([]Device, len(d.devices))
-	for i, dev := range d.devices {
-		reports[i] = dev.report
-	}
-	return reports
+	return errors.Join(
+		bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]),
+		d.flows.Sweep(),
+		d.rules.Prune(),
+	)
 }
 
 // Close ramps all delays down, waits for held packets, and restores the devices.
@@ -170,14 +153,14 @@ func (d *Datapath) Shutdown(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
-	// The lease ends first, so a flow read afterwards can only fall.
-	leaseErr := d.setLease(0)
-	end, err := d.endOfDelays()
+	// The lease ends first, so the delay of a flow that is read afterwards can only fall.
+	leaseErr := bpfmaps.EndLease(d.maps[bpfobj.CMapLease])
+	end, readErr := d.flows.EndOfDelays()
 	select {
-	case <-time.After(end - monotonic()):
+	case <-time.After(end - clock.Now()):
 	case <-ctx.Done():
 	}
-	return errors.Join(leaseErr, err, d.release())
+	return errors.Join(leaseErr, readErr, d.release())
 }
 
 // CanDetach returns why the delays could not go on without this process, or nil.
@@ -186,11 +169,8 @@ func (d *Datapath) CanDetach() error {
 	defer d.mu.Unlock()
 
 	for _, dev := range d.devices {
-		if dev.relay != nil {
-			return fmt.Errorf("the packets of %s are held in this process", dev.name)
-		}
-		if !dev.pinned {
-			return fmt.Errorf("the maps of %s are not pinned", dev.name)
+		if err := dev.CanDetach(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -202,36 +182,18 @@ func (d *Datapath) Detach() error {
 	defer d.mu.Unlock()
 
 	for _, dev := range d.devices {
-		dev.owned = false
+		dev.SkipRestore()
 	}
-	return errors.Join(d.setLease(monotonic()+leaseTime), d.release())
+	return errors.Join(bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]), d.release())
 }
 
+// release closes whatever has been opened.
 func (d *Datapath) release() error {
-	d.generation.close()
-	d.notices.close()
-	return errors.Join(closeAll(d.devices), d.maps.close())
-}
-
-func (d *Datapath) setLease(until time.Duration) error {
-	if err := writeCell(d.maps[leaseMap], uint64(until)); err != nil {
-		return fmt.Errorf("writing the lease: %w", err)
+	if d.rules != nil {
+		d.rules.Close()
 	}
-	return nil
-}
-
-// monotonic reads the clock that the programs use. Go reads it without a system call, but hides its origin.
-func monotonic() time.Duration { return time.Since(boot) }
-
-var boot = func() time.Time {
-	var closest time.Time
-	// A thread can be preempted between its two readings, but not every time.
-	for range 8 {
-		var ts unix.Timespec
-		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // cannot fail for this clock
-		if origin := time.Now().Add(-time.Duration(ts.Nano())); closest.IsZero() || origin.Before(closest) {
-			closest = origin
-		}
+	if d.monitor != nil {
+		d.monitor.Close()
 	}
-	return closest
-}()
+	return errors.Join(device.CloseAll(d.devices), d.maps.Close())
+}

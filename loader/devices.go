@@ -1,0 +1,150 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"evenping/loader/internal/device"
+	"evenping/loader/internal/netdev"
+)
+
+// Backend is what holds stamped packets.
+type Backend string
+
+const (
+	// Auto picks FQ where it can, and Userspace elsewhere.
+	Auto Backend = "auto"
+	// FQ holds packets in the kernel's fq qdisc.
+	FQ = Backend(device.FQ)
+	// Userspace holds packets in this process.
+	Userspace = Backend(device.Userspace)
+)
+
+// Device is the state of one network interface.
+type Device struct {
+	Name    string
+	Backend Backend
+	// Why says why the backend is not fq.
+	Why string
+	// Fault, unless empty, says why stamped packets are not being held.
+	Fault string
+	// Warning, unless empty, names something that may keep packets from the program.
+	Warning string
+
+	// Held counts packets stamped for later.
+	Held uint64
+	// Shortened counts packets held for less, their flow being over its budget.
+	Shortened uint64
+	// Unheld counts packets sent at once, where holding might have lost them.
+	Unheld uint64
+	// Dropped counts packets that fq dropped or the user-space hold could not send.
+	Dropped uint64
+	// Unlearned counts packets whose flow found no room, in a full map or past a TCP game's MaxPlayers.
+	Unlearned uint64
+	// Repairs counts the times that the filters or the qdiscs had to be put back.
+	Repairs uint64
+}
+
+func deviceOf(status device.Status) Device {
+	return Device{
+		Name:      status.Name,
+		Backend:   Backend(status.Backend),
+		Why:       status.Why,
+		Fault:     status.Fault,
+		Warning:   status.Warning,
+		Held:      status.Counters.Held,
+		Shortened: status.Counters.Shortened,
+		Unheld:    status.Counters.Unheld,
+		Dropped:   status.Dropped,
+		Unlearned: status.Counters.Unlearned,
+		Repairs:   status.Repairs,
+	}
+}
+
+// Devices reports on each device as of the last Maintain.
+func (d *Datapath) Devices() []Device {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	devices := make([]Device, len(d.devices))
+	for i, dev := range d.devices {
+		devices[i] = deviceOf(dev.Status())
+	}
+	return devices
+}
+
+// WhyUnseen says what the routes give away about a player whose packets the program does not see, or "".
+func (d *Datapath) WhyUnseen(player netip.Addr) string {
+	routes, err := netlink.RouteGet(player.AsSlice())
+	if err != nil || len(routes) == 0 {
+		return ""
+	}
+	if routes[0].Type == unix.RTN_LOCAL {
+		return "the address is this host's own, so a proxy is in between, such as Docker's userland proxy"
+	}
+	link, err := netlink.LinkByIndex(routes[0].LinkIndex)
+	if err != nil {
+		return ""
+	}
+	name := link.Attrs().Name
+	if slices.ContainsFunc(d.Devices(), func(dev Device) bool { return dev.Name == name }) {
+		return ""
+	}
+	return fmt.Sprintf("its route leads through %s: check interface", name)
+}
+
+// Cleanup removes what a killed agent left on the named devices, or on all if
+// none is named. It returns the devices on which it found something.
+func Cleanup(names []string, notify func(message string)) (cleaned []string, err error) {
+	if err := CheckPrivilege(); err != nil {
+		return nil, err
+	}
+	links, err := netdev.All()
+	if len(names) > 0 {
+		links, err = netdev.Find(names)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range links {
+		found, cleanErr := device.Clean(link, notify)
+		if found && cleanErr == nil {
+			cleaned = append(cleaned, link.Attrs().Name)
+		}
+		err = errors.Join(err, cleanErr)
+	}
+	return cleaned, err
+}
+
+// lockDevices locks all the devices, or none.
+func lockDevices(opts Options) ([]*device.Device, error) {
+	if err := CheckPrivilege(); err != nil {
+		return nil, err
+	}
+	links, err := netdev.Find(opts.Interfaces)
+	if err != nil {
+		return nil, err
+	}
+	var devices []*device.Device
+	for _, link := range links {
+		dev, err := device.Lock(link, opts.forDevices())
+		if err != nil {
+			return nil, errors.Join(err, device.CloseAll(devices))
+		}
+		devices = append(devices, dev)
+	}
+	return devices, nil
+}
+
+func linksOf(devices []*device.Device) []netlink.Link {
+	links := make([]netlink.Link, len(devices))
+	for i, dev := range devices {
+		links[i] = dev.Link()
+	}
+	return links
+}

@@ -1,0 +1,102 @@
+// Package bpfmaps makes the BPF maps that all devices share, and has the means to read and write them.
+package bpfmaps
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/cilium/ebpf"
+
+	"evenping/internal/bpfobj"
+)
+
+// LayoutVersion changes with the layout or the meaning of any shared map.
+const LayoutVersion = uint64(bpfobj.CLimitLAYOUT_VERSION)
+
+// Shared names the maps that all devices share, and that one agent hands to the next.
+// The layout comes first: it says whether the others are those of this version.
+var Shared = []string{
+	bpfobj.CMapLayout,
+	bpfobj.CMapLease,
+	bpfobj.CMapGames,
+	bpfobj.CMapGamePorts,
+	bpfobj.CMapDelays,
+	bpfobj.CMapLags,
+	bpfobj.CMapLagShapes,
+	bpfobj.CMapGeneration,
+	bpfobj.CMapFlows,
+	bpfobj.CMapFlowCounts,
+	bpfobj.CMapHandshakes,
+	bpfobj.CMapQuake3Code,
+}
+
+// perPlayer names the maps that have an entry for each player.
+var perPlayer = []string{bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts}
+
+// Set is maps by their names.
+type Set map[string]*ebpf.Map
+
+// New makes the shared maps no larger than needed, since each sweep visits every bucket of a map.
+func New(players int) (Set, error) {
+	spec, err := bpfobj.LoadC()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range perPlayer {
+		spec.Maps[name].MaxEntries += uint32(players)
+	}
+	layout := bpfobj.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
+	spec.Maps[bpfobj.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}
+	code := spec.Maps[bpfobj.CMapQuake3Code]
+	for bits, entry := range quake3Decoder() {
+		code.Contents = append(code.Contents, ebpf.MapKV{Key: uint32(bits), Value: entry})
+	}
+
+	set := Set{}
+	for _, name := range Shared {
+		m, err := ebpf.NewMap(spec.Maps[name])
+		if err != nil {
+			return nil, errors.Join(err, set.Close())
+		}
+		set[name] = m
+	}
+	return set, nil
+}
+
+// Open gets the shared maps of an earlier agent from a function that opens one, and checks their layout.
+func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
+	set := Set{}
+	for _, name := range Shared {
+		m, err := open(name)
+		if err != nil {
+			return nil, errors.Join(err, set.Close())
+		}
+		set[name] = m
+		if name != bpfobj.CMapLayout {
+			continue
+		}
+		layout, err := set.Layout()
+		if err != nil || layout.Version != LayoutVersion {
+			err = fmt.Errorf("their layout is version %d, and this agent's %d", layout.Version, LayoutVersion)
+			return nil, errors.Join(err, set.Close())
+		}
+	}
+	return set, nil
+}
+
+// Layout reads the maps' version, and the seed of the flows' hashes.
+func (s Set) Layout() (bpfobj.CLayout, error) {
+	var layout bpfobj.CLayout
+	err := s[bpfobj.CMapLayout].Lookup(OnlyKey, &layout)
+	return layout, err
+}
+
+// Close closes our descriptors. Programs and pins keep the maps alive.
+func (s Set) Close() error {
+	var err error
+	for _, m := range s {
+		err = errors.Join(err, m.Close())
+	}
+	return err
+}

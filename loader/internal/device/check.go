@@ -1,0 +1,146 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/filter"
+	"evenping/loader/internal/qdisc"
+)
+
+// Status is a device's state. loader.Device explains the fields.
+type Status struct {
+	Name    string
+	Backend Backend
+	Why     string
+	Fault   string
+	Warning string
+
+	// Counters are the programs' totals over all processors.
+	Counters bpfobj.CCounters
+	Dropped  uint64
+	Repairs  uint64
+}
+
+// Status reports on the device as of the last Check.
+func (d *Device) Status() Status {
+	status := d.status
+	status.Name = d.name
+	return status
+}
+
+// repairable marks a fault that attaching again can end.
+type repairable struct{ error }
+
+// Check looks for the ways in which the delay vanishes while stamps go on, and repairs what it can.
+// The caller says whether the kernel has reported a change to any device, qdisc or filter.
+func (d *Device) Check(shared bpfmaps.Set, changed bool) {
+	err := d.findFault(changed || d.status.Fault != "")
+	if errors.As(err, new(repairable)) {
+		err = d.repair(err, shared)
+	}
+	d.status.Fault = ""
+	if err != nil {
+		d.status.Fault = err.Error()
+	}
+}
+
+func (d *Device) findFault(changed bool) error {
+	d.status.Warning = ""
+	before := d.status.Counters
+	now, err := d.readCounters()
+	if err != nil {
+		return err
+	}
+	d.status.Counters = now
+	if changed {
+		if err := d.checkFilters(); err != nil {
+			return err
+		}
+	}
+	d.status.Warning = d.warning(now.Unlearned > before.Unlearned)
+	if d.hold != nil {
+		return d.checkHold()
+	}
+	return d.checkFQ(now.Held - before.Held)
+}
+
+// checkFilters looks at what cannot change without a notification from the kernel.
+func (d *Device) checkFilters() error {
+	egress, earlier, err := filter.Find(d.link, filter.Egress)
+	if err != nil && !errors.Is(err, unix.ENODEV) {
+		return err
+	}
+	if egress == nil {
+		return repairable{errors.New("the filter or the device has been removed")}
+	}
+	d.earlierFilters = earlier
+
+	if d.hasIngress {
+		ingress, _, err := filter.Find(d.link, filter.Ingress)
+		if ingress == nil && err == nil {
+			return repairable{errors.New("the ingress filter has been removed")}
+		}
+	}
+	if d.hold != nil {
+		if err := d.hold.CheckTAP(); err != nil {
+			return repairable{err}
+		}
+	}
+	return nil
+}
+
+func (d *Device) checkHold() error {
+	d.status.Dropped += d.hold.TakeDropped()
+	if err := d.hold.Err(); err != nil {
+		return repairable{err}
+	}
+	return nil
+}
+
+func (d *Device) checkFQ(stamped uint64) error {
+	dropped, err := d.fq.Check(d.ifindex, stamped)
+	d.status.Dropped += dropped
+	if errors.Is(err, qdisc.ErrMissing) || errors.Is(err, qdisc.ErrLowered) {
+		return repairable{err}
+	}
+	return err
+}
+
+func (d *Device) warning(flowsFoundNoRoom bool) string {
+	if flowsFoundNoRoom {
+		return fmt.Sprintf("some players are left alone: the maps are full, or a TCP game has over %d connections",
+			bpfobj.CLimitCONNECTION_QUOTA)
+	}
+	if !d.hasIngress {
+		return "another ingress filter has priority 1, so round trips are not timed on the wire"
+	}
+	return d.warnOfEarlierPrograms()
+}
+
+func (d *Device) warnOfEarlierPrograms() string {
+	earlier := d.earlierFilters + filter.CountTCX(d.ifindex)
+	if earlier == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d other egress program(s) run first; what they accept is not delayed", earlier)
+}
+
+func (d *Device) readCounters() (bpfobj.CCounters, error) {
+	var total bpfobj.CCounters
+	var perCPU []bpfobj.CCounters
+	if err := d.objects.Maps[bpfobj.CMapCounters].Lookup(bpfmaps.OnlyKey, &perCPU); err != nil {
+		return total, fmt.Errorf("reading the counters: %w", err)
+	}
+	for _, c := range perCPU {
+		total.Held += c.Held
+		total.Shortened += c.Shortened
+		total.Unheld += c.Unheld
+		total.Unlearned += c.Unlearned
+	}
+	return total, nil
+}

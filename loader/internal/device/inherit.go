@@ -1,0 +1,84 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/netdev"
+)
+
+// InheritMaps opens the maps of the agent before, so that its delays can go on.
+// It returns nil if there are none, or they are of no use.
+func InheritMaps(devices []*Device, players int) bpfmaps.Set {
+	i := slices.IndexFunc(devices, func(d *Device) bool { return d.leaseID() != 0 })
+	if i < 0 {
+		return nil
+	}
+	first := devices[i]
+	maps, err := bpfmaps.Open(first.openPinnedMap)
+	if err == nil && int(maps[bpfobj.CMapFlows].MaxEntries()) < players {
+		err = fmt.Errorf("they have room for only %d players", maps[bpfobj.CMapFlows].MaxEntries())
+	}
+	if err == nil && hadOtherDevices(devices, first.leaseID()) {
+		err = errors.New("it had other devices")
+	}
+	if err != nil {
+		first.notify("the maps of the agent before are replaced: %v", err)
+		_ = maps.Close() // only our descriptors
+		return nil
+	}
+	first.notify("going on with the maps of the agent before")
+	return maps
+}
+
+// hadOtherDevices reports whether the agent with that lease had a device
+// that is not among these, or one of these has another agent's leftovers.
+func hadOtherDevices(devices []*Device, lease ebpf.MapID) bool {
+	for _, d := range devices {
+		if d.leftovers != nil && d.leaseID() != lease {
+			return true
+		}
+	}
+	return len(abandonedLinks(devices)) > 0
+}
+
+// leaseID tells one earlier agent's leftovers from another's. It is 0 without pins.
+func (d *Device) leaseID() ebpf.MapID {
+	lease, err := d.openPinnedMap(bpfobj.CMapLease)
+	if err != nil {
+		return 0
+	}
+	defer lease.Close()
+	info, err := lease.Info()
+	if err != nil {
+		return 0
+	}
+	id, _ := info.ID()
+	return id
+}
+
+// abandonedLinks are not among the devices, but have leftovers of the same agent as one of them.
+func abandonedLinks(devices []*Device) []netlink.Link {
+	all, _ := netdev.All() // at worst they stay for a clean-up, and delay nothing
+	var abandoned []netlink.Link
+	for _, link := range all {
+		other := newDevice(link, Options{})
+		if slices.ContainsFunc(devices, func(d *Device) bool { return d.ifindex == other.ifindex }) {
+			continue
+		}
+		if err := other.findOriginalState(); err != nil {
+			continue
+		}
+		lease := other.leaseID()
+		if lease != 0 && slices.ContainsFunc(devices, func(d *Device) bool { return d.leaseID() == lease }) {
+			abandoned = append(abandoned, link)
+		}
+	}
+	return abandoned
+}

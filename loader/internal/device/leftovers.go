@@ -1,0 +1,103 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/qdisc"
+)
+
+// leftovers are what an earlier agent has left on a device.
+type leftovers struct {
+	// program is 0 if only the qdiscs are there.
+	program ebpf.ProgramID
+}
+
+// AdoptLeftovers has Close remove what an earlier agent has left, even if Attach is never reached.
+func (d *Device) AdoptLeftovers() { d.mustRestore = d.leftovers != nil }
+
+// Clean removes what a killed agent has left on an interface, and reports whether there was anything.
+func Clean(link netlink.Link, notify func(message string)) (found bool, err error) {
+	d, err := Lock(link, Options{Notify: notify})
+	if err != nil {
+		return false, err
+	}
+	d.tree, err = qdisc.Read(d.ifindex)
+	if err == nil {
+		err = d.findOriginalState()
+	}
+	if err == nil {
+		d.AdoptLeftovers()
+		err = d.drain()
+	}
+	return d.mustRestore, errors.Join(err, d.unpin(), d.Close())
+}
+
+// EndOldDelays drains the devices. It also restores those that the agent before had, and this one has not.
+func EndOldDelays(devices []*Device) error {
+	abandoned := abandonedLinks(devices)
+	var err error
+	for _, d := range devices {
+		err = errors.Join(err, d.drain())
+	}
+	for _, link := range abandoned {
+		_, cleanErr := Clean(link, devices[0].options.Notify)
+		err = errors.Join(err, cleanErr)
+	}
+	return err
+}
+
+// drain ends an earlier agent's delays without reordering a packet.
+func (d *Device) drain() error {
+	if d.leftovers == nil || d.leftovers.program == 0 {
+		return nil
+	}
+	if err := d.endOldLease(); err != nil {
+		d.notify("waiting up to 20 s for the delays of an earlier agent to lapse")
+	} else {
+		d.notify("ending the delays of an earlier agent")
+	}
+	return qdisc.AwaitEmpty(d.ifindex, bpfmaps.LeaseTime+bpfmaps.LongestRamp)
+}
+
+// endOldLease reaches the lease by its pin or, given CAP_SYS_ADMIN, through the filter's program.
+func (d *Device) endOldLease() error {
+	lease, err := d.openPinnedMap(bpfobj.CMapLease)
+	if err != nil {
+		lease, err = openProgramMap(d.leftovers.program, bpfobj.CMapLease)
+	}
+	if err != nil {
+		return err
+	}
+	defer lease.Close()
+	return bpfmaps.EndLease(lease)
+}
+
+func openProgramMap(programID ebpf.ProgramID, name string) (*ebpf.Map, error) {
+	program, err := ebpf.NewProgramFromID(programID)
+	if err != nil {
+		return nil, err
+	}
+	defer program.Close()
+	info, err := program.Info()
+	if err != nil {
+		return nil, err
+	}
+	mapIDs, _ := info.MapIDs()
+	for _, id := range mapIDs {
+		m, err := ebpf.NewMapFromID(id)
+		if err != nil {
+			return nil, err
+		}
+		if info, err := m.Info(); err == nil && info.Name == name {
+			return m, nil
+		}
+		m.Close()
+	}
+	return nil, fmt.Errorf("program %d has no map %s", programID, name)
+}

@@ -1,0 +1,89 @@
+package device
+
+import (
+	"fmt"
+
+	"github.com/vishvananda/netlink"
+
+	"evenping/loader/internal/capability"
+	"evenping/loader/internal/devlock"
+	"evenping/loader/internal/filter"
+	"evenping/loader/internal/hold"
+	"evenping/loader/internal/qdisc"
+)
+
+// Plan finds out what Attach has to do and Close has to undo. It changes nothing.
+func (d *Device) Plan() error {
+	tree, err := qdisc.Read(d.ifindex)
+	if err != nil {
+		return err
+	}
+	d.tree = tree
+	if tree.HasOldIngress() {
+		// The kernel would accept an egress filter and silently run it on ingress.
+		return fmt.Errorf("an old ingress qdisc sits where clsact belongs: move its filters to clsact, "+
+			"or remove it with `tc qdisc del dev %s ingress`", d.name)
+	}
+	if d.original == nil {
+		if err := d.findOriginalState(); err != nil {
+			return err
+		}
+	}
+	d.original.followAdmin(tree)
+	return d.chooseBackend()
+}
+
+func (d *Device) chooseBackend() error {
+	whyNotFQ := "it was asked for"
+	if d.options.Backend != Userspace {
+		whyNotFQ = qdisc.WhyNotFQ(d.link, d.tree)
+	}
+	if whyNotFQ != "" && d.options.Backend == FQ {
+		return fmt.Errorf(`fq cannot be used: %s; backend "auto" would hold packets in user space`, whyNotFQ)
+	}
+	d.status.Why = whyNotFQ
+	d.status.Backend = FQ
+	if whyNotFQ != "" {
+		d.status.Backend = Userspace
+	}
+	return nil
+}
+
+// Preview is what attaching would make of a device.
+type Preview struct {
+	// Status has a Fault if attaching would fail.
+	Status
+	InUse     bool
+	Leftovers bool
+}
+
+// NewPreview looks at a device without locking or changing it.
+func NewPreview(link netlink.Link, options Options) Preview {
+	d := newDevice(link, options)
+	err := d.Plan()
+	if err == nil {
+		err = d.checkAttachable()
+	}
+
+	preview := Preview{Status: d.Status(), InUse: devlock.IsHeld(d.ifindex)}
+	preview.Leftovers = d.leftovers != nil && !preview.InUse
+	if err != nil {
+		preview.Fault = err.Error()
+	}
+	_, d.earlierFilters, _ = filter.Find(link, filter.Egress) // Plan has reported a failure to list them
+	preview.Warning = d.warnOfEarlierPrograms()
+	if filter.PriorityTaken(link, filter.Ingress) {
+		preview.Warning = "round trips cannot be timed on the wire: on ingress, " + filter.ErrPriorityTaken.Error()
+	}
+	return preview
+}
+
+func (d *Device) checkAttachable() error {
+	if filter.PriorityTaken(d.link, filter.Egress) {
+		return fmt.Errorf("on egress, %w", filter.ErrPriorityTaken)
+	}
+	if d.status.Backend == Userspace && capability.Check() == nil {
+		return hold.Check(d.link)
+	}
+	return nil
+}

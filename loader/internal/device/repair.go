@@ -1,0 +1,75 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+)
+
+// Each repair drops what is sent in that moment, so a fight with another tool must be a slow one.
+const repairInterval = 10 * time.Second
+
+// repair returns the fault that remains.
+func (d *Device) repair(fault error, shared bpfmaps.Set) error {
+	link, err := netlink.LinkByIndex(d.ifindex)
+	if err != nil {
+		link, err = netlink.LinkByName(d.name)
+	}
+	if err != nil {
+		return errors.New("the device is gone; it is attached to again when it comes back")
+	}
+
+	sameDevice := link.Attrs().Index == d.ifindex
+	tooSoon := d.lastRepair != 0 && clock.Now()-d.lastRepair < repairInterval
+	if sameDevice && tooSoon {
+		if d.repairErr != nil {
+			return d.repairErr
+		}
+		return fault
+	}
+
+	d.lastRepair = clock.Now()
+	d.repairErr = nil
+	if err := d.reattach(link, shared); err != nil {
+		d.repairErr = fmt.Errorf("%w, and it cannot be repaired: %w", fault, err)
+		return d.repairErr
+	}
+	d.status.Repairs++
+	d.notify("repaired, with backend %s: %v", d.status.Backend, fault)
+	return nil
+}
+
+// reattach starts over, since the device may be a new one and the backend another.
+func (d *Device) reattach(link netlink.Link, shared bpfmaps.Set) error {
+	if link.Attrs().Index != d.ifindex {
+		lock, err := acquireLock(link)
+		if err != nil {
+			return err
+		}
+		_ = d.lock.Release() // its interface is gone
+		d.lock = lock
+		d.ifindex = link.Attrs().Index
+		d.original = nil
+	}
+	d.link = link
+	if err := d.Plan(); err != nil {
+		return err
+	}
+
+	kept := maps.Clone(shared)
+	kept[bpfobj.CMapCounters] = d.objects.Maps[bpfobj.CMapCounters]
+	oldObjects := d.objects
+	oldHold := d.hold
+	if err := d.Load(kept); err != nil {
+		return err
+	}
+	defer unload(oldObjects, oldHold)
+	return d.Attach()
+}

@@ -1,0 +1,97 @@
+package flows
+
+import (
+	"math"
+	"time"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+)
+
+const sampleRing = uint64(bpfobj.CLimitSAMPLE_RING)
+
+// Flow is a flow as the last sweep read it. There can be very many, so it is kept small.
+type Flow struct {
+	next *Flow // the one that the last sweep came to after this one
+	Key  bpfmaps.Key
+
+	Packets uint64
+	// Stamped is the delay given to the latest packet.
+	Stamped time.Duration
+	// Gap is the mean time between the packets of the last sweep, or 0 if unknown.
+	Gap        time.Duration
+	lastPacket time.Duration
+	swept      time.Duration
+
+	samplesEver uint64
+	resentEver  uint32
+	certainUs   uint32
+	// The flow's new samples are this part of Table.samples.
+	firstSample uint32
+	sampleCount uint16
+
+	// Resent counts the TCP segments that were sent again since the sweep before.
+	Resent     uint16
+	Identity   uint16
+	Identified bool
+}
+
+// Idle is the time from the latest packet to the sweep.
+func (f *Flow) Idle() time.Duration { return max(0, f.swept-f.lastPacket) }
+
+// Certain is an early round trip of a TCP connection, with no delayed acknowledgement in it, or 0.
+func (f *Flow) Certain() time.Duration { return time.Duration(f.certainUs) * time.Microsecond }
+
+// update takes in the kernel's value, all but its samples.
+func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
+	lastPacket := time.Duration(value.SeenNs)
+	f.Gap = 0
+	if f.swept != 0 && f.Packets < value.Packets {
+		f.Gap = (lastPacket - f.lastPacket) / time.Duration(value.Packets-f.Packets)
+	}
+	f.Packets = value.Packets
+	f.Stamped = time.Duration(value.StampedNs)
+	f.lastPacket = lastPacket
+	f.swept = now
+
+	f.Identity = uint16(value.Timing.Identity)
+	f.Identified = value.Timing.Sequence != 0
+
+	tcp := &value.Timing.Tcp
+	f.certainUs = 0
+	if tcp.CertainUs < math.MaxInt32 { // a socket without a sample has all ones
+		f.certainUs = tcp.CertainUs
+	}
+	f.Resent = uint16(min(uint64(tcp.Resent-f.resentEver), sampleRing))
+	f.resentEver = tcp.Resent
+}
+
+// appendNewSamples appends those that were taken since the last sweep and are still in the ring.
+func (f *Flow) appendNewSamples(samples []Sample, timing *bpfobj.CTiming) []Sample {
+	var count uint64
+	if timing.Count > f.samplesEver {
+		count = min(timing.Count-f.samplesEver, sampleRing)
+	}
+	f.samplesEver = timing.Count
+	f.firstSample = uint32(len(samples))
+	f.sampleCount = uint16(count)
+	for n := timing.Count - count; n < timing.Count; n++ {
+		samples = append(samples, Sample(timing.Samples[n%sampleRing]))
+	}
+	return samples
+}
+
+// Sample is one round trip, packed as add_sample in bpf/timing.h does it.
+type Sample uint64
+
+// Most is the time from the packet's departure to its acknowledgement.
+func (s Sample) Most() time.Duration { return time.Duration(int32(s)) * time.Microsecond }
+
+// Least is the time from the departure to the client's packet before the acknowledgement.
+func (s Sample) Least() time.Duration {
+	const widthMask = 1<<28 - 1
+	return s.Most() - time.Duration(s>>32&widthMask)*time.Microsecond
+}
+
+// Ack is how the packet was acknowledged.
+func (s Sample) Ack() bpfobj.CAck { return bpfobj.CAck(s >> 60) }

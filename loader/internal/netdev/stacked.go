@@ -1,0 +1,49 @@
+package netdev
+
+import (
+	"fmt"
+
+	"github.com/vishvananda/netlink"
+)
+
+// CheckNotStacked refuses interfaces that one packet passes in turn, such as a bond and its port.
+func CheckNotStacked(links []netlink.Link) error {
+	all, err := All()
+	if err != nil {
+		return err
+	}
+	for _, upper := range links {
+		for _, lower := range links {
+			if sendsThrough(all, upper, lower) {
+				return fmt.Errorf("packets from %s also pass %s: name only one of them",
+					upper.Attrs().Name, lower.Attrs().Name)
+			}
+		}
+	}
+	return nil
+}
+
+func sendsThrough(all []netlink.Link, upper, lower netlink.Link) bool {
+	for _, link := range all {
+		if !isDirectlyBelow(link, upper) {
+			continue
+		}
+		if link.Attrs().Index == lower.Attrs().Index || sendsThrough(all, link, lower) {
+			return true
+		}
+	}
+	return false
+}
+
+// isDirectlyBelow is true of a bridge's or bond's port, and of a VLAN's or macvlan's parent.
+func isDirectlyBelow(link, upper netlink.Link) bool {
+	if link.Attrs().Index == upper.Attrs().Index {
+		return false
+	}
+	if link.Attrs().MasterIndex == upper.Attrs().Index {
+		return true
+	}
+	parentIsPeer := upper.Type() == "veth" || upper.Type() == "netkit"
+	parentInOtherNamespace := upper.Attrs().NetNsID >= 0
+	return !parentIsPeer && !parentInOtherNamespace && link.Attrs().Index == upper.Attrs().ParentIndex
+}

@@ -1,0 +1,88 @@
+// Package program loads the BPF programs of one device.
+package program
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+)
+
+// The programs' names.
+const (
+	Egress  = bpfobj.CProgEvenpingEgress
+	Ingress = bpfobj.CProgEvenpingIngress
+	// TAP runs on the user-space hold's device.
+	TAP = bpfobj.CProgEvenpingRelay
+)
+
+// fallbacks names for a program the variant that is slower for other traffic, and that every kernel takes.
+var fallbacks = map[string]string{
+	Egress:  bpfobj.CProgEvenpingEgressCopying,
+	Ingress: bpfobj.CProgEvenpingIngressCopying,
+}
+
+// Config fits the programs to a device.
+type Config struct {
+	// LinkHeaderLen is how many bytes come before a packet's IP header.
+	LinkHeaderLen uint32
+	// TAPIndex is the device of the user-space hold, or 0 on fq.
+	TAPIndex uint32
+}
+
+// Load loads the programs with the given maps, and makes those that are not given.
+func Load(config Config, given bpfmaps.Set) (*ebpf.Collection, error) {
+	spec, err := bpfobj.LoadC()
+	if err != nil {
+		return nil, err
+	}
+	for name, m := range given {
+		spec.Maps[name].MaxEntries = m.MaxEntries()
+	}
+	layout, err := given.Layout()
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(
+		spec.Variables[bpfobj.CVarLinkHeaderLen].Set(config.LinkHeaderLen),
+		spec.Variables[bpfobj.CVarRelayIfindex].Set(config.TAPIndex),
+		spec.Variables[bpfobj.CVarHashSeed].Set(layout.HashSeed),
+	)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := loadWithFallback(spec, ebpf.CollectionOptions{MapReplacements: given})
+	if err != nil {
+		return nil, Explain(err)
+	}
+	return objects, nil
+}
+
+// loadWithFallback tries the faster programs first, since the kernels that refuse them cannot be told by their version.
+func loadWithFallback(spec *ebpf.CollectionSpec, opts ebpf.CollectionOptions) (*ebpf.Collection, error) {
+	slower := map[string]*ebpf.ProgramSpec{}
+	for name, fallback := range fallbacks {
+		slower[name] = spec.Programs[fallback]
+		delete(spec.Programs, fallback)
+	}
+	objects, err := ebpf.NewCollectionWithOptions(spec, opts)
+	if errors.As(err, new(*ebpf.VerifierError)) {
+		maps.Copy(spec.Programs, slower)
+		return ebpf.NewCollectionWithOptions(spec, opts)
+	}
+	return objects, err
+}
+
+// Explain words for an admin why the kernel has refused a map or a program.
+func Explain(err error) error {
+	if errors.Is(err, unix.EPERM) {
+		return errors.New("the kernel refuses BPF to this process: " +
+			"run as the host's root, not in an unprivileged container")
+	}
+	return fmt.Errorf("loading the BPF program, which needs Linux 6.1 or later: %w", err)
+}

@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+)
+
+// SetLags replaces the manual delays, which are given by the source of their packets.
+func (r *Rules) SetLags(lags map[bpfmaps.Source][]Delay) error {
+	shapes := r.lagShapes
+	for from, delays := range lags {
+		r.lagsOf(from)
+		for _, delay := range delays {
+			shapes |= 1 << from.To(delay.Client).Shape()
+		}
+	}
+	r.lagsChanged = clock.Now()
+	err := r.setLagShapes(shapes)
+
+	for from, set := range r.lags {
+		err = errors.Join(err, r.replace(set, lags[from]))
+		if len(set.rules) == 0 {
+			delete(r.lags, from)
+		}
+	}
+	return err
+}
+
+// lagsOf makes the source's set if it has none.
+func (r *Rules) lagsOf(from bpfmaps.Source) *ruleSet {
+	if r.lags[from] == nil {
+		r.lags[from] = &ruleSet{mapName: bpfobj.CMapLags, from: from}
+	}
+	return r.lags[from]
+}
+
+// pruneLagShapes waits until cleared lags have ramped down, since
+// without any shape the program stops looking at their flows.
+func (r *Rules) pruneLagShapes() error {
+	if clock.Now()-r.lagsChanged < bpfmaps.LongestRamp {
+		return nil
+	}
+	var shapes uint64
+	for from, set := range r.lags {
+		for _, rule := range set.rules {
+			shapes |= 1 << from.To(rule.client).Shape()
+		}
+	}
+	return r.setLagShapes(shapes)
+}
+
+func (r *Rules) setLagShapes(shapes uint64) error {
+	if shapes == r.lagShapes {
+		return nil
+	}
+	if err := r.maps[bpfobj.CMapLagShapes].Put(bpfmaps.OnlyKey, shapes); err != nil {
+		return fmt.Errorf("writing the lags' shapes: %w", err)
+	}
+	r.lagShapes = shapes
+	return nil
+}

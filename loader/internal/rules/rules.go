@@ -1,0 +1,133 @@
+// Package rules writes the maps that tell the programs what to do: the games, their delays, and the manual lags.
+// It keeps a copy of what it has written, so that an unchanged delay costs no system call.
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+)
+
+// Rules is all the rules. It is not safe for concurrent use.
+type Rules struct {
+	maps bpfmaps.Set
+	// Raising the generation has each flow look its rules up again.
+	generation *bpfmaps.MappedUint64
+
+	ports  map[bpfobj.CGameKey]port
+	delays map[bpfmaps.Source]*ruleSet // one for each game
+
+	lags        map[bpfmaps.Source]*ruleSet
+	lagShapes   uint64        // as in the map of that name
+	lagsChanged time.Duration // when a lag may last have been cleared
+}
+
+// New returns the rules of empty maps. For others, call Restore.
+func New(maps bpfmaps.Set) (*Rules, error) {
+	generation, err := bpfmaps.MapUint64(maps[bpfobj.CMapGeneration])
+	if err != nil {
+		return nil, err
+	}
+	return &Rules{
+		maps:       maps,
+		generation: generation,
+		ports:      map[bpfobj.CGameKey]port{},
+		delays:     map[bpfmaps.Source]*ruleSet{},
+		lags:       map[bpfmaps.Source]*ruleSet{},
+	}, nil
+}
+
+// Close leaves the maps as they are.
+func (r *Rules) Close() { r.generation.Close() }
+
+// Restore reads the rules that an earlier agent has left.
+// If their lease has expired it removes them: they must not come back with ours.
+func (r *Rules) Restore() error {
+	expired, leaseErr := bpfmaps.LeaseExpired(r.maps[bpfobj.CMapLease])
+	err := errors.Join(
+		leaseErr,
+		r.maps[bpfobj.CMapLagShapes].Lookup(bpfmaps.OnlyKey, &r.lagShapes),
+		bpfmaps.Each(r.maps[bpfobj.CMapGames], func(key bpfobj.CGameKey, game *bpfobj.CGame) {
+			r.ports[key] = port{game: *game}
+		}),
+		bpfmaps.Each(r.maps[bpfobj.CMapDelays], func(key bpfmaps.Key, value *bpfobj.CRule) {
+			r.delaysOf(key.Source()).restore(key, value)
+		}),
+		bpfmaps.Each(r.maps[bpfobj.CMapLags], func(key bpfmaps.Key, value *bpfobj.CRule) {
+			r.lagsOf(key.Source()).restore(key, value)
+		}),
+	)
+	r.lagsChanged = clock.Now()
+	if !expired {
+		return err
+	}
+	for _, set := range r.lags {
+		err = errors.Join(err, r.replace(set, nil))
+	}
+	for _, set := range r.delays {
+		err = errors.Join(err, r.replace(set, nil))
+	}
+	return err
+}
+
+// Prune has the programs stop looking at packets whose rules are gone, once their delays have ramped down.
+func (r *Rules) Prune() error {
+	return errors.Join(r.pruneLagShapes(), r.prunePorts())
+}
+
+// Delay is what is added for one client.
+type Delay struct {
+	Client netip.AddrPort
+	Added  time.Duration
+}
+
+// MaxPlayers is the most delays of one game.
+const MaxPlayers = int(bpfobj.CLimitCONNECTION_QUOTA)
+
+// Delays returns a game's delays.
+func (r *Rules) Delays(game bpfmaps.Source) map[netip.AddrPort]time.Duration {
+	delays := map[netip.AddrPort]time.Duration{}
+	set, ok := r.delays[game]
+	if !ok {
+		return delays
+	}
+	for _, rule := range set.rules {
+		if rule.delay != unwritten {
+			delays[rule.client] = rule.delay
+		}
+	}
+	return delays
+}
+
+// SetDelays replaces a game's delays.
+func (r *Rules) SetDelays(game bpfmaps.Source, delays []Delay) error {
+	set, ok := r.delays[game]
+	if !ok {
+		return fmt.Errorf("there is no game on port %d", game.Port)
+	}
+	if len(delays) > MaxPlayers {
+		return fmt.Errorf("%d players on one server; the limit is %d", len(delays), MaxPlayers)
+	}
+	return r.replace(set, delays)
+}
+
+// delaysOf makes the game's set if it has none.
+func (r *Rules) delaysOf(game bpfmaps.Source) *ruleSet {
+	if r.delays[game] == nil {
+		r.delays[game] = &ruleSet{mapName: bpfobj.CMapDelays, from: game}
+	}
+	return r.delays[game]
+}
+
+func (r *Rules) replace(set *ruleSet, wanted []Delay) error {
+	changed, err := set.replace(r.maps[set.mapName], wanted)
+	if changed {
+		r.generation.Add(1)
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+package rules
+
+import (
+	"flag"
+	"maps"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"pgregory.net/rapid"
+
+	"evenping/internal/bpfobj"
+	"evenping/internal/bpfobj/bpftest"
+	"evenping/loader/internal/bpfmaps"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
+
+var udpGame = bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_UDP, Port: 27960}
+
+// newRules makes real maps that no program uses. Those that are named get so many entries.
+func newRules(t *testing.T, room map[string]uint32) *Rules {
+	bpftest.NeedRoot(t)
+	specs := bpftest.Spec(t).Maps
+	for name, entries := range room {
+		specs[name].MaxEntries = entries
+	}
+	set := bpfmaps.Set{}
+	t.Cleanup(func() { bpftest.Must(t, set.Close()) })
+	for _, name := range bpfmaps.Shared {
+		m, err := ebpf.NewMap(specs[name])
+		bpftest.Must(t, err)
+		set[name] = m
+	}
+	r, err := New(set)
+	bpftest.Must(t, err)
+	t.Cleanup(r.Close)
+	return r
+}
+
+var someDelay = rapid.Custom(func(t *rapid.T) Delay {
+	addr := rapid.SampledFrom([]string{"192.0.2.1", "192.0.2.2", "2001:db8::1"}).Draw(t, "addr")
+	return Delay{
+		Client: netip.AddrPortFrom(netip.MustParseAddr(addr), rapid.Uint16Max(2).Draw(t, "port")),
+		Added:  time.Duration(rapid.IntRange(0, 2).Draw(t, "added")),
+	}
+})
+
+func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
+	const room = 5
+	r := newRules(t, map[string]uint32{bpfobj.CMapDelays: room})
+	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_OPAQUE}))
+
+	rapid.Check(t, func(t *rapid.T) {
+		delays := rapid.SliceOfN(someDelay, 0, 9).Draw(t, "delays")
+		want := map[netip.AddrPort]time.Duration{}
+		for _, delay := range delays {
+			if least, ok := want[delay.Client]; !ok || delay.Added < least {
+				want[delay.Client] = delay.Added
+			}
+		}
+		// The second time, the clients are in order already.
+		for range 2 {
+			before := r.Delays(udpGame)
+			generation := r.generation.Load()
+			err := r.SetDelays(udpGame, delays)
+
+			got := map[netip.AddrPort]time.Duration{}
+			bpftest.Must(t, bpfmaps.Each(r.maps[bpfobj.CMapDelays], func(key bpfmaps.Key, rule *bpfobj.CRule) {
+				got[key.ClientAddr()] = time.Duration(rule.DelayNs)
+			}))
+			if (err != nil) != (len(want) > room) || len(got) != min(len(want), room) {
+				t.Fatalf("the kernel has %v: %v", got, err)
+			}
+			if !maps.Equal(got, r.Delays(udpGame)) {
+				t.Fatalf("the kernel has %v and our copy %v", got, r.Delays(udpGame))
+			}
+			for client, added := range got {
+				if wanted, ok := want[client]; !ok || added != wanted {
+					t.Fatalf("the kernel has %v", got)
+				}
+			}
+			raised := r.generation.Load() != generation
+			if raised != (err != nil || !maps.Equal(got, before)) {
+				t.Fatalf("from %v to %v, the generation was raised: %t", before, got, raised)
+			}
+		}
+	})
+}

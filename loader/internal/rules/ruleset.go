@@ -1,0 +1,179 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+)
+
+// ruleSet is our copy of the rules that one map has for one source's packets.
+type ruleSet struct {
+	mapName string
+	from    bpfmaps.Source
+	rules   []rule // in the order in which they were last wanted, which seldom changes
+}
+
+type rule struct {
+	client  netip.AddrPort
+	delay   time.Duration
+	created time.Duration
+}
+
+// unwritten is the delay of a rule that the kernel does not have yet.
+const unwritten = -1
+
+// restore adds a rule that is in the map already.
+func (s *ruleSet) restore(key bpfmaps.Key, value *bpfobj.CRule) {
+	if key.IsAnyClient() {
+		return
+	}
+	s.rules = append(s.rules, rule{
+		client:  key.ClientAddr(),
+		delay:   time.Duration(value.DelayNs),
+		created: time.Duration(value.CreatedNs),
+	})
+}
+
+// replace makes the rules those that are wanted. One that fails does not keep the others from being written.
+func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error) {
+	if !s.hasSameClients(wanted) {
+		wanted = smallestPerClient(wanted)
+		changed, err = s.setClients(m, wanted)
+	}
+
+	var pending writes
+	key := s.from.ToAnyClient() // made once: a new one for each client adds a twentieth to an update
+	for i := range wanted {
+		added := wanted[i].Added
+		rule := &s.rules[i]
+		if added < 0 || added > bpfmaps.MaxDelay {
+			err = fmt.Errorf("the delay for %s must be between 0 and %s, not %s", rule.client, bpfmaps.MaxDelay, added)
+			continue
+		}
+		if added == rule.delay {
+			continue
+		}
+		if rule.delay == unwritten {
+			rule.created = clock.Now()
+		}
+		if pending.keys == nil {
+			pending = makeWrites(len(wanted) - i)
+		}
+		key.SetClient(rule.client)
+		pending.keys = append(pending.keys, key)
+		pending.values = append(pending.values, bpfobj.CRule{DelayNs: uint64(added), CreatedNs: uint64(rule.created)})
+		pending.indexes = append(pending.indexes, int32(i))
+	}
+	if len(pending.keys) == 0 {
+		return changed, err
+	}
+	return true, errors.Join(err, s.write(m, pending))
+}
+
+// hasSameClients compares in place. slices.EqualFunc would copy each pair, which shows in the cost of an update.
+func (s *ruleSet) hasSameClients(wanted []Delay) bool {
+	if len(wanted) != len(s.rules) {
+		return false
+	}
+	for i := range wanted {
+		if wanted[i].Client != s.rules[i].client {
+			return false
+		}
+	}
+	return true
+}
+
+// smallestPerClient keeps one delay for each client, in the place where the client first comes.
+func smallestPerClient(delays []Delay) []Delay {
+	distinct := make([]Delay, 0, len(delays))
+	indexOf := make(map[netip.AddrPort]int, len(delays))
+	for _, delay := range delays {
+		if i, ok := indexOf[delay.Client]; ok {
+			distinct[i].Added = min(distinct[i].Added, delay.Added)
+			continue
+		}
+		indexOf[delay.Client] = len(distinct)
+		distinct = append(distinct, delay)
+	}
+	return distinct
+}
+
+// setClients gives s.rules the clients of the wanted delays, in their order, and deletes the other rules from the map.
+// One that cannot be deleted stays at the end, to be tried again.
+func (s *ruleSet) setClients(m *ebpf.Map, wanted []Delay) (deleted bool, err error) {
+	rules := make([]rule, len(wanted))
+	indexOf := make(map[netip.AddrPort]int, len(wanted))
+	for i, delay := range wanted {
+		rules[i] = rule{client: delay.Client, delay: unwritten}
+		indexOf[delay.Client] = i
+	}
+	for _, old := range s.rules {
+		if i, ok := indexOf[old.client]; ok {
+			rules[i] = old
+			continue
+		}
+		if deleteErr := bpfmaps.Delete(m, s.from.To(old.client)); deleteErr != nil {
+			rules = append(rules, old)
+			err = fmt.Errorf("removing the delay for %s: %w", old.client, deleteErr)
+			continue
+		}
+		deleted = true
+	}
+	s.rules = rules
+	return deleted, err
+}
+
+// writes are map entries to write in one system call, each with the index of its rule.
+type writes struct {
+	keys    []bpfmaps.Key
+	values  []bpfobj.CRule
+	indexes []int32
+}
+
+func makeWrites(capacity int) writes {
+	return writes{
+		keys:    make([]bpfmaps.Key, 0, capacity),
+		values:  make([]bpfobj.CRule, 0, capacity),
+		indexes: make([]int32, 0, capacity),
+	}
+}
+
+// write goes on past a rule that finds no room, since those that only change need none.
+func (s *ruleSet) write(m *ebpf.Map, w writes) error {
+	var firstErr error
+	options := &ebpf.BatchOptions{ElemFlags: uint64(ebpf.UpdateLock)}
+	next := 0
+	for next < len(w.keys) {
+		written, err := m.BatchUpdate(w.keys[next:], w.values[next:], options)
+		if err != nil && next+written == len(w.keys) {
+			written = 0 // the kernel has not got as far as counting
+		}
+		for range written {
+			s.rules[w.indexes[next]].delay = time.Duration(w.values[next].DelayNs)
+			next++
+		}
+		if err == nil {
+			break
+		}
+		if firstErr == nil {
+			firstErr = fmt.Errorf("setting the delay for %s: %w", w.keys[next].ClientAddr(), explainFull(err))
+		}
+		next++
+	}
+	return firstErr
+}
+
+func explainFull(err error) error {
+	if errors.Is(err, unix.E2BIG) {
+		return errors.New("the map is full; a restart makes room for the servers that were added")
+	}
+	return err
+}
