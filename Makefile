@@ -16,7 +16,7 @@ BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
 # With these, everything but the race detector shares one set of compiled packages, among clones too.
 CGO := 0
-GO = CGO_ENABLED=$(CGO) GOFLAGS='$(strip $(filter-out -trimpath,$(GOFLAGS)) -trimpath)' go
+GO = CGO_ENABLED=$(CGO) GOFLAGS='$(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)' go
 
 # This is `go test`, except that a skipped test fails. Go compiles as you. Only the test binaries run as root.
 STRICT_TEST = $(GO) run ./test/internal/strict -count=1 -vet=off -timeout 1h
