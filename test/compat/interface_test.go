@@ -40,7 +40,8 @@ func commandsAndFlags(host *rig.Host, command string) []string {
 
 	lines := []string{name}
 	for _, match := range helpFlag.FindAllStringSubmatch(help, -1) {
-		short, long := match[1], match[2]
+		short := match[1]
+		long := match[2]
 		value := ""
 		if match[3] != "" {
 			value = " VALUE"

@@ -20,16 +20,19 @@ func fairnessCommand() *cobra.Command {
 		Short: "Have lagged bots play near ones on OpenArena, without and with evenping",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			usual := "results/fairness"
+			defaultDir := "results/fairness"
 			if quick {
-				design, usual = design.Quick(), "results/fairness-quick"
+				design = design.Quick()
+				defaultDir = "results/fairness-quick"
 			}
-			return fairness.Run(cmd.Context(), design, cmp.Or(dir, usual), parallel, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			dir = cmp.Or(dir, defaultDir)
+			return fairness.Run(cmd.Context(), design, dir, parallel, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&quick, "quick", false, "play only the main case, a static 200 ms, and half of its games")
-	flags.StringVar(&dir, "out", "", "the directory for results, and to resume from (default results/fairness, or results/fairness-quick)")
+	flags.StringVar(&dir, "out", "",
+		"the directory for results, and to resume from (default results/fairness, or results/fairness-quick)")
 	flags.IntVar(&design.Games, "games", design.Games, "games for each condition")
 	flags.DurationVar(&design.Length, "length", design.Length, "the counted part of a game")
 	flags.Uint64Var(&design.Seed, "seed", design.Seed, "for the bots' choices and the dynamic delays")

@@ -32,11 +32,12 @@ func (program) Run() int {
 	root.AddCommand(fairnessCommand())
 	root.AddCommand(benchCommand())
 	root.AddCommand(mmorpgCommand())
-	switch err := root.ExecuteContext(ctx); {
+	err := root.ExecuteContext(ctx)
+	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "evenping-lab: interrupted; with the same command, an experiment goes on from here")
+		fmt.Fprintln(os.Stderr, "evenping-lab: interrupted; with the same command, an experiment continues from here")
 	default:
 		fmt.Fprintln(os.Stderr, "evenping-lab:", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -19,7 +20,7 @@ import (
 const (
 	jobVariable = "EVENPING_LAB_JOB"
 	inputsPath  = "/inputs.json"
-	rowsPrefix  = "lab rows: " // on the guest's console, a line to an input
+	rowsPrefix  = "lab rows: " // starts the console line that holds one input's rows
 )
 
 var jobs = map[string]func() error{}
@@ -52,6 +53,7 @@ func (job guestProgram) Run() int {
 	return 0
 }
 
+// serve runs in the guest. It prints the rows of each input on the console.
 func serve[In, Row any](run func(rig.T, In) []Row) error {
 	var inputs []In
 	data, err := os.ReadFile(inputsPath)
@@ -66,10 +68,11 @@ func serve[In, Row any](run func(rig.T, In) []Row) error {
 		if err := Do(context.Background(), os.Stdout, func(t rig.T) { rows = run(t, in) }); err != nil {
 			return err
 		}
-		if data, err = json.Marshal(rows); err != nil {
+		encoded, err := json.Marshal(rows)
+		if err != nil {
 			return err
 		}
-		fmt.Printf("\n%s%s\n", rowsPrefix, data)
+		fmt.Printf("\n%s%s\n", rowsPrefix, encoded)
 	}
 	return nil
 }
@@ -88,16 +91,7 @@ func (j Job[In, Row]) Run(ctx context.Context, guest vm.Guest, inputs []In, done
 		return err
 	}
 	defer os.RemoveAll(dir)
-	data, err := json.Marshal(inputs)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(dir, inputsPath), data, 0o644); err != nil {
-		return err
-	}
-	guest.Files = map[string]string{"/bin/evenping": rig.Binary(), "/bin/lab": "/proc/self/exe", inputsPath: filepath.Join(dir, inputsPath)}
-	guest.Script += fmt.Sprintf("\n%s=1 %s=/bin/evenping %s=%s lab", rig.GuestVariable, rig.BinaryVariable, jobVariable, j.name)
-	qemu, err := guest.Command(dir)
+	qemu, err := j.command(guest, dir, inputs)
 	if err != nil {
 		return err
 	}
@@ -105,12 +99,14 @@ func (j Job[In, Row]) Run(ctx context.Context, guest vm.Guest, inputs []In, done
 	if err != nil {
 		return err
 	}
-	qemu.Stderr, qemu.SysProcAttr = qemu.Stdout, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	qemu.Stderr = qemu.Stdout
+	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := qemu.Start(); err != nil {
 		return err
 	}
 	kill := func() { _ = qemu.Process.Kill() }
-	defer context.AfterFunc(ctx, kill)()
+	stopWatching := context.AfterFunc(ctx, kill)
+	defer stopWatching()
 
 	err = collect(console, inputs, done)
 	kill()
@@ -121,17 +117,38 @@ func (j Job[In, Row]) Run(ctx context.Context, guest vm.Guest, inputs []In, done
 	return err
 }
 
+// command builds, in dir, a guest that holds this program and the inputs. It returns the QEMU that boots it.
+func (j Job[In, Row]) command(guest vm.Guest, dir string, inputs []In) (*exec.Cmd, error) {
+	data, err := json.Marshal(inputs)
+	if err != nil {
+		return nil, err
+	}
+	inputsOnHost := filepath.Join(dir, inputsPath)
+	if err := os.WriteFile(inputsOnHost, data, 0o644); err != nil {
+		return nil, err
+	}
+	guest.Files = map[string]string{
+		"/bin/evenping": rig.Binary(),
+		"/bin/lab":      "/proc/self/exe",
+		inputsPath:      inputsOnHost,
+	}
+	guest.Script += fmt.Sprintf("\n%s=1 %s=/bin/evenping %s=%s lab",
+		rig.GuestVariable, rig.BinaryVariable, jobVariable, j.name)
+	return guest.Command(dir)
+}
+
+// collect reads what serve prints. Other lines are kept, to explain a guest that ends early.
 func collect[In, Row any](console io.Reader, inputs []In, done func(In, []Row) error) error {
-	var said strings.Builder
+	var otherLines strings.Builder
 	lines := bufio.NewReader(console)
 	for len(inputs) > 0 {
 		line, err := lines.ReadString('\n')
 		if err != nil {
-			return fmt.Errorf("the guest ended during %+v:\n%s", inputs[0], said.String()+line)
+			return fmt.Errorf("the guest ended during %+v:\n%s", inputs[0], otherLines.String()+line)
 		}
 		data, ok := strings.CutPrefix(line, rowsPrefix)
 		if !ok {
-			said.WriteString(line)
+			otherLines.WriteString(line)
 			continue
 		}
 		var rows []Row
@@ -142,7 +159,7 @@ func collect[In, Row any](console io.Reader, inputs []In, done func(In, []Row) e
 			return err
 		}
 		inputs = inputs[1:]
-		said.Reset()
+		otherLines.Reset()
 	}
 	return nil
 }

@@ -17,7 +17,8 @@ import (
 // it cleans up at once, which ends f's processes and namespaces.
 func Do(ctx context.Context, log io.Writer, f func(t rig.T)) error {
 	inner, cancel := context.WithCancel(ctx)
-	r, ended := &run{ctx: inner, log: log}, make(chan struct{})
+	r := &run{ctx: inner, log: log}
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		f(r)
@@ -37,6 +38,7 @@ func Do(ctx context.Context, log io.Writer, f func(t rig.T)) error {
 	return r.err
 }
 
+// run is the rig.T of an experiment.
 type run struct {
 	ctx context.Context
 	log io.Writer
@@ -46,6 +48,7 @@ type run struct {
 	cleanups []func()
 }
 
+// cleanUp runs the cleanups in reverse order, including any that are added meanwhile.
 func (r *run) cleanUp() {
 	for {
 		r.mu.Lock()
@@ -58,9 +61,10 @@ func (r *run) cleanUp() {
 		r.cleanups = r.cleanups[:last]
 		r.mu.Unlock()
 
-		var own sync.WaitGroup // a failure ends its goroutine
-		own.Go(f)
-		own.Wait()
+		// Fatal ends the goroutine that calls it, so each cleanup gets its own.
+		var done sync.WaitGroup
+		done.Go(f)
+		done.Wait()
 	}
 }
 

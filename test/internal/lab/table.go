@@ -9,11 +9,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/google/renameio/v2"
 	"github.com/jszwec/csvutil"
 )
 
 // Table is a CSV file of results, whose columns are Row's `csv` tags.
-// It is whole at every moment, so an interrupted experiment can go on from it.
+// It is replaced atomically, so an interrupted experiment can resume from it.
 type Table[Row any] struct {
 	path string
 
@@ -53,9 +54,9 @@ func (t *Table[Row]) Add(rows ...Row) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(t.path+".part", data, 0o644); err != nil {
+	if err := renameio.WriteFile(t.path, data, 0o644, renameio.WithTempDir(filepath.Dir(t.path))); err != nil {
 		return err
 	}
 	t.rows = all
-	return os.Rename(t.path+".part", t.path)
+	return nil
 }

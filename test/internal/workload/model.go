@@ -27,13 +27,15 @@ type Message struct {
 	Size int
 }
 
-// Messages never ends. The source decides them all.
+// Messages returns an endless sequence. The same random source gives the same messages.
 func (m Model) Messages(source rand.Source) iter.Seq[Message] {
-	m.size.Src, m.gap.Src = source, source
+	m.size.Src = source
+	m.gap.Src = source
 	return func(yield func(Message) bool) {
 		for {
-			gap, size := m.gap.Rand()*float64(time.Millisecond), max(1, math.Round(m.size.Rand()))
-			if !yield(Message{time.Duration(gap), int(size)}) {
+			gap := time.Duration(m.gap.Rand() * float64(time.Millisecond))
+			size := max(1, int(math.Round(m.size.Rand())))
+			if !yield(Message{Gap: gap, Size: size}) {
 				return
 			}
 		}
@@ -54,11 +56,11 @@ func Trading(nearby int) Model {
 var pvpGap = exponential(125)
 
 func arena(nearby float64) Model {
-	return Model{distuv.Weibull{Lambda: pvpMean(nearby) / 1.178, K: 0.76}, pvpGap}
+	return Model{size: distuv.Weibull{Lambda: pvpMean(nearby) / 1.178, K: 0.76}, gap: pvpGap}
 }
 
 func battleground(nearby float64) Model {
-	return Model{distuv.Weibull{Lambda: pvpMean(nearby) / 1.073, K: 0.87}, pvpGap}
+	return Model{size: distuv.Weibull{Lambda: pvpMean(nearby) / 1.073, K: 0.87}, gap: pvpGap}
 }
 
 // The paper's formula prints a product for this sum, which would leave four players without traffic.
@@ -85,7 +87,8 @@ func PvP(source rand.Source) Model {
 	for i, v := range venues {
 		weights[i] = v.popularity
 	}
-	return venues[int(distuv.NewCategorical(weights, source).Rand())].model
+	drawn := int(distuv.NewCategorical(weights, source).Rand())
+	return venues[drawn].model
 }
 
 // Questing is what the server sends to a player on a quest. Only its rate is published.
@@ -96,7 +99,9 @@ func Client() Model { return atRate(2_200, 4) }
 
 // atRate assumes the number of messages, and that their gaps and sizes are exponential.
 func atRate(bitsPerSecond, messagesPerSecond float64) Model {
-	return Model{exponential(bitsPerSecond/8/messagesPerSecond - Header), exponential(1000 / messagesPerSecond)}
+	meanSize := bitsPerSecond/8/messagesPerSecond - Header
+	meanGap := 1000 / messagesPerSecond
+	return Model{size: exponential(meanSize), gap: exponential(meanGap)}
 }
 
 func exponential(mean float64) distuv.Weibull { return distuv.Weibull{Lambda: mean, K: 1} }

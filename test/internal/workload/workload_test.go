@@ -15,7 +15,8 @@ const draws = 20_000
 
 func draw(m Model, seed uint64) (sizes, gaps []float64) {
 	for message := range m.Messages(rand.NewPCG(seed, 0)) {
-		sizes, gaps = append(sizes, float64(message.Size)), append(gaps, message.Gap.Seconds()*1000)
+		sizes = append(sizes, float64(message.Size))
+		gaps = append(gaps, message.Gap.Seconds()*1000)
 		if len(sizes) == draws {
 			break
 		}
@@ -33,7 +34,7 @@ func sum(values []float64) (total float64) {
 // weibull is a distribution's parameters, worked out from the paper's formulas.
 type weibull struct{ scale, shape float64 }
 
-// distance is Kolmogorov and Smirnov's. Values stand for all that rounds to them, given a step.
+// distance is the Kolmogorov-Smirnov statistic, for values that were rounded to multiples of step.
 func (w weibull) distance(values []float64, step float64) (worst float64) {
 	slices.Sort(values)
 	for i, value := range values {
@@ -66,10 +67,13 @@ func TestMessagesFollowThePublishedDistributions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			sizes, gaps := draw(c.model, 1)
-			if size, gap := c.size.distance(sizes, 1), c.gap.distance(gaps, 0); max(size, gap) > limit {
+			size := c.size.distance(sizes, 1)
+			gap := c.gap.distance(gaps, 0)
+			if max(size, gap) > limit {
 				t.Errorf("sizes are off by %.4f and gaps by %.4f, over %.4f", size, gap, limit)
 			}
-			if other := (weibull{1.1 * c.size.scale, c.size.shape}); other.distance(sizes, 1) <= limit {
+			larger := weibull{1.1 * c.size.scale, c.size.shape}
+			if larger.distance(sizes, 1) <= limit {
 				t.Error("sizes a tenth larger would pass too")
 			}
 		})
@@ -88,7 +92,8 @@ func TestAPvPMessageGrowsBy38BytesAPlayer(t *testing.T) {
 }
 
 func TestVenuesAreDrawnByTheirPopularity(t *testing.T) {
-	counts, source := map[Model]float64{}, rand.NewPCG(1, 0)
+	counts := map[Model]float64{}
+	source := rand.NewPCG(1, 0)
 	for range draws {
 		counts[PvP(source)]++
 	}
@@ -122,25 +127,26 @@ func TestTheSeedDecidesTheMessages(t *testing.T) {
 func TestAMessageArrivesWithItsLastByte(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const ms = time.Millisecond
-		start, messages := time.Now(), []Message{{10 * ms, 100}, {5 * ms, 1}, {5 * ms, 20_000}, {0, 7}, {time.Hour, 1}}
+		start := time.Now()
+		messages := []Message{{10 * ms, 100}, {5 * ms, 1}, {5 * ms, 20_000}, {0, 7}, {time.Hour, 1}}
 		ctx, cancel := context.WithCancel(t.Context())
-		far, line := io.Pipe()
-		stream := Play(ctx, slices.Values(messages), io.Discard, far)
+		reader, writer := io.Pipe()
+		playback := Play(ctx, slices.Values(messages), io.Discard, reader)
 		for _, piece := range []int{99, 2, 20_003} {
 			time.Sleep(50 * ms)
-			_, _ = line.Write(make([]byte, piece))
+			_, _ = writer.Write(make([]byte, piece))
 		}
 		cancel()
 		time.Sleep(2 * time.Hour)
 
 		at := func(n time.Duration) time.Time { return start.Add(n * ms) }
 		want := []Delivery{{100, at(10), at(100)}, {1, at(15), at(100)}, {20_000, at(20), at(150)}, {Size: 7, Sent: at(20)}}
-		if got, err := stream.Deliveries(); err != nil || !slices.Equal(got, want) {
+		if got, err := playback.Deliveries(); err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %v and the error %v, want %v", got, err, want)
 		}
-		line.Close()
+		writer.Close()
 		synctest.Wait()
-		if _, err := stream.Deliveries(); err == nil {
+		if _, err := playback.Deliveries(); err == nil {
 			t.Error("a closed connection is not reported")
 		}
 	})

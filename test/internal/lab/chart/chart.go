@@ -20,7 +20,9 @@ var palette = []color.RGBA{
 	{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x55, 0x55, 0x55, 0xff},
 }
 
-var shapes = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}}
+var shapes = []draw.GlyphDrawer{
+	draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{},
+}
 
 // Color is that of a plot's series number i.
 func Color(i int) color.Color { return palette[i%len(palette)] }
@@ -28,16 +30,21 @@ func Color(i int) color.Color { return palette[i%len(palette)] }
 // New makes an empty plot with a light grid, and its legend at the top right.
 func New(title, x, y string) *plot.Plot {
 	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
-	p.Title.Padding, p.Legend.Top = 6, true
+	p.Title.Text = title
+	p.Title.Padding = 6
+	p.X.Label.Text = x
+	p.Y.Label.Text = y
+	p.Legend.Top = true
 	for style, size := range map[*draw.TextStyle]vg.Length{
 		&p.Title.TextStyle: 11, &p.Legend.TextStyle: 9,
 		&p.X.Label.TextStyle: 10, &p.Y.Label.TextStyle: 10, &p.X.Tick.Label: 9, &p.Y.Tick.Label: 9,
 	} {
-		style.Font.Variant, style.Font.Size = "Sans", size
+		style.Font.Variant = "Sans"
+		style.Font.Size = size
 	}
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{0xe0}
+	grid.Vertical.Color = nil
+	grid.Horizontal.Color = color.Gray{0xe0}
 	p.Add(grid)
 	return p
 }
@@ -57,7 +64,8 @@ func Series(p *plot.Plot, i int, name string, values []Point) error {
 	if err != nil {
 		return err
 	}
-	line.Color, line.Width = Color(i), 1.5
+	line.Color = Color(i)
+	line.Width = 1.5
 	marks.GlyphStyle = draw.GlyphStyle{Color: Color(i), Radius: 2.5, Shape: shapes[i%len(shapes)]}
 	p.Add(line, marks)
 	if name != "" {
@@ -79,12 +87,16 @@ func Series(p *plot.Plot, i int, name string, values []Point) error {
 
 // Save writes plots side by side, and wraps after so many columns. The path ends in .svg or .png.
 func Save(path string, columns int, plots ...*plot.Plot) error {
-	const width, height = 320, 230
+	const (
+		width  = 320
+		height = 230
+	)
 	tiles := draw.Tiles{
 		Cols: columns, Rows: (len(plots) + columns - 1) / columns,
 		PadX: 16, PadY: 16, PadTop: 6, PadBottom: 6, PadLeft: 6, PadRight: 10,
 	}
-	canvas, err := draw.NewFormattedCanvas(width*vg.Length(tiles.Cols), height*vg.Length(tiles.Rows), strings.TrimPrefix(filepath.Ext(path), "."))
+	format := strings.TrimPrefix(filepath.Ext(path), ".")
+	canvas, err := draw.NewFormattedCanvas(width*vg.Length(tiles.Cols), height*vg.Length(tiles.Rows), format)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,9 @@ func TestThePathChoosesTheFormat(t *testing.T) {
 	for name, want := range map[string]string{"plot.svg": "a series", "plot.png": "PNG", "plot.doc": ""} {
 		path := filepath.Join(t.TempDir(), name)
 		err := Save(path, 2, p, p, p)
-		if data, _ := os.ReadFile(path); (err != nil) != (want == "") || !strings.Contains(string(data), want) {
+		data, _ := os.ReadFile(path)
+		wantErr := want == ""
+		if (err != nil) != wantErr || !strings.Contains(string(data), want) {
 			t.Errorf("%s: got %d bytes and the error %v, want %q in it", name, len(data), err, want)
 		}
 	}

@@ -14,7 +14,8 @@ const (
 	plainWarmUp    = 5 * time.Second
 	balancedWarmUp = 20 * time.Second
 
-	// A game is starved, and played again, when more than this share of its ticks were late or of its frames missed.
+	// A game was starved of processor time, and is played again, when more than this share
+	// of its ticks were late or of its frames missed.
 	starvedShare = 0.02
 	maxAttempts  = 5
 
@@ -27,20 +28,20 @@ const (
 
 var (
 	delays = []int{100, 200, 400}
-	// Games take turns, so that no place on the server is lagged more often than another.
+	// Games rotate through these pairs, so that no slot is lagged more often than another.
 	laggedPairs = [][2]int{{0, 1}, {2, 3}, {0, 2}, {1, 3}, {0, 3}, {1, 2}}
 )
 
-// balancing is how the agent runs.
-type balancing string
+// agentMode is how the agent runs.
+type agentMode string
 
 const (
-	off      balancing = "off"
-	paper    balancing = "paper"
-	defaults balancing = "defaults"
+	agentOff       agentMode = "off"
+	agentAsInPaper agentMode = "paper"
+	agentDefaults  agentMode = "defaults"
 )
 
-var agentFlags = map[balancing]string{paper: "--interval 5s --max-ping 600ms", defaults: ""}
+var agentFlags = map[agentMode]string{agentAsInPaper: "--interval 5s --max-ping 600ms", agentDefaults: ""}
 
 // condition is one cell of the experiment.
 type condition struct {
@@ -51,11 +52,15 @@ type condition struct {
 	// Dynamic redraws each one's delay every second, from an exponential distribution with that mean.
 	Dynamic     bool      `csv:"dynamic"`
 	Compensated bool      `csv:"compensated"`
-	Evenping    balancing `csv:"evenping"`
+	Evenping    agentMode `csv:"evenping"`
 }
 
+// String is part of each game's random seed, so other words would give other games.
 func (c condition) String() string {
-	kind := map[bool]string{false: "static", true: "dynamic"}[c.Dynamic]
+	kind := "static"
+	if c.Dynamic {
+		kind = "dynamic"
+	}
 	if c.Compensated {
 		kind += " compensated"
 	}
@@ -74,26 +79,29 @@ type Design struct {
 
 // Full is the whole experiment.
 func Full() Design {
-	all := []condition{{Lagged: botsPerGame, Evenping: off}}
+	all := []condition{{Lagged: botsPerGame, Evenping: agentOff}}
 	for _, dynamic := range []bool{false, true} {
 		for _, delay := range delays {
 			all = append(all,
-				condition{Lagged: botsPerGame, Delay: delay, Dynamic: dynamic, Evenping: off},
-				condition{Lagged: 2, Delay: delay, Dynamic: dynamic, Evenping: off},
-				condition{Lagged: 2, Delay: delay, Dynamic: dynamic, Evenping: paper})
+				condition{Lagged: botsPerGame, Delay: delay, Dynamic: dynamic, Evenping: agentOff},
+				condition{Lagged: 2, Delay: delay, Dynamic: dynamic, Evenping: agentOff},
+				condition{Lagged: 2, Delay: delay, Dynamic: dynamic, Evenping: agentAsInPaper})
 		}
 	}
 	all = append(all,
-		condition{Lagged: 2, Delay: 100, Evenping: defaults}, // the longer delays exceed the default max_ping
-		condition{Lagged: 2, Delay: 100, Dynamic: true, Evenping: defaults},
-		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: off},
-		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: paper})
+		condition{Lagged: 2, Delay: 100, Evenping: agentDefaults}, // the longer delays exceed the default max_ping
+		condition{Lagged: 2, Delay: 100, Dynamic: true, Evenping: agentDefaults},
+		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: agentOff},
+		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: agentAsInPaper})
 	return Design{Games: 24, Length: time.Minute, Seed: 1, conditions: all}
 }
 
 // Quick keeps only the main case, and half of its games.
 func (d Design) Quick() Design {
 	d.Games /= 2
-	d.conditions = []condition{{Lagged: 2, Delay: 200, Evenping: off}, {Lagged: 2, Delay: 200, Evenping: paper}}
+	d.conditions = []condition{
+		{Lagged: 2, Delay: 200, Evenping: agentOff},
+		{Lagged: 2, Delay: 200, Evenping: agentAsInPaper},
+	}
 	return d
 }

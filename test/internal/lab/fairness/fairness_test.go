@@ -11,14 +11,17 @@ import (
 	"time"
 
 	"evenping/test/internal/lab"
+	"evenping/test/internal/rig"
 )
 
 // played makes up an attempt in which each near and each lagged bot has so many kills.
 func played(g game, near, lagged, lateTicks int) (r result) {
 	for bot := range botsPerGame {
-		s := score{game: g, Bot: bot, IsLagged: g.lagged(bot), Shotgun: near, Ticks: 1000, LateTicks: lateTicks, Frames: 1000}
+		s := score{game: g, Bot: bot, IsLagged: g.lagged(bot), Ticks: 1000, LateTicks: lateTicks, Frames: 1000}
 		if s.IsLagged {
-			s.Shotgun, s.Grenade = 0, lagged
+			s.Grenade = lagged
+		} else {
+			s.Shotgun = near
 		}
 		r = append(r, s)
 	}
@@ -39,10 +42,12 @@ func TestVerdicts(t *testing.T) {
 	} {
 		o := outcome{condition: condition{Lagged: 2}}
 		for i := range c.near {
-			o.results = append(o.results, played(game{condition: o.condition, Number: i, Seconds: 30}, c.near[i], c.lagged[i], 0))
+			g := game{condition: o.condition, Number: i, Seconds: 30}
+			o.results = append(o.results, played(g, c.near[i], c.lagged[i], 0))
 		}
 		if s := o.summary(); s.Verdict != c.want || math.Abs(float64(s.Advantage-c.advantage)) > 1e-9 {
-			t.Errorf("%v against %v: got %s by %g, want %s by %g", c.near, c.lagged, s.Verdict, s.Advantage, c.want, c.advantage)
+			t.Errorf("%v against %v: got %s by %g, want %s by %g",
+				c.near, c.lagged, s.Verdict, s.Advantage, c.want, c.advantage)
 		}
 	}
 }
@@ -65,7 +70,8 @@ func TestEveryBotIsLaggedEquallyOften(t *testing.T) {
 func TestOnlyMissingAndStarvedGamesArePlayed(t *testing.T) {
 	d := Full().Quick()
 	d.Games = 2
-	without, with := d.conditions[0], d.conditions[1]
+	without := d.conditions[0]
+	with := d.conditions[1]
 	scores := slices.Concat(
 		played(d.game(without, 0), 1, 1, 20),
 		played(d.game(with, 0), 1, 1, 21),
@@ -80,7 +86,8 @@ func TestOnlyMissingAndStarvedGamesArePlayed(t *testing.T) {
 }
 
 func TestAFinishedRunIsOnlyReported(t *testing.T) {
-	d, dir := Full(), t.TempDir()
+	dir := t.TempDir()
+	d := Full()
 	d.Games = 2
 	todo, _ := d.missing(nil)
 	var scores []score
@@ -88,14 +95,17 @@ func TestAFinishedRunIsOnlyReported(t *testing.T) {
 		scores = append(scores, played(g, 30+g.Number, 10, 0)...)
 	}
 	table, err := lab.OpenTable[score](filepath.Join(dir, "games.csv"))
-	if err != nil || table.Add(scores...) != nil {
-		t.Fatal("cannot write the games", err)
-	}
+	rig.Must(t, err)
+	rig.Must(t, table.Add(scores...))
 	if err := Run(t.Context(), d, dir, 1, io.Discard, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{
-		"summary.csv": ",30.5,20.5,6.353,", "static.svg": "two lagged bots", "dynamic.svg": "two near bots", "equal.svg": "shotgun", "share.svg": "with evenping",
+		"summary.csv": ",30.5,20.5,6.353,",
+		"static.svg":  "two lagged bots",
+		"dynamic.svg": "two near bots",
+		"equal.svg":   "shotgun",
+		"share.svg":   "with evenping",
 	} {
 		if data, err := os.ReadFile(filepath.Join(dir, name)); !strings.Contains(string(data), want) {
 			t.Errorf("%s lacks %q: %v", name, want, err)

@@ -50,42 +50,28 @@ type result []score
 
 func (r result) starved() bool {
 	return slices.ContainsFunc(r, func(s score) bool {
-		return float64(s.LateTicks) > starvedShare*float64(s.Ticks) || float64(s.MissedFrames) > starvedShare*float64(s.Frames)
+		tooManyLate := float64(s.LateTicks) > starvedShare*float64(s.Ticks)
+		tooManyMissed := float64(s.MissedFrames) > starvedShare*float64(s.Frames)
+		return tooManyLate || tooManyMissed
 	})
 }
 
 func (g game) lagged(bot int) bool {
-	return g.Lagged == botsPerGame || slices.Contains(laggedPairs[g.Number%len(laggedPairs)][:], bot)
+	pair := laggedPairs[g.Number%len(laggedPairs)]
+	return g.Lagged == botsPerGame || slices.Contains(pair[:], bot)
 }
 
-// luck differs from game to game, and does not depend on the order in which they are played.
-func (g game) luck() *rand.Rand {
+// random returns the game's own random numbers, which do not depend on the order in which games are played.
+func (g game) random() *rand.Rand {
 	name := fnv.New64()
 	fmt.Fprint(name, g.condition, g.Number)
 	return rand.New(rand.NewPCG(g.Seed, name.Sum64()))
 }
 
+// play warms the game up, and then counts kills for its length.
 func (g game) play(t rig.T, attempt int) result {
-	luck, mean := g.luck(), time.Duration(g.Delay)*time.Millisecond
-	distances := make([]time.Duration, botsPerGame)
-	for i := range distances {
-		if g.lagged(i) {
-			distances[i] = mean
-		}
-	}
-	m := match.Start(t, luck.Uint64(), distances, map[bool]string{false: "g_delagHitscan 0", true: "g_delagHitscan 1"}[g.Compensated])
-	if g.Dynamic {
-		rig.Repeat(t, 1, func() {
-			for i, line := range m.Lines {
-				if g.lagged(i) {
-					next := time.Duration(luck.ExpFloat64() * float64(mean)).Round(time.Millisecond)
-					line.Lengthen(next - distances[i])
-					distances[i] = next
-				}
-			}
-		})
-	}
-	if g.Evenping == off {
+	m := g.start(t)
+	if g.Evenping == agentOff {
 		time.Sleep(plainWarmUp)
 	} else {
 		agent := m.Equalize(agentFlags[g.Evenping])
@@ -93,26 +79,67 @@ func (g game) play(t rig.T, attempt int) result {
 		time.Sleep(balancedWarmUp)
 	}
 
-	earlier, before := len(m.Kills()), counts(m)
+	warmUpKills := len(m.Kills())
+	before := counts(m)
 	span := rig.Watch(time.Duration(g.Seconds) * time.Second)
-	kills, after := m.Kills()[earlier:], counts(m)
+	kills := m.Kills()[warmUpKills:]
+	after := counts(m)
 
 	r := make(result, botsPerGame)
 	for i := range r {
-		by := map[string]int{}
+		byWeapon := map[string]int{}
 		for _, kill := range kills {
 			if kill.Killer == i {
-				by[kill.Weapon]++
+				byWeapon[kill.Weapon]++
 			}
 		}
 		r[i] = score{
-			game: g, Attempt: attempt, Bot: i, IsLagged: g.lagged(i), RoundTrip: roundTrip(m.Lines[i], span),
-			Machinegun: by["MACHINEGUN"], Shotgun: by["SHOTGUN"], Grenade: by["GRENADE"],
-			Ticks: after[i].Ticks - before[i].Ticks, LateTicks: after[i].LateTicks - before[i].LateTicks,
-			Frames: after[i].Frames - before[i].Frames, MissedFrames: after[i].MissedFrames - before[i].MissedFrames,
+			game:         g,
+			Attempt:      attempt,
+			Bot:          i,
+			IsLagged:     g.lagged(i),
+			RoundTrip:    roundTrip(m.Lines[i], span),
+			Machinegun:   byWeapon["MACHINEGUN"],
+			Shotgun:      byWeapon["SHOTGUN"],
+			Grenade:      byWeapon["GRENADE"],
+			Ticks:        after[i].Ticks - before[i].Ticks,
+			LateTicks:    after[i].LateTicks - before[i].LateTicks,
+			Frames:       after[i].Frames - before[i].Frames,
+			MissedFrames: after[i].MissedFrames - before[i].MissedFrames,
 		}
 	}
 	return r
+}
+
+// start starts the server and the bots, with the condition's delays.
+func (g game) start(t rig.T) *match.Match {
+	random := g.random()
+	meanDelay := time.Duration(g.Delay) * time.Millisecond
+	distances := make([]time.Duration, botsPerGame)
+	for i := range distances {
+		if g.lagged(i) {
+			distances[i] = meanDelay
+		}
+	}
+	compensation := "g_delagHitscan 0"
+	if g.Compensated {
+		compensation = "g_delagHitscan 1"
+	}
+	m := match.Start(t, random.Uint64(), distances, compensation)
+
+	redrawDelays := func() {
+		for i, line := range m.Lines {
+			if g.lagged(i) {
+				next := time.Duration(random.ExpFloat64() * float64(meanDelay)).Round(time.Millisecond)
+				line.Lengthen(next - distances[i])
+				distances[i] = next
+			}
+		}
+	}
+	if g.Dynamic {
+		rig.Repeat(t, 1, redrawDelays)
+	}
+	return m
 }
 
 func counts(m *match.Match) (all []bot.Counts) {

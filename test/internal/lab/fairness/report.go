@@ -23,7 +23,7 @@ type outcome struct {
 }
 
 func (d Design) outcomes(scores []score) (all []outcome) {
-	have := counted(scores)
+	have := validResults(scores)
 	for _, c := range d.conditions {
 		o := outcome{condition: c}
 		for number := range d.Games {
@@ -51,22 +51,24 @@ func mean(lagged bool, value func(score) float64) measure {
 		var sum, bots float64
 		for _, s := range r {
 			if s.IsLagged == lagged {
-				sum, bots = sum+value(s), bots+1
+				sum += value(s)
+				bots++
 			}
 		}
 		return sum / max(bots, 1)
 	}
 }
 
-// share is the percentage of a game's kills that part counts, or even if there were none.
-func share(even float64, part func(score) int) measure {
+// share is the percentage of a game's kills that part counts, or ifNone in a game without kills.
+func share(ifNone float64, part func(score) int) measure {
 	return func(r result) float64 {
 		var some, all int
 		for _, s := range r {
-			some, all = some+part(s), all+s.kills()
+			some += part(s)
+			all += s.kills()
 		}
 		if all == 0 {
-			return even
+			return ifNone
 		}
 		return 100 * float64(some) / float64(all)
 	}
@@ -77,7 +79,8 @@ func perMinute(s score) float64 { return 60 * float64(s.kills()) / float64(s.Sec
 func advantage(r result) float64 { return nearRate(r) - laggedRate(r) }
 
 var (
-	nearRate, laggedRate = mean(false, perMinute), mean(true, perMinute)
+	nearRate   = mean(false, perMinute)
+	laggedRate = mean(true, perMinute)
 
 	laggedShare = share(50, func(s score) int {
 		if s.IsLagged {
@@ -111,7 +114,7 @@ type summary struct {
 	*comparison
 }
 
-// comparison is there where some bots are not lagged.
+// comparison sets the near bots against the lagged ones. It is nil where all bots are lagged.
 type comparison struct {
 	NearRoundTrip   figure `csv:"near_ms"`
 	NearRate        figure `csv:"near_rate"`
@@ -129,18 +132,28 @@ func (o outcome) summary() summary {
 	margin := func(m measure) figure { return figure(o.estimate(m).Margin(confidence)) }
 	roundTrip := func(s score) float64 { return s.RoundTrip }
 	s := summary{
-		condition: o.condition, Games: len(o.results), LaggedRoundTrip: of(mean(true, roundTrip)),
-		LaggedRate: of(laggedRate), LaggedMargin: margin(laggedRate),
-		Machinegun: of(machinegunShare), Shotgun: of(shotgunShare), Grenade: of(grenadeShare),
+		condition:       o.condition,
+		Games:           len(o.results),
+		LaggedRoundTrip: of(mean(true, roundTrip)),
+		LaggedRate:      of(laggedRate),
+		LaggedMargin:    margin(laggedRate),
+		Machinegun:      of(machinegunShare),
+		Shotgun:         of(shotgunShare),
+		Grenade:         of(grenadeShare),
 	}
 	if o.Lagged < botsPerGame {
 		unfair := o.estimate(advantage).Above(0)
 		equivalent := o.estimate(laggedShare).Within(50-equivalenceMargin, 50+equivalenceMargin)
 		s.comparison = &comparison{
-			NearRoundTrip: of(mean(false, roundTrip)), NearRate: of(nearRate),
-			Advantage: of(advantage), AdvantageMargin: margin(advantage), Unfair: figure(unfair),
-			Share: of(laggedShare), ShareMargin: margin(laggedShare), Equivalent: figure(equivalent),
-			Verdict: verdict(unfair < unfairLevel, equivalent < equivalenceLevel),
+			NearRoundTrip:   of(mean(false, roundTrip)),
+			NearRate:        of(nearRate),
+			Advantage:       of(advantage),
+			AdvantageMargin: margin(advantage),
+			Unfair:          figure(unfair),
+			Share:           of(laggedShare),
+			ShareMargin:     margin(laggedShare),
+			Equivalent:      figure(equivalent),
+			Verdict:         verdict(unfair < unfairLevel, equivalent < equivalenceLevel),
 		}
 	}
 	return s
@@ -167,19 +180,26 @@ func report(outcomes []outcome, dir string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, "summary.csv"), data, 0o644), draw(outcomes, dir), show(summaries, out))
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "summary.csv"), data, 0o644),
+		draw(outcomes, dir),
+		printSummaries(summaries, out),
+	)
 }
 
-func show(summaries []summary, out io.Writer) error {
+func printSummaries(summaries []summary, out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "CONDITION\tGAMES\tNEAR : LAGGED, MS\tKILLS A MINUTE\tADVANTAGE\tP UNFAIR\tLAGGED SHARE\tP EQUIVALENT\tVERDICT")
+	fmt.Fprintln(w, "CONDITION\tGAMES\tNEAR : LAGGED, MS\tKILLS A MINUTE\t"+
+		"ADVANTAGE\tP UNFAIR\tLAGGED SHARE\tP EQUIVALENT\tVERDICT")
 	for _, s := range summaries {
 		if s.comparison == nil {
-			fmt.Fprintf(w, "%s\t%d\t%.1f\t%.1f ± %.1f\t\t\t\t\t\n", s.condition, s.Games, s.LaggedRoundTrip, s.LaggedRate, s.LaggedMargin)
+			fmt.Fprintf(w, "%s\t%d\t%.1f\t%.1f ± %.1f\t\t\t\t\t\n",
+				s.condition, s.Games, s.LaggedRoundTrip, s.LaggedRate, s.LaggedMargin)
 			continue
 		}
-		fmt.Fprintf(w, "%s\t%d\t%.1f : %.1f\t%.1f : %.1f\t%.1f ± %.1f\t%.2g\t%.1f ± %.1f%%\t%.2g\t%s\n", s.condition, s.Games,
-			s.NearRoundTrip, s.LaggedRoundTrip, s.NearRate, s.LaggedRate, s.Advantage, s.AdvantageMargin, s.Unfair, s.Share, s.ShareMargin, s.Equivalent, s.Verdict)
+		fmt.Fprintf(w, "%s\t%d\t%.1f : %.1f\t%.1f : %.1f\t%.1f ± %.1f\t%.2g\t%.1f ± %.1f%%\t%.2g\t%s\n",
+			s.condition, s.Games, s.NearRoundTrip, s.LaggedRoundTrip, s.NearRate, s.LaggedRate,
+			s.Advantage, s.AdvantageMargin, s.Unfair, s.Share, s.ShareMargin, s.Equivalent, s.Verdict)
 	}
 	return w.Flush()
 }

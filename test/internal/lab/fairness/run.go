@@ -22,7 +22,8 @@ const stagger = time.Second
 // the summary and the plots there, and prints the summary to out.
 func Run(ctx context.Context, d Design, dir string, parallel int, out, progress io.Writer) error {
 	if d.Games < 2 || d.Length < time.Second || parallel < 1 {
-		return fmt.Errorf("want at least 2 games of 1s, 1 at a time; got %d of %s, %d at a time", d.Games, d.Length, parallel)
+		return fmt.Errorf("want at least 2 games of 1s, 1 at a time; got %d of %s, %d at a time",
+			d.Games, d.Length, parallel)
 	}
 	table, err := lab.OpenTable[score](filepath.Join(dir, "games.csv"))
 	if err != nil {
@@ -38,11 +39,13 @@ func Run(ctx context.Context, d Design, dir string, parallel int, out, progress 
 	var done atomic.Int64
 	for _, g := range todo {
 		group.Go(func() error {
-			r, err := complete(ctx, g, table, progress)
+			r, err := playUntilValid(ctx, g, table, progress)
 			if err != nil {
 				return fmt.Errorf("%s, game %d: %w", g.condition, g.Number, err)
 			}
-			fmt.Fprintf(progress, "%d/%d  %s: kills %d %d %d %d\n", done.Add(1), len(todo), g.condition, r[0].kills(), r[1].kills(), r[2].kills(), r[3].kills())
+			finished := done.Add(1)
+			fmt.Fprintf(progress, "%d/%d  %s: kills %d %d %d %d\n",
+				finished, len(todo), g.condition, r[0].kills(), r[1].kills(), r[2].kills(), r[3].kills())
 			return nil
 		})
 		if ctx.Err() != nil {
@@ -56,9 +59,10 @@ func Run(ctx context.Context, d Design, dir string, parallel int, out, progress 
 	return report(d.outcomes(table.Rows()), dir, out)
 }
 
-// complete plays a game until it is not starved. Every attempt is kept.
-func complete(ctx context.Context, g game, table *lab.Table[score], progress io.Writer) (r result, err error) {
-	earlier := len(slices.DeleteFunc(table.Rows(), func(s score) bool { return s.game != g })) / botsPerGame
+// playUntilValid plays a game until it is not starved. Every attempt is kept.
+func playUntilValid(ctx context.Context, g game, table *lab.Table[score], progress io.Writer) (result, error) {
+	earlierScores := slices.DeleteFunc(table.Rows(), func(s score) bool { return s.game != g })
+	earlier := len(earlierScores) / botsPerGame
 	for attempt := range maxAttempts {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -67,17 +71,20 @@ func complete(ctx context.Context, g game, table *lab.Table[score], progress io.
 		if err := lab.Do(ctx, progress, func(t rig.T) { played <- g.play(t, earlier+attempt) }); err != nil {
 			return nil, err
 		}
-		r = <-played
-		if err := table.Add(r...); err != nil || !r.starved() {
-			return r, err
+		r := <-played
+		if err := table.Add(r...); err != nil {
+			return nil, err
+		}
+		if !r.starved() {
+			return r, nil
 		}
 		fmt.Fprintf(progress, "%s, game %d: starved of processor time\n", g.condition, g.Number)
 	}
 	return nil, fmt.Errorf("starved %d times; lower --parallel, and run the command again", maxAttempts)
 }
 
-// counted finds the result that stands for each game.
-func counted(scores []score) map[game]result {
+// validResults finds each game's attempt that was not starved.
+func validResults(scores []score) map[game]result {
 	results := map[game]result{}
 	for r := range slices.Chunk(scores, botsPerGame) {
 		if len(r) == botsPerGame && !result(r).starved() {
@@ -88,18 +95,19 @@ func counted(scores []score) map[game]result {
 }
 
 func (d Design) game(c condition, number int) game {
-	return game{c, number, d.Seed, int(d.Length.Seconds())}
+	return game{condition: c, Number: number, Seed: d.Seed, Seconds: int(d.Length.Seconds())}
 }
 
-// missing lists the games still to play. The equal delays come first. The others go round
-// the conditions, so that a busy spell on the machine falls on all of them alike.
+// missing lists the games still to play. The equal delays come first. The others rotate through
+// the conditions, so that a busy period on the machine affects all of them alike.
 func (d Design) missing(scores []score) (todo []game, err error) {
 	for _, s := range scores {
 		if s.game != d.game(s.condition, s.Number) {
-			return nil, fmt.Errorf("it has games of %ds with seed %d; ask for the same, or choose another --out", s.Seconds, s.Seed)
+			return nil, fmt.Errorf("it has games of %ds with seed %d; ask for the same, or choose another --out",
+				s.Seconds, s.Seed)
 		}
 	}
-	have := counted(scores)
+	have := validResults(scores)
 	for number := range d.Games {
 		for _, c := range d.conditions {
 			if g := d.game(c, number); have[g] == nil {

@@ -31,15 +31,16 @@ func TestTheNetworkIsAsDescribed(t *testing.T) {
 		// With more loss, the round trip would show retransmissions and not the queue.
 		"overfull": func(o outcome) {
 			want("the share of UDP lost", udpLoss.of(o), 1, 4)
-			want("the round trip", trip.of(o), 40+45, 40+60)
+			want("the round trip", nearRoundTrip.of(o), 40+45, 40+60)
 		},
 	}
 	trials := []trial{
 		{condition{Name: "idle", Groups: []group{{3, 10 * ms}, {3, 90 * ms}}}, 1, 5},
 		{condition{Name: "overfull", Groups: []group{{1, 40 * ms}}, UDPDown: 10.2, WarmUp: 4 * time.Second}, 1, 5},
 	}
-	rig.Must(t, job.Run(t.Context(), guest("../../../../.cache/kernels/6.12"), trials, func(tr trial, rows []row) error {
+	check := func(tr trial, rows []row) error {
 		checks[tr.Condition.Name](rows)
 		return nil
-	}))
+	}
+	rig.Must(t, job.Run(t.Context(), guest("../../../../.cache/kernels/6.12"), trials, check))
 }

@@ -21,13 +21,15 @@ func TestTheManualHasTheTablesOfItsData(t *testing.T) {
 		plan := Plan{Studies: []string{study}, Seed: 1, Repeats: repeats, Seconds: 10, Dir: dir}
 		var out strings.Builder
 		rig.Must(t, plan.Run(t.Context(), &out, io.Discard))
-		if _, table, found := strings.Cut(out.String(), "\n|"); !found || !strings.Contains(string(manual), table) {
+		_, table, found := strings.Cut(out.String(), "\n|")
+		if !found || !strings.Contains(string(manual), table) {
 			t.Errorf("docs/tcp-games.md lacks this table:\n%s", &out)
 		}
 		if _, err := os.Stat(filepath.Join(dir, study+".svg")); err != nil {
 			t.Error(err)
 		}
-		if plan.Seed++; plan.Run(t.Context(), io.Discard, io.Discard) == nil {
+		plan.Seed++
+		if err := plan.Run(t.Context(), io.Discard, io.Discard); err == nil {
 			t.Errorf("%s: another seed's trials were taken as done", study)
 		}
 	}

@@ -31,10 +31,11 @@ type measure struct {
 	heading  string
 	decimals int
 	of       func(outcome) figure
-	// paper has its figures by condition.
+	// paper has the paper's figures, by the condition's name.
 	paper map[string]figure
 }
 
+// published returns a copy of the measure that has the paper's figures.
 func (m measure) published(figures map[string]figure) measure {
 	m.paper = figures
 	return m
@@ -45,16 +46,22 @@ func column(heading string, decimals int, of func(outcome) figure) measure {
 }
 
 var (
-	trip      = column("round trip, ms", 1, func(o outcome) figure { return o.near().RoundTrip })
-	smoothed  = column("smoothed RTT, ms", 1, func(o outcome) figure { return o.near().Smoothed })
-	variation = column("RTT variation, ms", 1, func(o outcome) figure { return o.near().Variation })
-	bulkDown  = column("a transfer down, kbit/s", 0, func(o outcome) figure { return o.near().BulkDown })
-	bulkUp    = column("a transfer up, kbit/s", 0, func(o outcome) figure { return o.near().BulkUp })
-	udpLoss   = column("UDP lost, %", 2, func(o outcome) figure { return o.near().UDPLoss })
+	nearRoundTrip = column("round trip, ms", 1, func(o outcome) figure { return o.near().RoundTrip })
+	smoothed      = column("smoothed RTT, ms", 1, func(o outcome) figure { return o.near().Smoothed })
+	variation     = column("RTT variation, ms", 1, func(o outcome) figure { return o.near().Variation })
+	bulkDown      = column("a transfer down, kbit/s", 0, func(o outcome) figure { return o.near().BulkDown })
+	bulkUp        = column("a transfer up, kbit/s", 0, func(o outcome) figure { return o.near().BulkUp })
+	udpLoss       = column("UDP lost, %", 2, func(o outcome) figure { return o.near().UDPLoss })
 
-	farExtra      = column("far less near: smoothed RTT, ms", 1, func(o outcome) figure { return o.far().Smoothed - o.near().Smoothed })
-	farExtraTrip  = column("far less near: round trip, ms", 1, func(o outcome) figure { return o.far().RoundTrip - o.near().RoundTrip })
-	farVariation  = column("far less near: RTT variation, ms", 1, func(o outcome) figure { return o.far().Variation - o.near().Variation })
+	farExtra = column("far less near: smoothed RTT, ms", 1, func(o outcome) figure {
+		return o.far().Smoothed - o.near().Smoothed
+	})
+	farExtraRoundTrip = column("far less near: round trip, ms", 1, func(o outcome) figure {
+		return o.far().RoundTrip - o.near().RoundTrip
+	})
+	farVariation = column("far less near: RTT variation, ms", 1, func(o outcome) figure {
+		return o.far().Variation - o.near().Variation
+	})
 	farDelivered  = column("far: delivered, %", 1, func(o outcome) figure { return delivered.of(outcome{o.far()}) })
 	nearDelivered = column("near: delivered, %", 1, func(o outcome) figure { return delivered.of(outcome{o.near()}) })
 
@@ -65,12 +72,18 @@ var (
 		return o.sum(func(r row) figure { return r.Delivered * figure(r.Players) / 1000 })
 	})
 	delivered = column("delivered, %", 1, func(o outcome) figure {
-		return 100 * o.sum(func(r row) figure { return r.Delivered }) / o.sum(func(r row) figure { return r.Offered })
+		read := o.sum(func(r row) figure { return r.Delivered })
+		written := o.sum(func(r row) figure { return r.Offered })
+		return 100 * read / written
 	})
 	retransmitted = column("retransmitted, %", 2, func(o outcome) figure {
-		return 100 * o.sum(func(r row) figure { return figure(r.Retransmitted) }) / o.sum(func(r row) figure { return figure(r.Segments) })
+		again := o.sum(func(r row) figure { return figure(r.Retransmitted) })
+		all := o.sum(func(r row) figure { return figure(r.Segments) })
+		return 100 * again / all
 	})
-	slowShare = column("slow, %", 2, func(o outcome) figure { return o.sum(func(r row) figure { return r.Slow }) / figure(len(o)) })
+	slowShare = column("slow, %", 2, func(o outcome) figure {
+		return o.sum(func(r row) figure { return r.Slow }) / figure(len(o))
+	})
 )
 
 // layout is how a study is shown.
@@ -85,25 +98,45 @@ type layout struct {
 // The paper's figures are from its tables 4 to 7 and sections 4.3 and 4.4. Linux's Reno without SACK
 // is its New Reno. Of its three hours of the day, 11:00 has the most trading.
 var layouts = map[string]layout{
-	"bulk": {"transfers", []measure{
-		smoothed.published(map[string]figure{"none": 38.76, "Reno": 84.54, "Reno+SACK": 77.64, "Vegas": 54.74}),
-		variation.published(map[string]figure{"none": 3.05, "Reno": 6.76, "Reno+SACK": 6.85, "Vegas": 3.65}),
-		trip, delivered, retransmitted, slowShare,
-		bulkDown.published(map[string]figure{"Reno": 749.85, "Reno+SACK": 717.88, "Vegas": 672.24}),
-		bulkUp.published(map[string]figure{"Reno": 874.58, "Reno+SACK": 849.84, "Vegas": 814.76}),
-	}, []string{smoothed.heading, retransmitted.heading}},
-	"udp": {"UDP, Mbit/s", []measure{
-		smoothed.published(map[string]figure{"7": 39.35, "8": 48.16, "8.5": 38.58, "9": 76.78}),
-		udpLoss.published(map[string]figure{"7": 0.05, "8": 0.34, "8.5": 4.61, "9": 11.67}),
-		trip, delivered, retransmitted, slowShare,
-	}, []string{smoothed.heading, udpLoss.heading}},
-	"rtt": {"far players' distance, ms", []measure{
-		farExtra.published(map[string]figure{"60": 21.85}), farExtraTrip, farVariation, nearDelivered, farDelivered,
-	}, []string{farExtra.heading, farVariation.heading}},
-	"population": {"players near a trader", []measure{
-		throughput.published(map[string]figure{"30": 2.18, "600": 2.96}),
-		smoothed.published(map[string]figure{"30": 90.46, "600": 89.23}),
-		trip, delivered, retransmitted, udpLoss, bulkDown,
-	}, []string{throughput.heading, smoothed.heading}},
-	"equalize": {"link, evenping", []measure{spread, highest, throughput, delivered, retransmitted, slowShare}, nil},
+	"bulk": {
+		condition: "transfers",
+		columns: []measure{
+			smoothed.published(map[string]figure{"none": 38.76, "Reno": 84.54, "Reno+SACK": 77.64, "Vegas": 54.74}),
+			variation.published(map[string]figure{"none": 3.05, "Reno": 6.76, "Reno+SACK": 6.85, "Vegas": 3.65}),
+			nearRoundTrip, delivered, retransmitted, slowShare,
+			bulkDown.published(map[string]figure{"Reno": 749.85, "Reno+SACK": 717.88, "Vegas": 672.24}),
+			bulkUp.published(map[string]figure{"Reno": 874.58, "Reno+SACK": 849.84, "Vegas": 814.76}),
+		},
+		plotted: []string{smoothed.heading, retransmitted.heading},
+	},
+	"udp": {
+		condition: "UDP, Mbit/s",
+		columns: []measure{
+			smoothed.published(map[string]figure{"7": 39.35, "8": 48.16, "8.5": 38.58, "9": 76.78}),
+			udpLoss.published(map[string]figure{"7": 0.05, "8": 0.34, "8.5": 4.61, "9": 11.67}),
+			nearRoundTrip, delivered, retransmitted, slowShare,
+		},
+		plotted: []string{smoothed.heading, udpLoss.heading},
+	},
+	"rtt": {
+		condition: "far players' distance, ms",
+		columns: []measure{
+			farExtra.published(map[string]figure{"60": 21.85}),
+			farExtraRoundTrip, farVariation, nearDelivered, farDelivered,
+		},
+		plotted: []string{farExtra.heading, farVariation.heading},
+	},
+	"population": {
+		condition: "players near a trader",
+		columns: []measure{
+			throughput.published(map[string]figure{"30": 2.18, "600": 2.96}),
+			smoothed.published(map[string]figure{"30": 90.46, "600": 89.23}),
+			nearRoundTrip, delivered, retransmitted, udpLoss, bulkDown,
+		},
+		plotted: []string{throughput.heading, smoothed.heading},
+	},
+	"equalize": {
+		condition: "link, evenping",
+		columns:   []measure{spread, highest, throughput, delivered, retransmitted, slowShare},
+	},
 }

@@ -35,9 +35,13 @@ func TestOnlyTheSpanIsCountedAndAMissingMessageIsSlow(t *testing.T) {
 		{Size: 1000, Sent: at(990), Arrived: at(1040)},
 		{Size: 10_000, Sent: at(999)},
 		{Size: 100_000, Sent: at(1000)},
-	}, rig.Span{From: start, To: at(1000)}, at(1000).Add(slow))
+	}, rig.Span{From: start, To: at(1000)}, at(1000).Add(slowDelay))
 
-	want := tally{[]time.Duration{40 * ms, 50 * ms, slow + ms}, 11_100 + 3*workload.Header, 110 + 2*workload.Header}
+	want := tally{
+		delays:    []time.Duration{40 * ms, 50 * ms, slowDelay + ms},
+		offered:   11_100 + 3*workload.Header,
+		delivered: 110 + 2*workload.Header,
+	}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(want)); diff != "" {
 		t.Error(diff)
 	}
@@ -48,13 +52,20 @@ func TestOnlyTheSpanIsCountedAndAMissingMessageIsSlow(t *testing.T) {
 
 func TestATableHasMeansRangesAndThePapersFigures(t *testing.T) {
 	pair := func(near, far figure) outcome {
-		return outcome{{Lowest: near, Highest: near + 1, Segments: 300, Retransmitted: 2}, {Lowest: far - 1, Highest: far, Segments: 100}}
+		return outcome{
+			{Lowest: near, Highest: near + 1, Segments: 300, Retransmitted: 2},
+			{Lowest: far - 1, Highest: far, Segments: 100},
+		}
 	}
-	got := markdown(layout{"case", []measure{spread.published(map[string]figure{"a": 7}), retransmitted}, nil}, []repeats{
+	columns := []measure{spread.published(map[string]figure{"a": 7}), retransmitted}
+	got := markdown(layout{condition: "case", columns: columns}, []repeats{
 		{condition{Name: "a"}, []outcome{pair(10, 20), pair(10, 21), pair(10, 28)}},
 		{condition{Name: "b"}, []outcome{pair(5, 90)}},
 	})
-	want := "| case | spread, ms | retransmitted, % |\n| --- | --- | --- |\n| a | 13.00 ±4.00 [7.00] | 0.50 |\n| b | 85.00 | 0.50 |\n"
+	want := "| case | spread, ms | retransmitted, % |\n" +
+		"| --- | --- | --- |\n" +
+		"| a | 13.00 ±4.00 [7.00] | 0.50 |\n" +
+		"| b | 85.00 | 0.50 |\n"
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

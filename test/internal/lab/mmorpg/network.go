@@ -12,8 +12,8 @@ import (
 const (
 	gamePort = 3724
 	// Rates count from the IP header on, as the paper's do. The bucket holds two packets.
-	bottleneck = "root handle 1: stab overhead -14 tbf rate 10mbit burst 3000 limit 1000000"
-	queue      = "parent 1: pfifo limit 100"
+	rateLimit = "root handle 1: stab overhead -14 tbf rate 10mbit burst 3000 limit 1000000"
+	queue     = "parent 1: pfifo limit 100"
 )
 
 // dumbbell is two routers with the bottleneck between them, and sites on either side.
@@ -35,25 +35,29 @@ type site struct {
 
 func newDumbbell(t rig.T) *dumbbell {
 	d := &dumbbell{t: t, servers: rig.NewHost(t), players: rig.NewHost(t)}
-	d.servers.Connect("neck", d.players, "neck", "")
+	d.servers.Connect("bottleneck", d.players, "bottleneck", "")
 	for i, router := range []*rig.Host{d.servers, d.players} {
 		router.Forward()
-		router.IP(fmt.Sprintf("addr add 198.18.0.%d/24 dev neck", 1+i), fmt.Sprintf("route add default via 198.18.0.%d", 2-i))
-		router.Run("tc qdisc add dev neck " + bottleneck)
-		router.Run("tc qdisc add dev neck " + queue)
+		router.IP(fmt.Sprintf("addr add 198.18.0.%d/24 dev bottleneck", 1+i))
+		router.IP(fmt.Sprintf("route add default via 198.18.0.%d", 2-i))
+		router.Run("tc qdisc add dev bottleneck " + rateLimit)
+		router.Run("tc qdisc add dev bottleneck " + queue)
 	}
 	return d
 }
 
-// attach makes a site, whose whole distance lies on the way to it.
+// attach makes a site. Its whole round trip is added to the packets that go to it.
 func (d *dumbbell) attach(router *rig.Host, distance time.Duration) site {
 	d.sites++
-	s, port := site{rig.NewHost(d.t), d.t, d.sites}, fmt.Sprint("site", d.sites)
+	s := site{Host: rig.NewHost(d.t), t: d.t, number: d.sites}
+	port := fmt.Sprint("site", d.sites)
 	// With segmentation offload, several packets would take one place in the queue.
 	s.Connect("eth0", router, port, "gso_max_segs 1")
-	own, gateway := fmt.Sprintf("198.18.%d.2", s.number), fmt.Sprintf("198.18.%d.1", s.number)
+	own := fmt.Sprintf("198.18.%d.2", s.number)
+	gateway := fmt.Sprintf("198.18.%d.1", s.number)
 	addresses := netip.PrefixFrom(s.addr(0), 24)
-	s.IP("addr add "+own+"/24 dev eth0", "route add default via "+gateway, fmt.Sprintf("route add local %s dev lo", addresses))
+	s.IP("addr add "+own+"/24 dev eth0", "route add default via "+gateway)
+	s.IP(fmt.Sprintf("route add local %s dev lo", addresses))
 	router.IP("addr add "+gateway+"/24 dev "+port, fmt.Sprintf("route add %s via %s", addresses, own))
 	if distance > 0 {
 		router.Run(fmt.Sprintf("tc qdisc add dev %s root netem limit 100000 delay %dus", port, distance.Microseconds()))
@@ -63,7 +67,7 @@ func (d *dumbbell) attach(router *rig.Host, distance time.Duration) site {
 
 func (s site) addr(i int) netip.Addr { return netip.AddrFrom4([4]byte{198, 19, s.number, byte(i)}) }
 
-// connection has both ends of one.
+// connection is both ends of a TCP connection.
 type connection struct{ server, client *net.TCPConn }
 
 // connect makes n connections to the server's port, each from an address of its own.
@@ -84,9 +88,12 @@ func connect(server site, port uint16, client site, n int) []connection {
 	for i := range connections {
 		c := &connections[i]
 		client.Do(func() (err error) {
-			if c.client, err = net.DialTCP("tcp4", &net.TCPAddr{IP: client.addr(1 + i).AsSlice()}, at); err == nil {
-				c.server, err = listener.AcceptTCP()
+			from := &net.TCPAddr{IP: client.addr(1 + i).AsSlice()}
+			c.client, err = net.DialTCP("tcp4", from, at)
+			if err != nil {
+				return err
 			}
+			c.server, err = listener.AcceptTCP()
 			return err
 		})
 		server.t.Cleanup(func() {

@@ -14,7 +14,8 @@ import (
 	"evenping/test/internal/workload"
 )
 
-const slow = 500 * ms
+// slowDelay is the one-way delay above which a message counts as slow.
+const slowDelay = 500 * ms
 
 // row is what the players at one distance saw in one trial. Times are in ms, and rates in kbit/s for one flow.
 type row struct {
@@ -28,7 +29,7 @@ type row struct {
 	Highest   figure `csv:"highest_ms"`
 	// Slow is the share of all their messages that took over half a second, one way.
 	Slow figure `csv:"slow_percent"`
-	// The server's TCP has these two. They are the paper's measures.
+	// These two come from the server's TCP_INFO. They are what the paper measures.
 	Smoothed  figure `csv:"srtt_ms"`
 	Variation figure `csv:"rttvar_ms"`
 	// What the server wrote and what the players read, with workload.Header for each message.
@@ -56,43 +57,55 @@ func (f figure) MarshalCSV() ([]byte, error) {
 
 func millis(d time.Duration) figure { return figure(d) / figure(ms) }
 
-func kbps(bytes int, span rig.Span) figure { return figure(8*bytes) / millis(span.To.Sub(span.From)) }
+func kbps(bytes int, span rig.Span) figure {
+	return figure(8*bytes) / millis(span.To.Sub(span.From))
+}
 
 type player struct {
 	connection
-	down, up            *workload.Stream
+	down, up            *workload.Playback
 	smoothed, variation []float64 // ms
 }
 
 func (p *player) play(ctx context.Context, activity workload.Model, seeds *rand.Rand) {
-	p.down = workload.Play(ctx, activity.Messages(split(seeds)), p.server, p.client)
-	p.up = workload.Play(ctx, workload.Client().Messages(split(seeds)), p.client, p.server)
+	p.down = workload.Play(ctx, activity.Messages(newSource(seeds)), p.server, p.client)
+	p.up = workload.Play(ctx, workload.Client().Messages(newSource(seeds)), p.client, p.server)
 }
 
 func (p *player) sample(t rig.T) {
 	info := tcpInfo(t, p.server)
-	p.smoothed, p.variation = append(p.smoothed, float64(info.Rtt)/1000), append(p.variation, float64(info.Rttvar)/1000)
+	p.smoothed = append(p.smoothed, float64(info.Rtt)/1000)
+	p.variation = append(p.variation, float64(info.Rttvar)/1000)
 }
 
+// summarize makes the row of the players at one distance.
 func summarize(t rig.T, players []*player, span rig.Span) row {
 	r := row{Players: len(players)}
 	var downs, ups []time.Duration
 	var trips []figure
 	var smoothed, variation []float64
 	for _, p := range players {
-		down, up := tallyOf(t, p.down, span), tallyOf(t, p.up, span)
-		downs, ups = append(downs, down.delays...), append(ups, up.delays...)
+		down := tallyMessages(t, p.down, span)
+		up := tallyMessages(t, p.up, span)
+		downs = append(downs, down.delays...)
+		ups = append(ups, up.delays...)
 		trips = append(trips, roundTrip(down.delays, up.delays))
-		smoothed, variation = append(smoothed, p.smoothed...), append(variation, p.variation...)
+		smoothed = append(smoothed, p.smoothed...)
+		variation = append(variation, p.variation...)
 		r.Offered += kbps(down.offered, span) / figure(len(players))
 		r.Delivered += kbps(down.delivered, span) / figure(len(players))
-		server, client := tcpInfo(t, p.server), tcpInfo(t, p.client)
+
+		server := tcpInfo(t, p.server)
+		client := tcpInfo(t, p.client)
 		r.Segments += int(server.Data_segs_out + client.Data_segs_out)
 		r.Retransmitted += int(server.Total_retrans + client.Total_retrans)
 	}
-	r.RoundTrip, r.Lowest, r.Highest = roundTrip(downs, ups), slices.Min(trips), slices.Max(trips)
+	r.RoundTrip = roundTrip(downs, ups)
+	r.Lowest = slices.Min(trips)
+	r.Highest = slices.Max(trips)
 	r.Slow = slowPercent(slices.Concat(downs, ups))
-	r.Smoothed, r.Variation = figure(stat.Mean(smoothed, nil)), figure(stat.Mean(variation, nil))
+	r.Smoothed = figure(stat.Mean(smoothed, nil))
+	r.Variation = figure(stat.Mean(variation, nil))
 	return r
 }
 
@@ -102,21 +115,21 @@ func roundTrip(down, up []time.Duration) figure {
 
 func slowPercent(delays []time.Duration) (percent figure) {
 	for _, delay := range delays {
-		if delay > slow {
+		if delay > slowDelay {
 			percent += 100 / figure(len(delays))
 		}
 	}
 	return percent
 }
 
-// tally is one stream's span.
+// tally is what one direction of a connection carried in the measured span.
 type tally struct {
 	delays             []time.Duration // of the messages that were sent in it
 	offered, delivered int             // bytes
 }
 
-func tallyOf(t rig.T, stream *workload.Stream, span rig.Span) tally {
-	deliveries, err := stream.Deliveries()
+func tallyMessages(t rig.T, playback *workload.Playback, span rig.Span) tally {
+	deliveries, err := playback.Deliveries()
 	rig.Must(t, err)
 	result := count(deliveries, span, time.Now())
 	if len(result.delays) == 0 {

@@ -26,8 +26,8 @@ func (r repeats) values(of func(outcome) figure) []float64 {
 	return values
 }
 
-// gather leaves out what the file has from other plans.
-func gather(study string, trials []trial, stored map[key]outcome) (all []repeats) {
+// groupByCondition collects the outcomes of the given trials. The file may hold other plans' trials too.
+func groupByCondition(study string, trials []trial, stored map[key]outcome) (all []repeats) {
 	for _, c := range conditions(study) {
 		r := repeats{condition: c}
 		for _, tr := range trials {
@@ -41,9 +41,10 @@ func gather(study string, trials []trial, stored map[key]outcome) (all []repeats
 }
 
 func (p Plan) report(out io.Writer, trials []trial, stored map[key]outcome) error {
-	fmt.Fprintf(out, "Trials to a condition: %d, of %d s. Cells are their mean ± half their range, and [the paper's figure].\n", p.Repeats, p.Seconds)
+	fmt.Fprintf(out, "Trials to a condition: %d, of %d s. ", p.Repeats, p.Seconds)
+	fmt.Fprintln(out, "Cells are their mean ± half their range, and [the paper's figure].")
 	for _, study := range p.studies() {
-		results := gather(study, trials, stored)
+		results := groupByCondition(study, trials, stored)
 		fmt.Fprintf(out, "\n%s\n\n%s", study, markdown(layouts[study], results))
 		panels, err := plots(study, results)
 		if err == nil {
@@ -73,11 +74,14 @@ func markdown(l layout, results []repeats) string {
 	return text.String()
 }
 
+// cell is the mean, half the range, and the paper's figure if there is one.
 func (m measure) cell(r repeats) string {
 	values := r.values(m.of)
 	text := fmt.Sprintf("%.*f", m.decimals, stat.Mean(values, nil))
-	if half := fmt.Sprintf("%.*f", m.decimals, (slices.Max(values)-slices.Min(values))/2); strings.Trim(half, "0.") != "" {
-		text += " ±" + half
+	halfRange := fmt.Sprintf("%.*f", m.decimals, (slices.Max(values)-slices.Min(values))/2)
+	roundsToZero := strings.Trim(halfRange, "0.") == ""
+	if !roundsToZero {
+		text += " ±" + halfRange
 	}
 	if published, ok := m.paper[r.Name]; ok {
 		text += fmt.Sprintf(" [%.*f]", m.decimals, published)

@@ -23,7 +23,7 @@ type Plan struct {
 	KernelDir, Dir string
 }
 
-// trials has all conditions once before any twice, so that a part of a run is of use.
+// trials lists every condition once before repeating any, so that an unfinished run is useful.
 func (p Plan) trials() (all []trial, err error) {
 	if p.Repeats < 1 || p.Seconds < 5 {
 		return nil, fmt.Errorf("it takes at least 1 repeat and 5 seconds, not %d and %d", p.Repeats, p.Seconds)
@@ -36,16 +36,17 @@ func (p Plan) trials() (all []trial, err error) {
 	for repeat := range uint64(p.Repeats) {
 		for _, study := range p.studies() {
 			for _, c := range conditions(study) {
-				all = append(all, trial{c, p.Seed + repeat, p.Seconds})
+				all = append(all, trial{Condition: c, Seed: p.Seed + repeat, Seconds: p.Seconds})
 			}
 		}
 	}
 	return all, nil
 }
 
-// studies names each once.
+// studies returns the plan's studies in their usual order, without duplicates.
 func (p Plan) studies() []string {
-	return slices.DeleteFunc(slices.Clone(Studies), func(study string) bool { return !slices.Contains(p.Studies, study) })
+	notChosen := func(study string) bool { return !slices.Contains(p.Studies, study) }
+	return slices.DeleteFunc(slices.Clone(Studies), notChosen)
 }
 
 // Run runs the trials that Dir does not have yet. Then it draws the plots there, and prints the tables to out.
@@ -60,13 +61,14 @@ func (p Plan) Run(ctx context.Context, out, progress io.Writer) error {
 	}
 	stored := byTrial(table.Rows())
 	left := slices.DeleteFunc(slices.Clone(trials), func(tr trial) bool { return stored[tr.key()] != nil })
-	done, start := len(trials)-len(left), time.Now()
+	done := len(trials) - len(left)
+	start := time.Now()
 	fmt.Fprintf(progress, "%d of %d trials are in %s already\n", done, len(trials), p.Dir)
 
 	err = job.Run(ctx, guest(p.KernelDir), left, func(tr trial, rows []row) error {
 		done++
-		fmt.Fprintf(progress, "%d/%d after %s: %s, %s, seed %d\n", done, len(trials), time.Since(start).Round(time.Second),
-			tr.Condition.Study, tr.Condition.Name, tr.Seed)
+		fmt.Fprintf(progress, "%d/%d after %s: %s, %s, seed %d\n",
+			done, len(trials), time.Since(start).Round(time.Second), tr.Condition.Study, tr.Condition.Name, tr.Seed)
 		return table.Add(rows...)
 	})
 	if err != nil {
@@ -77,7 +79,11 @@ func (p Plan) Run(ctx context.Context, out, progress io.Writer) error {
 
 // guest has settings that spare the emulator work. A message is timed from when it is written, however late that is.
 func guest(kernelDir string) vm.Guest {
-	return vm.Guest{KernelDir: kernelDir, KernelArgs: "mitigations=off init_on_alloc=0", Script: "echo 1000000 >/proc/self/timerslack_ns"}
+	return vm.Guest{
+		KernelDir:  kernelDir,
+		KernelArgs: "mitigations=off init_on_alloc=0",
+		Script:     "echo 1000000 >/proc/self/timerslack_ns",
+	}
 }
 
 func byTrial(rows []row) map[key]outcome {

@@ -25,7 +25,7 @@ type condition struct {
 	// UDPDown and UDPUp are in Mbit/s.
 	UDPDown, UDPUp float64
 	Agent          bool
-	// WarmUp is played, and not measured.
+	// WarmUp is how long the game runs before it is measured.
 	WarmUp time.Duration
 }
 
@@ -40,7 +40,8 @@ var Studies = []string{"bulk", "udp", "rtt", "population", "equalize"}
 
 func conditions(study string) (all []condition) {
 	add := func(name string, c condition) {
-		c.Study, c.Name = study, name
+		c.Study = study
+		c.Name = name
 		if c.Groups == nil {
 			c.Groups = []group{{100, paperDistance}}
 		}
@@ -61,7 +62,8 @@ func conditions(study string) (all []condition) {
 		}
 	case "rtt":
 		for _, far := range []time.Duration{60 * ms, 90 * ms} {
-			add(fmt.Sprint(far.Milliseconds()), condition{Groups: []group{{100, paperDistance}, {100, far}}, Bulk: "reno"})
+			groups := []group{{100, paperDistance}, {100, far}}
+			add(fmt.Sprint(far.Milliseconds()), condition{Groups: groups, Bulk: "reno"})
 		}
 	case "population":
 		for _, nearby := range []int{30, 600} {

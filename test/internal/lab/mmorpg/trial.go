@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"evenping/test/internal/lab"
@@ -18,7 +19,7 @@ type trial struct {
 	Seconds   int
 }
 
-// key tells a trial's rows from all others.
+// key identifies a trial's rows.
 type key struct {
 	Study     string `csv:"study"`
 	Condition string `csv:"condition"`
@@ -30,29 +31,16 @@ func (tr trial) key() key { return key{tr.Condition.Study, tr.Condition.Name, tr
 
 var job = lab.NewJob("mmorpg", func(t rig.T, tr trial) []row { return tr.run(t) })
 
+// run builds the network, plays on it, and returns a row for each group of players.
 func (tr trial) run(t rig.T) []row {
-	c, network := tr.Condition, newDumbbell(t)
+	c := tr.Condition
+	network := newDumbbell(t)
 	server := network.attach(network.servers, 0)
 	if c.Agent {
 		startAgent(t, server)
 	}
-	groups := make([][]*player, len(c.Groups))
-	for i, g := range c.Groups {
-		for _, conn := range connect(server, gamePort, network.attach(network.players, g.Distance), g.Players) {
-			groups[i] = append(groups[i], &player{connection: conn})
-		}
-	}
-	var near, far site // the background's hosts
-	var down, up bulk
-	if c.Bulk != "" || c.UDPDown+c.UDPUp > 0 {
-		near, far = network.attach(network.servers, 0), network.attach(network.players, paperDistance)
-	}
-	if c.NoSACK {
-		near.Sysctl("net/ipv4/tcp_sack", "0")
-	}
-	if c.Bulk != "" {
-		down, up = transfers(t, near, far, c.Bulk), transfers(t, far, near, c.Bulk)
-	}
+	groups := connectPlayers(network, server, c.Groups)
+	other := newOtherTraffic(network, c)
 
 	from := time.Now().Add(c.WarmUp)
 	span := rig.Span{From: from, To: from.Add(time.Duration(tr.Seconds) * time.Second)}
@@ -61,63 +49,82 @@ func (tr trial) run(t rig.T) []row {
 	seeds := rand.New(rand.NewPCG(tr.Seed, 0))
 	for _, players := range groups {
 		for i, p := range players {
-			p.play(playing, activity(c.Nearby, i, split(seeds)), seeds)
+			p.play(playing, activity(c.Nearby, i, newSource(seeds)), seeds)
 		}
 	}
-	down.start(seeds)
-	up.start(seeds)
-	var udp *udpCount
-	if c.UDPDown > 0 {
-		udp = startUDP(near, far, c.UDPDown, span)
-	}
-	if c.UDPUp > 0 {
-		startUDP(far, near, c.UDPUp, span)
-	}
+	other.start(c, seeds, span)
 
 	time.Sleep(time.Until(span.From))
-	downBefore, upBefore := down.delivered(t), up.delivered(t)
-	for second := range tr.Seconds {
-		time.Sleep(time.Until(span.From.Add(time.Duration(second+1) * time.Second)))
-		for _, players := range groups {
-			for _, p := range players {
-				p.sample(t)
-			}
-		}
-	}
+	downBefore := other.down.delivered(t)
+	upBefore := other.up.delivered(t)
+	tr.sampleEachSecond(t, slices.Concat(groups...), span.From)
 	shared := background{
-		BulkDown: kbps(down.delivered(t)-downBefore, span) / bulkFlows,
-		BulkUp:   kbps(up.delivered(t)-upBefore, span) / bulkFlows,
+		BulkDown: kbps(other.down.delivered(t)-downBefore, span) / bulkFlows,
+		BulkUp:   kbps(other.up.delivered(t)-upBefore, span) / bulkFlows,
 	}
-	// All goes on, since later packets are what reveals a loss. A message that is missing after that is slow.
-	time.Sleep(slow)
+
+	// The traffic continues, since TCP notices a loss by later packets. A message that is still missing then is slow.
+	time.Sleep(slowDelay)
+	if other.udpDown != nil {
+		shared.UDPLoss = figure(other.udpDown.lossPercent())
+	}
 	rows := make([]row, len(groups))
-	if udp != nil {
-		shared.UDPLoss = figure(udp.lossPercent())
-	}
 	for i, players := range groups {
 		rows[i] = summarize(t, players, span)
-		rows[i].key, rows[i].Distance, rows[i].background = tr.key(), millis(c.Groups[i].Distance), shared
+		rows[i].key = tr.key()
+		rows[i].Distance = millis(c.Groups[i].Distance)
+		rows[i].background = shared
 	}
 	return rows
 }
 
+// connectPlayers gives each group a site at its distance.
+func connectPlayers(network *dumbbell, server site, groups []group) [][]*player {
+	players := make([][]*player, len(groups))
+	for i, g := range groups {
+		clients := network.attach(network.players, g.Distance)
+		for _, conn := range connect(server, gamePort, clients, g.Players) {
+			players[i] = append(players[i], &player{connection: conn})
+		}
+	}
+	return players
+}
+
+func (tr trial) sampleEachSecond(t rig.T, players []*player, from time.Time) {
+	for second := 1; second <= tr.Seconds; second++ {
+		time.Sleep(time.Until(from.Add(time.Duration(second) * time.Second)))
+		for _, p := range players {
+			p.sample(t)
+		}
+	}
+}
+
+const agentConfig = `interface = "eth0"
+backend = "fq"
+
+[[server]]
+name = "realm"
+game = "tcp"
+game_port = %d
+`
+
 func startAgent(t rig.T, server site) {
-	agent := server.StartAgent(rig.Launch{
-		Config: fmt.Sprintf("interface = \"eth0\"\nbackend = \"fq\"\n[[server]]\nname = \"realm\"\ngame = \"tcp\"\ngame_port = %d\n", gamePort),
-	})
+	agent := server.StartAgent(rig.Launch{Config: fmt.Sprintf(agentConfig, gamePort)})
 	t.Cleanup(agent.Stop)
 }
 
 // activity is that of a group's player number i. The paper only plots its mix,
 // so this one is assumed: of 20 players, 4 trade, 3 fight and 13 quest.
 func activity(nearby, i int, source rand.Source) workload.Model {
+	place := i % 20
 	switch {
-	case nearby == 0 || i%20 >= 7:
+	case nearby == 0 || place >= 7:
 		return workload.Questing()
-	case i%20 < 4:
+	case place < 4:
 		return workload.Trading(nearby)
 	}
 	return workload.PvP(source)
 }
 
-func split(seeds *rand.Rand) rand.Source { return rand.NewPCG(seeds.Uint64(), seeds.Uint64()) }
+// newSource gives a goroutine its own random numbers, so that they do not depend on the order in which goroutines run.
+func newSource(seeds *rand.Rand) rand.Source { return rand.NewPCG(seeds.Uint64(), seeds.Uint64()) }

@@ -19,10 +19,12 @@ type Estimate struct {
 // Of estimates the mean.
 func Of(values []float64) Estimate {
 	mean, deviation := stat.MeanStdDev(values, nil)
-	return Estimate{len(values), mean, stat.StdErr(deviation, float64(len(values)))}
+	return Estimate{N: len(values), Mean: mean, standardError: stat.StdErr(deviation, float64(len(values)))}
 }
 
-func (e Estimate) student() distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: float64(e.N - 1)} }
+func (e Estimate) student() distuv.StudentsT {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(e.N - 1)}
+}
 
 // Margin is half the width of the confidence interval at a level such as 0.95.
 func (e Estimate) Margin(level float64) float64 {
@@ -41,6 +43,7 @@ func (e Estimate) Within(low, high float64) float64 {
 	return max(e.tail(e.Mean-low), e.tail(high-e.Mean))
 }
 
+// tail is the chance of so large an excess if the true one is 0. It is NaN where the data cannot tell.
 func (e Estimate) tail(excess float64) float64 {
 	t := excess / e.standardError
 	if e.N < 2 || math.IsNaN(t) {

@@ -42,7 +42,8 @@ func TestTooLittleDataProvesNothing(t *testing.T) {
 }
 
 func TestAMeanAtTheLimitPassesOneTimeInTwenty(t *testing.T) {
-	rng, passed := rand.New(rand.NewPCG(1, 2)), 0
+	rng := rand.New(rand.NewPCG(1, 2))
+	passed := 0
 	for range 4000 {
 		values := make([]float64, 18)
 		for i := range values {
