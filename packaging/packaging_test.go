@@ -49,7 +49,8 @@ func TestTheAnnotatedConfigLoadsAndHasEveryKey(t *testing.T) {
 		t.Errorf("with every example: %d servers, %v, %v", len(c.Servers), c.Warnings, err)
 	}
 
-	keys := regexp.MustCompile(`\bset\(\w+, "(\w+)"`).FindAllStringSubmatch(shell(t, ".", `cat "$1"/internal/config/*.go`), -1)
+	source := shell(t, ".", `cat "$1"/internal/config/*.go`)
+	keys := regexp.MustCompile(`\bset\(\w+, "(\w+)"`).FindAllStringSubmatch(source, -1)
 	if len(keys) == 0 {
 		t.Error("no key is found in package config")
 	}
@@ -69,19 +70,30 @@ func TestInstallKeepsAConfigAndRemovalLeavesNothingElse(t *testing.T) {
 		{"DESTDIR='" + dir + "/a b' PREFIX=/usr", dir + "/a b", "/usr", "/etc"},
 		{"DESTDIR= PREFIX=" + dir + "/opt", "", dir + "/opt", dir + "/opt/etc"},
 	} {
-		install, file := "umask 077; SYSCONFDIR= "+test.variables+" packaging/install", test.etc+"/evenping/evenping.toml"
+		install := "umask 077; SYSCONFDIR= " + test.variables + " packaging/install"
+		configFile := test.etc + "/evenping/evenping.toml"
+		installed := test.root + test.prefix
+
 		shell(t, dir, install)
-		if unit := read(t, test.root+test.prefix+"/lib/systemd/system/evenping.service"); !strings.Contains(unit,
-			"ExecStart="+test.prefix+"/bin/evenping run --config "+file) || strings.Contains(unit, "DIR@") {
+		unit := read(t, installed+"/lib/systemd/system/evenping.service")
+		wantStart := "ExecStart=" + test.prefix + "/bin/evenping run --config " + configFile
+		if !strings.Contains(unit, wantStart) || strings.Contains(unit, "DIR@") {
 			t.Errorf("%s:\n%s", install, unit)
 		}
-		if closed := shell(t, test.root+test.prefix, "find . ! -perm -o=r"); closed != "" || read(t, test.root+file) != read(t, "evenping.toml") {
-			t.Errorf("%s: the config differs, or users cannot read %s", install, closed)
+		if unreadable := shell(t, installed, "find . ! -perm -o=r"); unreadable != "" {
+			t.Errorf("%s: users cannot read %s", install, unreadable)
 		}
-		must(t, os.WriteFile(test.root+file, []byte("mine"), 0o600))
+		if read(t, test.root+configFile) != read(t, "evenping.toml") {
+			t.Errorf("%s: the installed config differs", install)
+		}
+
+		must(t, os.WriteFile(test.root+configFile, []byte("mine"), 0o600))
 		shell(t, dir, install+"; "+install+" remove")
-		if left := shell(t, test.root+test.prefix, "find . -name '*evenping*' ! -path './etc/*'"); left != "" || read(t, test.root+file) != "mine" {
-			t.Errorf("%s: the config has changed, or this is left: %s", install, left)
+		if left := shell(t, installed, "find . -name '*evenping*' ! -path './etc/*'"); left != "" {
+			t.Errorf("%s: this is left: %s", install, left)
+		}
+		if read(t, test.root+configFile) != "mine" {
+			t.Errorf("%s: the admin's config has changed", install)
 		}
 	}
 }

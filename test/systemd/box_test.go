@@ -18,8 +18,8 @@ const (
 	ms         = time.Millisecond
 	game       = "198.51.100.1:27960"
 	configPath = "/etc/evenping/evenping.toml"
-	// locked is a target that a new agent can know only from the old one.
-	locked = 100 * ms
+	// lockedTarget is a target that a new agent can know only from the old one.
+	lockedTarget = 100 * ms
 )
 
 var distances = []time.Duration{10 * ms, 60 * ms}
@@ -29,8 +29,8 @@ type box struct {
 	*testing.T
 	host  *rig.Host
 	flows []*rig.Flow
-	// found is the kernel's state before anything was installed.
-	found string
+	// initialState is the kernel's state before anything was installed.
+	initialState string
 }
 
 func newBox(t *testing.T) *box {
@@ -43,13 +43,15 @@ func newBox(t *testing.T) *box {
 	for i, distance := range distances {
 		addr := fmt.Sprint("198.51.100.", 10+i)
 		players.IP("addr add " + addr + "/24 dev eth0")
-		client := &rig.QuakeClient{Flow: rig.UDPFlow(server.UDPConn, players, addr+":40000"), Qport: uint16(i)}
+		flow := rig.UDPFlow(server.UDPConn, players, addr+":40000")
+		client := &rig.QuakeClient{Flow: flow, Qport: uint16(i)}
 		client.Play(game, distance)
-		b.flows, listed = append(b.flows, client.Flow), append(listed, &rig.StandInPlayer{Flow: client.Flow, Distance: distance})
+		b.flows = append(b.flows, flow)
+		listed = append(listed, &rig.StandInPlayer{Flow: flow, Distance: distance})
 	}
 	server.SetPlayers(listed...)
 	rig.Play(t, 40, 200, b.flows...)
-	b.found = b.kernel()
+	b.initialState = b.kernelState()
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(b.sh("journalctl --no-pager -o short-monotonic -u evenping -n 80"))
@@ -68,6 +70,7 @@ func (b *box) sh(script string) string {
 	return strings.TrimSpace(p.Output())
 }
 
+// want runs a script, and expects each of the parts in its output.
 func (b *box) want(script string, parts ...string) {
 	b.Helper()
 	got := b.sh(script)
@@ -82,18 +85,23 @@ func (b *box) configure(text string) { rig.Must(b, os.WriteFile(configPath, []by
 
 func (b *box) pid() string { return b.sh("systemctl show -P MainPID evenping") }
 
-// kernel is all that the agent could leave there. systemd's own programs are of other types, and have no maps.
-func (b *box) kernel() string {
-	return b.sh(`tc qdisc show; tc filter show dev eth0 egress; tc filter show dev eth0 ingress; ip -brief link | cut -d' ' -f1
-		bpftool prog show | grep sched_cls || true; bpftool map show | grep -E '^[0-9]+: .* name (lease|flows|delays) ' || true
+// kernelState is all that the agent could leave in the kernel.
+// systemd's own programs are of other types, and have no maps.
+func (b *box) kernelState() string {
+	return b.sh(`tc qdisc show
+		tc filter show dev eth0 egress
+		tc filter show dev eth0 ingress
+		ip -brief link | cut -d' ' -f1
+		bpftool prog show | grep sched_cls || true
+		bpftool map show | grep -E '^[0-9]+: .* name (lease|flows|delays) ' || true
 		find /sys/fs/bpf -type f -path '*evenping*'`)
 }
 
-func (b *box) wantKernelAsFound() {
+func (b *box) wantKernelRestored() {
 	b.Helper()
 	rig.Eventually(b, 5*time.Second, func() error { // the kernel frees programs a moment later
-		if now := b.kernel(); now != b.found {
-			return fmt.Errorf("the kernel had\n%s\nand has\n%s", b.found, now)
+		if now := b.kernelState(); now != b.initialState {
+			return fmt.Errorf("the kernel had\n%s\nand has\n%s", b.initialState, now)
 		}
 		return nil
 	})
@@ -107,8 +115,8 @@ func (b *box) awaitTarget(target time.Duration) {
 	}
 }
 
-// keeps does something, and judges every packet from then until the old agent's lease would have run out.
-func (b *box) keeps(what string, target time.Duration, do func()) {
+// wantDelaysKept calls do, and checks every packet from then until the old agent's lease would have run out.
+func (b *box) wantDelaysKept(what string, target time.Duration, do func()) {
 	b.Helper()
 	const room = 5 * ms
 	span := rig.Span{From: time.Now()}
@@ -131,17 +139,19 @@ func (b *box) keeps(what string, target time.Duration, do func()) {
 		}
 	}
 	worst := slices.Max(errors)
-	if b.Logf("measured: %s: %d packets, %d lost, at most %s off the target", what, len(errors), lost, worst); lost > 0 || worst > room {
+	b.Logf("measured: %s: %d packets, %d lost, at most %s off the target", what, len(errors), lost, worst)
+	if lost > 0 || worst > room {
 		b.Fail()
 	}
 }
 
-// replaces is keeps, for something that must bring a new agent while the target is locked.
-func (b *box) replaces(what, script string) {
+// wantNewAgentSameDelays runs a script that must replace the agent, and keep the locked target meanwhile.
+func (b *box) wantNewAgentSameDelays(what, script string) {
 	b.Helper()
 	before := b.pid()
-	b.keeps(what, locked, func() { b.sh(script) })
-	if b.sh("systemctl is-active evenping"); b.pid() == before {
+	b.wantDelaysKept(what, lockedTarget, func() { b.sh(script) })
+	b.sh("systemctl is-active evenping")
+	if b.pid() == before {
 		b.Errorf("%s: the agent is the same", what)
 	}
 }

@@ -24,11 +24,19 @@ rcon = "` + game + `"
 password_file = "/etc/evenping/duel.pass"
 `
 
-// TestInGuest is one installation's life. Each step starts where the last one ended.
+// TestInGuest follows one installation from start to end. Each step starts where the last one ended.
 func TestInGuest(t *testing.T) {
 	b := newBox(t)
 	for _, step := range []func(){
-		b.install, b.start, b.reload, b.restart, b.look, b.stop, b.holdInUserSpace, b.removeAfterACrash, b.installFromSource,
+		b.install,
+		b.start,
+		b.reload,
+		b.restart,
+		b.useCommandsAndOutputs,
+		b.stop,
+		b.holdInUserSpace,
+		b.removeAfterACrash,
+		b.installFromSource,
 	} {
 		step()
 	}
@@ -45,57 +53,64 @@ func (b *box) install() {
 	if !regexp.MustCompile(`(?s)spread +[78]\d\.\d ms.*Backend: fq.*spread +\d\.\d ms`).MatchString(demo) {
 		b.Error(demo)
 	}
-	// The config as installed must do, and a start must not return before the agent answers.
+	// The config as installed must work, and a start must not return before the agent answers.
 	b.want("systemctl start evenping; evenping status; systemctl stop evenping", "backend fq", "No server")
-	b.wantKernelAsFound()
+	b.wantKernelRestored()
 }
 
 func (b *box) start() {
 	b.configure(settings)
-	b.sh("echo " + rig.Password + " | install -m 600 -o evenping /dev/stdin /etc/evenping/duel.pass; systemctl enable --now evenping")
+	b.sh("echo " + rig.Password + " | install -m 600 -o evenping /dev/stdin /etc/evenping/duel.pass")
+	b.sh("systemctl enable --now evenping")
 	b.awaitTarget(60 * ms)
-	b.want("cat /proc/"+b.pid()+"/status", "Uid:\t"+b.sh("id -u evenping")+"\t", "CapEff:\t0000008000003000", "NoNewPrivs:\t1")
+	uid := b.sh("id -u evenping")
+	b.want("cat /proc/"+b.pid()+"/status", "Uid:\t"+uid+"\t", "CapEff:\t0000008000003000", "NoNewPrivs:\t1")
 	b.want("ls /sys/fs/bpf/evenping/*/", "lease")
 	b.want("stat -c %a /sys/fs/bpf", "700")
 }
 
 func (b *box) reload() {
-	pid, fixed := b.pid(), settings+"policy = \"fixed\"\ntarget = \"80ms\"\n"
+	pid := b.pid()
+	fixed := settings + "policy = \"fixed\"\ntarget = \"80ms\"\n"
 	b.configure(fixed)
 	b.sh("systemctl reload evenping")
 	b.awaitTarget(80 * ms)
 
 	b.configure(fixed + "max_pign = 5\n")
-	b.keeps("reload of a bad file", 80*ms, func() { b.want("systemctl reload evenping || echo refused", "refused") })
+	b.wantDelaysKept("reload of a bad file", 80*ms, func() {
+		b.want("systemctl reload evenping || echo refused", "refused")
+	})
 	b.want("evenping status", "max_pign")
 	b.configure(fixed)
-	b.keeps("reload", 80*ms, func() { b.sh("systemctl reload evenping") })
+	b.wantDelaysKept("reload", 80*ms, func() { b.sh("systemctl reload evenping") })
 	if b.pid() != pid {
 		b.Error("a reload has replaced the agent")
 	}
 }
 
 func (b *box) restart() {
-	b.sh("evenping lock " + locked.String())
-	b.awaitTarget(locked)
+	b.sh("evenping lock " + lockedTarget.String())
+	b.awaitTarget(lockedTarget)
 	time.Sleep(2 * time.Second)
-	b.replaces("restart", "systemctl restart evenping")
-	b.replaces("upgrade", "dpkg -i /test/2.deb")
+	b.wantNewAgentSameDelays("restart", "systemctl restart evenping")
+	b.wantNewAgentSameDelays("upgrade", "dpkg -i /test/2.deb")
 	b.want("evenping status --json", `"version":"2"`)
-	b.replaces("SIGSTOP", "kill -STOP "+b.pid())
+	b.wantNewAgentSameDelays("SIGSTOP", "kill -STOP "+b.pid())
 	b.want("journalctl -u evenping", "Watchdog timeout")
-	b.replaces("SIGKILL", "kill -KILL "+b.pid())
+	b.wantNewAgentSameDelays("SIGKILL", "kill -KILL "+b.pid())
 }
 
-func (b *box) look() {
-	b.want(`useradd -G evenping alice; useradd mallory
+func (b *box) useCommandsAndOutputs() {
+	b.want(`useradd -G evenping alice; useradd bob
 		runuser -u alice evenping unlock
-		runuser -u mallory evenping status || true
-		runuser -u alice cat /etc/evenping/duel.pass || true`, "not locked", "no permission", "duel.pass: Permission denied")
+		runuser -u bob evenping status || true
+		runuser -u alice cat /etc/evenping/duel.pass || true`,
+		"not locked", "no permission", "duel.pass: Permission denied")
 	b.awaitTarget(80 * ms)
 	b.want(`exec 3<>/dev/tcp/127.0.0.1/9464; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3`,
 		`evenping_server_target_seconds{server="duel"} 0.08`, "process_resident_memory_bytes")
-	b.want("runuser -u alice evenping report /var/log/evenping/match.jsonl*", "Unlocked the target", "alice", "The agent is now version 2")
+	b.want("runuser -u alice evenping report /var/log/evenping/match.jsonl*",
+		"Unlocked the target", "alice", "The agent is now version 2")
 	b.want("evenping doctor && echo exit 0 || true", "exit 0")
 
 	resident, err := strconv.Atoi(b.sh("grep VmRSS /proc/" + b.pid() + "/status | tr -dc 0-9"))
@@ -105,7 +120,7 @@ func (b *box) look() {
 
 func (b *box) stop() {
 	b.want("systemctl stop evenping; systemctl show -P Result evenping", "success")
-	b.wantKernelAsFound()
+	b.wantKernelRestored()
 	b.awaitTarget(0)
 }
 
@@ -122,11 +137,11 @@ func (b *box) removeAfterACrash() {
 	b.sh("systemctl start evenping")
 	b.awaitTarget(60 * ms)
 	b.sh("kill -KILL " + b.pid() + "; sleep 0.5; systemctl stop evenping")
-	if b.kernel() == b.found {
+	if b.kernelState() == b.initialState {
 		b.Fatal("the crash has left nothing to remove")
 	}
 	b.sh("dpkg --remove evenping; test -f " + configPath)
-	b.wantKernelAsFound()
+	b.wantKernelRestored()
 	b.awaitTarget(0)
 	b.sh("dpkg --purge evenping")
 	b.wantLeft("/etc/evenping\n/etc/evenping/duel.pass")
@@ -134,18 +149,20 @@ func (b *box) removeAfterACrash() {
 
 func (b *box) wantLeft(want string) {
 	b.Helper()
-	if left := b.sh("find /etc /usr /var /run /sys/fs/bpf -path '*evenping*' ! -path '/run/systemd/*' | sort"); left != want {
+	left := b.sh("find /etc /usr /var /run /sys/fs/bpf -path '*evenping*' ! -path '/run/systemd/*' | sort")
+	if left != want {
 		b.Errorf("this is left:\n%s", left)
 	}
 }
 
 // installFromSource runs what `make install` and `make uninstall` do.
 func (b *box) installFromSource() {
-	b.sh("userdel evenping; groupdel evenping || true; mkdir /src; tar -xf /test/source.tar -C /src; /src/packaging/install")
+	b.sh("userdel evenping; groupdel evenping || true")
+	b.sh("mkdir /src; tar -xf /test/source.tar -C /src; /src/packaging/install")
 	b.configure(settings)
 	b.sh("chown evenping /etc/evenping/duel.pass; systemctl enable --now evenping")
 	b.awaitTarget(60 * ms)
 	b.sh("/src/packaging/install remove; rm -r /var/log/evenping")
-	b.wantKernelAsFound()
+	b.wantKernelRestored()
 	b.wantLeft("/etc/evenping\n/etc/evenping/duel.pass\n" + configPath)
 }

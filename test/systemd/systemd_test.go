@@ -13,6 +13,9 @@ import (
 	"evenping/test/internal/vm"
 )
 
+const kernelArgs = "rdinit=/boot systemd.unit=test.service systemd.show_status=no " +
+	"systemd.mask=getty.target systemd.mask=systemd-udev-trigger.service " + vm.FastKernelArgs
+
 func TestMain(m *testing.M) {
 	if rig.Guest() {
 		os.Exit(m.Run())
@@ -28,7 +31,7 @@ func TestPackage(t *testing.T) {
 
 	cmd, err := vm.Guest{
 		KernelDir:  "../../.cache/kernels/6.1",
-		KernelArgs: "rdinit=/boot systemd.unit=test.service systemd.mask=getty.target systemd.mask=systemd-udev-trigger.service systemd.show_status=no",
+		KernelArgs: kernelArgs,
 		Programs:   []string{"tar", "rm", "cp", "chroot"},
 		Files: map[string]string{
 			"/boot":              "boot",
@@ -43,7 +46,9 @@ func TestPackage(t *testing.T) {
 		t.Fatalf("%v: run this with `make test-package`", err)
 	}
 	qemu := rig.NewHost(t).Start(cmd)
-	defer time.AfterFunc(50*time.Minute, func() { qemu.Signal(syscall.SIGKILL) }).Stop()
+	timeout := time.AfterFunc(50*time.Minute, func() { qemu.Signal(syscall.SIGKILL) })
+	defer timeout.Stop()
+
 	shown := 0
 	show := func() {
 		n, _ := os.Stdout.WriteString(qemu.Output()[shown:])
@@ -52,7 +57,8 @@ func TestPackage(t *testing.T) {
 	stop := rig.Repeat(t, 1, show) // it takes minutes
 	qemu.Wait()
 	stop()
-	if show(); !vm.Passed(qemu.Output()) || !strings.Contains(qemu.Output(), "--- PASS: TestInGuest") {
+	show()
+	if !vm.Passed(qemu.Output()) || !strings.Contains(qemu.Output(), "--- PASS: TestInGuest") {
 		t.Error("the guest's test has not passed")
 	}
 }
