@@ -121,6 +121,8 @@ test-engines: build
 test-package: test-tools build $(NFPM)
 	@test/install-packages mmdebstrap lintian
 	@$(SUDO) test/fetch-root
+	@test/compat/build-released
+	.cache/released/packaging/deb/build $(CURDIR)/$(NFPM) amd64 0 $(CURDIR)/bin
 	for version in 1 2; do packaging/deb/build $(NFPM) amd64 $$version bin || exit; done
 	$(GO) test -c -vet=off -tags guest -o bin/systemd.test ./test/systemd
 	@$(ROOT_TEST) -v ./test/systemd

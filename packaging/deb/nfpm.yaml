@@ -5,7 +5,7 @@ version: ${VERSION}
 version_schema: none
 section: net
 priority: optional
-maintainer: The evenping project
+maintainer: ${DEB_MAINTAINER}
 license: MIT
 description: |-
   latency equalizer for game servers

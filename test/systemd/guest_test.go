@@ -11,6 +11,8 @@ import (
 	"evenping/test/internal/rig"
 )
 
+const enabledLink = "/etc/systemd/system/multi-user.target.wants/evenping.service"
+
 const settings = `socket_group = "evenping"
 metrics = "127.0.0.1:9464"
 
@@ -36,6 +38,7 @@ func TestInGuest(t *testing.T) {
 		b.stop,
 		b.holdInUserSpace,
 		b.removeAfterACrash,
+		b.upgradeFromTheRelease,
 		b.installFromSource,
 	} {
 		step()
@@ -140,10 +143,26 @@ func (b *box) removeAfterACrash() {
 	if b.kernelState() == b.initialState {
 		b.Fatal("the crash has left nothing to remove")
 	}
-	b.sh("dpkg --remove evenping; test -f " + configPath)
+	b.sh("dpkg --remove evenping; test -f " + configPath + "; test -L " + enabledLink)
 	b.wantKernelRestored()
 	b.awaitTarget(0)
 	b.sh("dpkg --purge evenping")
+	b.wantLeft("/etc/evenping\n/etc/evenping/duel.pass")
+}
+
+// upgradeFromTheRelease runs the released package's prerm, and this one's postinst, during a match.
+func (b *box) upgradeFromTheRelease() {
+	b.sh("dpkg -i /test/released.deb")
+	b.configure(settings)
+	b.sh("systemctl enable --now evenping; evenping lock " + lockedTarget.String())
+	b.awaitTarget(lockedTarget)
+	time.Sleep(2 * time.Second)
+	b.wantNewAgentSameDelays("upgrade from the release", "dpkg --force-confold -i /test/1.deb")
+	b.want("evenping status --json", `"version":"1"`, `"locked":true`)
+	b.sh("systemctl is-enabled evenping")
+
+	b.sh("dpkg --purge evenping")
+	b.wantKernelRestored()
 	b.wantLeft("/etc/evenping\n/etc/evenping/duel.pass")
 }
 
