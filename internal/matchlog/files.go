@@ -20,6 +20,7 @@ type files struct {
 	maxSize int64
 }
 
+// prepare checks that the log can be written, and makes its folder if need be.
 func (f files) prepare() error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o750); err != nil {
 		return err
@@ -36,7 +37,8 @@ func (f files) prepare() error {
 func (f files) key(proposed []byte) ([]byte, error) {
 	path := filepath.Join(filepath.Dir(f.path), "."+filepath.Base(f.path)+".key")
 	key, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(key) < len(proposed) {
+	cutShort := err == nil && len(key) < len(proposed)
+	if errors.Is(err, fs.ErrNotExist) || cutShort {
 		return proposed, os.WriteFile(path, proposed, 0o600)
 	}
 	return key, err
@@ -46,7 +48,8 @@ func (f files) open() (file *os.File, size int64, err error) {
 	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() {
 		return nil, 0, fmt.Errorf("%s is not a regular file", f.path)
 	}
-	if file, err = os.OpenFile(f.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, mode); err != nil {
+	file, err = os.OpenFile(f.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, mode)
+	if err != nil {
 		return nil, 0, err
 	}
 	info, err := file.Stat()
@@ -54,12 +57,13 @@ func (f files) open() (file *os.File, size int64, err error) {
 		return nil, 0, errors.Join(err, file.Close())
 	}
 	if info.Size() == 0 {
-		_ = file.Chmod(mode) // whatever the umask; another's file stays as they made it
+		_ = file.Chmod(mode) // whatever the umask. This fails for another user's file, which may stay as it is
 	}
 	return file, info.Size(), nil
 }
 
-func (f files) append(line []byte) (fresh bool, err error) {
+// append rotates first if the line would fill the file.
+func (f files) append(line []byte) (newFile bool, err error) {
 	file, size, err := f.open()
 	if err != nil {
 		return false, err
@@ -71,12 +75,17 @@ func (f files) append(line []byte) (fresh bool, err error) {
 		return f.append(line)
 	}
 	// A line that a full disk or a crash has cut must not take this one with it.
-	last := []byte{'\n'}
-	if _, _ = file.ReadAt(last, max(size-1, 0)); last[0] != '\n' {
+	if endsMidLine(file, size) {
 		line = append([]byte{'\n'}, line...)
 	}
 	_, err = file.Write(line)
 	return size == 0, errors.Join(err, file.Close())
+}
+
+func endsMidLine(file *os.File, size int64) bool {
+	var last [1]byte
+	_, err := file.ReadAt(last[:], size-1)
+	return err == nil && last[0] != '\n'
 }
 
 func (f files) rotate() error {

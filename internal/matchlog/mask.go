@@ -14,7 +14,8 @@ import (
 type mask []byte
 
 func (m mask) addr(addr netip.Addr) string {
-	if addr = addr.Unmap().WithZone(""); m == nil {
+	addr = addr.Unmap().WithZone("")
+	if m == nil {
 		return addr.String()
 	}
 	mac := hmac.New(sha256.New, m)
@@ -26,7 +27,7 @@ func (m mask) client(client netip.AddrPort) Client {
 	if !client.IsValid() {
 		return Client{}
 	}
-	return Client{m.addr(client.Addr()), client.Port()}
+	return Client{Addr: m.addr(client.Addr()), Port: client.Port()}
 }
 
 var (
@@ -39,7 +40,9 @@ func (m mask) text(s string) string {
 	if m == nil {
 		return s
 	}
-	return likeIPv4.ReplaceAllStringFunc(likeIPv6.ReplaceAllStringFunc(s, m.within), m.within)
+	// IPv6 goes first, since such an address may end in an IPv4 one.
+	s = likeIPv6.ReplaceAllStringFunc(s, m.within)
+	return likeIPv4.ReplaceAllStringFunc(s, m.within)
 }
 
 // within masks the longest address in s, which may have a label before it, and a port or punctuation after.

@@ -3,7 +3,6 @@
 package matchlog
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -16,8 +15,8 @@ import (
 )
 
 const (
-	// patience is the longest that Open and Close wait for the disk.
-	patience = time.Second
+	// diskTimeout is the longest that Open and Close wait for the disk.
+	diskTimeout = time.Second
 
 	// What may wait for the disk. Commands get more room: a sample is followed by another.
 	maxStatuses = 30
@@ -70,16 +69,10 @@ type Log struct {
 	wake    chan struct{}
 	stopped chan struct{}
 
-	mu       sync.Mutex
-	statuses []timed[api.Status]
-	commands []timed[Command]
-	gap      *Gap // nil while nothing is missing
-	closed   bool
-}
-
-type timed[T any] struct {
-	at    time.Time
-	value T
+	mu      sync.Mutex
+	waiting backlog
+	gap     *Gap // nil while nothing is missing
+	closed  bool
 }
 
 // Open fails for a path that cannot be used. A disk that is full or hangs may recover, and is no error.
@@ -103,11 +96,12 @@ func open(opts Options, d disk) (*Log, error) {
 	}()
 	select {
 	case err := <-prepared:
-		if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		diskFull := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+		if err != nil && !diskFull {
 			l.Close()
 			return nil, fmt.Errorf("opening the match log: %w", err)
 		}
-	case <-time.After(patience):
+	case <-time.After(diskTimeout):
 	}
 	return l, nil
 }
@@ -116,23 +110,23 @@ func open(opts Options, d disk) (*Log, error) {
 // Call it once a second.
 func (l *Log) Record(status api.Status) {
 	l.enqueue(func(now time.Time) {
-		if len(l.statuses) == maxStatuses {
-			l.lose(now, errStalled)
+		if len(l.waiting.statuses) == maxStatuses {
+			l.extendGap(now, errStalled)
 			return
 		}
-		l.statuses = append(l.statuses, timed[api.Status]{now, status})
+		l.waiting.statuses = append(l.waiting.statuses, timed[api.Status]{now, status})
 	})
 }
 
 // Command notes a command that was carried out.
 func (l *Log) Command(c Command) {
 	l.enqueue(func(now time.Time) {
-		if len(l.commands) >= maxCommands {
-			l.lose(now, errStalled)
+		if len(l.waiting.commands) >= maxCommands {
+			l.extendGap(now, errStalled)
 			l.gap.Commands++
 			return
 		}
-		l.commands = append(l.commands, timed[Command]{now, c})
+		l.waiting.commands = append(l.waiting.commands, timed[Command]{now, c})
 	})
 }
 
@@ -144,10 +138,11 @@ func (l *Log) Close() {
 	l.enqueue(func(time.Time) { l.closed = true })
 	select {
 	case <-l.stopped:
-	case <-time.After(patience):
+	case <-time.After(diskTimeout):
 	}
 }
 
+// enqueue calls add with the lock held, and wakes the goroutine that writes.
 func (l *Log) enqueue(add func(now time.Time)) {
 	if l == nil {
 		return
@@ -167,8 +162,8 @@ func (l *Log) enqueue(add func(now time.Time)) {
 	}
 }
 
-// lose opens a gap, or lengthens it. The caller holds the lock.
-func (l *Log) lose(at time.Time, why error) {
+// extendGap opens a gap, or lengthens it. The caller holds the lock.
+func (l *Log) extendGap(at time.Time, why error) {
 	if l.gap == nil {
 		l.gap = &Gap{From: at, Why: why.Error()}
 		if l.notify != nil {
@@ -180,53 +175,55 @@ func (l *Log) lose(at time.Time, why error) {
 	}
 }
 
-// flush writes all that waits. If that fails, the commands go back to wait for the next try.
+// flush writes all that waits, after any gap that came before it.
 func (l *Log) flush(w *writer) {
-	l.mu.Lock()
-	statuses, commands, gap := l.statuses, l.commands, l.gap
-	l.statuses, l.commands = nil, nil
-	var known Gap
+	taken, gap := l.take()
 	if gap != nil {
-		known = *gap
-	}
-	l.mu.Unlock()
-
-	var err error
-	if gap != nil {
-		if err = w.gap(known); err == nil {
-			l.closeGap(known)
+		if err := w.gap(*gap); err != nil {
+			l.putBack(taken, err)
+			return
 		}
+		l.closeGap(*gap)
 	}
-	for err == nil && len(statuses)+len(commands) > 0 {
-		if len(statuses) == 0 || len(commands) > 0 && !commands[0].at.After(statuses[0].at) {
-			if err = w.command(commands[0].at, commands[0].value); err == nil {
-				commands = commands[1:]
-			}
-		} else if err = w.status(statuses[0].at, statuses[0].value); err == nil {
-			statuses = statuses[1:]
-		}
+	if err := taken.writeTo(w); err != nil {
+		l.putBack(taken, err)
 	}
-	if err == nil {
-		return
-	}
+}
 
+// take empties the backlog. It also returns a copy of the gap, if there is one.
+func (l *Log) take() (backlog, *Gap) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var first time.Time
-	if len(statuses) > 0 {
-		first = statuses[0].at
+	taken := l.waiting
+	l.waiting = backlog{}
+	if l.gap == nil {
+		return taken, nil
 	}
-	l.lose(cmp.Or(first, time.Now()), err)
-	l.commands = slices.Concat(commands, l.commands)
-	l.gap.Commands += max(0, len(l.commands)-maxCommands)
-	l.commands = l.commands[:min(len(l.commands), maxCommands)]
+	return taken, new(*l.gap)
+}
+
+// putBack lets the commands that could not be written wait for the next try. The statuses become a gap.
+func (l *Log) putBack(unwritten backlog, why error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	missingFrom := time.Now()
+	if len(unwritten.statuses) > 0 {
+		missingFrom = unwritten.statuses[0].at
+	}
+	l.extendGap(missingFrom, why)
+
+	commands := slices.Concat(unwritten.commands, l.waiting.commands)
+	kept := min(len(commands), maxCommands)
+	l.waiting.commands = commands[:kept]
+	l.gap.Commands += len(commands) - kept
 }
 
 // closeGap forgets a gap that is on the disk, but not the commands that were lost while it was written.
 func (l *Log) closeGap(written Gap) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.gap.Commands -= written.Commands; l.gap.Commands == 0 {
+	l.gap.Commands -= written.Commands
+	if l.gap.Commands == 0 {
 		l.gap = nil
 	}
 }

@@ -19,7 +19,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var ann, bob = netip.MustParseAddrPort("198.51.100.10:40000"), netip.MustParseAddrPort("[2001:db8::11]:40000")
+var (
+	ann = netip.MustParseAddrPort("198.51.100.10:40000")
+	bob = netip.MustParseAddrPort("[2001:db8::11]:40000")
+)
 
 func match(stamped api.Millis) api.Status {
 	return api.Status{
@@ -42,7 +45,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// play records a status a second, in a bubble's time.
+// play records a status a second, on synctest's clock.
 func play(l *Log, seconds int, status func(second int) api.Status) {
 	for second := range seconds {
 		l.Record(status(second))
@@ -54,7 +57,7 @@ func moving(second int) api.Status { return match(api.Millis(second)) }
 
 type contents struct {
 	samples  []Sample
-	commands []Order
+	commands []CommandRecord
 	devices  []Device
 	gaps     []Record
 	damaged  []int
@@ -76,14 +79,16 @@ func read(path string) (c contents) {
 	return c
 }
 
-func TestOnlyNewsIsWritten(t *testing.T) {
+func TestOnlyChangesAreWritten(t *testing.T) {
 	for name, test := range map[string]struct {
 		status           func(int) api.Status
 		samples, devices int
 	}{
 		"an idle server": {func(second int) api.Status {
 			s := match(0)
-			s.Servers[0].Players, s.Servers[0].Polls, s.Devices[0].Held = nil, uint64(second), uint64(second)
+			s.Servers[0].Players = nil
+			s.Servers[0].Polls = uint64(second)
+			s.Devices[0].Held = uint64(second)
 			return s
 		}, 1, 1},
 		"idle connections": {func(second int) api.Status {
@@ -95,8 +100,10 @@ func TestOnlyNewsIsWritten(t *testing.T) {
 		"a moving delay": {moving, 60, 1},
 		"a second of silence and a fault": {func(second int) api.Status {
 			s := match(0)
-			if s.Servers[0].Players = nil; second == 7 {
-				s.Servers[0].State, s.Devices[0].Fault = api.Silent, "fq is gone"
+			s.Servers[0].Players = nil
+			if second == 7 {
+				s.Servers[0].State = api.Silent
+				s.Devices[0].Fault = "fq is gone"
 			}
 			return s
 		}, 3, 3},
@@ -115,8 +122,10 @@ func TestOnlyNewsIsWritten(t *testing.T) {
 
 func TestAddressesAreMaskedAlikeEverywhereAndThroughARestart(t *testing.T) {
 	status := match(50)
-	status.ConfigError, status.Devices[0].Fault = `exempt: "198.51.100.0/33"`, "2001:db8::11 is routed elsewhere"
-	status.Servers[0].Error, status.Servers[0].Players[0].Note = "no room for [2001:db8::11]:40000", "behind 198.51.100.10."
+	status.ConfigError = `exempt: "198.51.100.0/33"`
+	status.Devices[0].Fault = "2001:db8::11 is routed elsewhere"
+	status.Servers[0].Error = "no room for [2001:db8::11]:40000"
+	status.Servers[0].Players[0].Note = "behind 198.51.100.10."
 	status.Lags = []api.Lag{
 		{Addr: netip.MustParseAddrPort("[::ffff:198.51.100.10]:0"), Delay: 20},
 		{Addr: bob, Scope: api.Scope{Server: "other"}, Delay: 30},
@@ -130,11 +139,13 @@ func TestAddressesAreMaskedAlikeEverywhereAndThroughARestart(t *testing.T) {
 			l.Command(Command{By: "alice (uid 1000)", Action: SetLag, Addr: ann, Value: 20 * time.Millisecond})
 			l.Close()
 		}
-		text, got := string(must(os.ReadFile(opts.Path))), read(opts.Path)
+		text := string(must(os.ReadFile(opts.Path)))
+		got := read(opts.Path)
 		if strings.Contains(text, "198.51") != keep || strings.Contains(text, "db8:") != keep {
 			t.Errorf("addresses = %t:\n%s", keep, text)
 		}
-		players, lags := got.samples[0].Players, got.samples[1].Lags
+		players := got.samples[0].Players
+		lags := got.samples[1].Lags
 		if players[0].Addr == players[1].Addr || got.commands[1].Client != players[0].Client ||
 			len(lags) != 1 || !lags[0].Covers(players[0].Client) {
 			t.Errorf("the lag cannot be told to be ann's:\n%s", text)
@@ -176,8 +187,10 @@ func TestRotationBoundsTheSizeAndKeepsTheNewest(t *testing.T) {
 			stamped []api.Millis
 		)
 		for _, path := range slices.Backward(must(filepath.Glob(opts.Path + "*"))) {
-			info, part := must(os.Stat(path)), read(path)
-			if total += info.Size(); info.Mode() != 0o640 || len(part.devices) == 0 && path != opts.Path {
+			info := must(os.Stat(path))
+			part := read(path)
+			total += info.Size()
+			if info.Mode() != 0o640 || len(part.devices) == 0 && path != opts.Path {
 				t.Errorf("%s has mode %s and %d device records", path, info.Mode(), len(part.devices))
 			}
 			for _, s := range part.samples {
@@ -193,38 +206,41 @@ func TestRotationBoundsTheSizeAndKeepsTheNewest(t *testing.T) {
 	})
 }
 
-// ailing is a disk whose writes can be made to fail or hang.
-type ailing struct {
+// faultyDisk is a disk whose writes can be made to fail or hang.
+type faultyDisk struct {
 	files
 	mu      sync.Mutex
 	trouble func(line []byte) error
 }
 
-func (a *ailing) set(trouble func([]byte) error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.trouble = trouble
+func (d *faultyDisk) set(trouble func([]byte) error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.trouble = trouble
 }
 
-func (a *ailing) append(line []byte) (bool, error) {
-	a.mu.Lock()
-	trouble := a.trouble
-	a.mu.Unlock()
+func (d *faultyDisk) append(line []byte) (bool, error) {
+	d.mu.Lock()
+	trouble := d.trouble
+	d.mu.Unlock()
 	if trouble != nil {
 		if err := trouble(line); err != nil {
 			return false, err
 		}
 	}
-	return a.files.append(line)
+	return d.files.append(line)
 }
 
 func TestABadDiskBlocksNobodyAndLeavesAGap(t *testing.T) {
 	for _, why := range []error{syscall.ENOSPC, errStalled} {
 		synctest.Test(t, func(t *testing.T) {
-			opts, notices, recovered := options(t), make(chan error, 100), make(chan struct{})
+			opts := options(t)
+			notices := make(chan error, 100)
+			recovered := make(chan struct{})
 			opts.Notify = func(err error) { notices <- err }
-			d := &ailing{files: files{opts.Path, opts.MaxSize}}
-			l, start := must(open(opts, d)), time.Now()
+			d := &faultyDisk{files: files{opts.Path, opts.MaxSize}}
+			l := must(open(opts, d))
+			start := time.Now()
 			play(l, 10, moving)
 
 			var cut sync.Once
@@ -250,14 +266,18 @@ func TestABadDiskBlocksNobodyAndLeavesAGap(t *testing.T) {
 			if took := time.Since(start); took != 80*time.Second || len(notices) != 1 {
 				t.Errorf("%v: 80 s took %s, with %d notices", why, took, len(notices))
 			}
-			if len(got.gaps) != 1 || len(got.commands) != maxCommands || got.samples[len(got.samples)-1].Players[0].Stamped != 77 {
+			last := got.samples[len(got.samples)-1]
+			if len(got.gaps) != 1 || len(got.commands) != maxCommands || last.Players[0].Stamped != 77 {
 				t.Fatalf("%v: %d gaps, %d commands, %d samples", why, len(got.gaps), len(got.commands), len(got.samples))
 			}
-			want, damaged := Gap{From: start.Add(10 * time.Second).UTC(), Why: why.Error(), Commands: 3}, 1
+			want := Gap{From: start.Add(10 * time.Second).UTC(), Why: why.Error(), Commands: 3}
+			damaged := 1
 			if why == errStalled { //nolint:errorlint // as above
-				want.From, damaged = want.From.Add((1+maxStatuses)*time.Second), 0
+				want.From = want.From.Add((1 + maxStatuses) * time.Second)
+				damaged = 0
 			}
-			if diff := cmp.Diff(want, *got.gaps[0].Gap); diff != "" || got.gaps[0].Time.Sub(start) != 70*time.Second || len(got.damaged) != damaged {
+			diff := cmp.Diff(want, *got.gaps[0].Gap)
+			if diff != "" || got.gaps[0].Time.Sub(start) != 70*time.Second || len(got.damaged) != damaged {
 				t.Errorf("%v: the gap ends at %s, with lines %v damaged\n%s", why, got.gaps[0].Time, got.damaged, diff)
 			}
 		})
@@ -266,13 +286,15 @@ func TestABadDiskBlocksNobodyAndLeavesAGap(t *testing.T) {
 
 func TestCloseGivesUpOnAHungDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		opts, recovered := options(t), make(chan error)
-		l := must(open(opts, &ailing{files: files{opts.Path, opts.MaxSize}, trouble: func([]byte) error { return <-recovered }}))
+		opts := options(t)
+		recovered := make(chan error)
+		hang := func([]byte) error { return <-recovered }
+		l := must(open(opts, &faultyDisk{files: files{opts.Path, opts.MaxSize}, trouble: hang}))
 		start := time.Now()
 		l.Command(Command{Action: Stop})
 		l.Close()
 		l.Record(match(0))
-		if took := time.Since(start); took != patience {
+		if took := time.Since(start); took != diskTimeout {
 			t.Errorf("it took %s", took)
 		}
 		close(recovered)
@@ -292,7 +314,8 @@ func TestASampleOfAFullTCPServerIsReadWhole(t *testing.T) {
 	const players = 4096
 	status := match(0)
 	player := status.Servers[0].Players[1]
-	player.Name, player.Note = bob.String(), strings.Repeat("a note ", 30)
+	player.Name = bob.String()
+	player.Note = strings.Repeat("a note ", 30)
 	status.Servers[0].Players = slices.Repeat([]api.Player{player}, players)
 
 	synctest.Test(t, func(t *testing.T) {

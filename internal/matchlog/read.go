@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxLine is twice what the largest sample takes: a TCP game's 4,096 players, each with a note.
@@ -14,39 +17,97 @@ const maxLine = 4 << 20
 
 var errNoLog = errors.New("this is not an evenping match log")
 
+// Reader reads a log record by record, and skips lines that are cut or damaged.
+type Reader struct {
+	text       *bufio.Reader
+	lineNumber int
+	midLine    bool // the last read ended within a line that is too long
+	damaged    []int
+	// recognized is set once a line has begun as ours do. foreignBytes counts what came before it.
+	recognized   bool
+	foreignBytes int
+}
+
+// NewReader also takes a log that an editor or PowerShell has saved with a byte order mark.
+func NewReader(r io.Reader) *Reader {
+	return &Reader{text: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+}
+
+// Next returns the next record, or io.EOF after the last.
+func (r *Reader) Next() (Record, error) {
+	for {
+		line, err := r.readLine()
+		if errors.Is(err, io.EOF) && !r.recognized && r.foreignBytes > 0 {
+			return Record{}, errNoLog
+		}
+		if err != nil {
+			return Record{}, err
+		}
+
+		record, ok := parse(line)
+		if record.Version > Version {
+			return Record{}, fmt.Errorf("line %d is of version %d, and this evenping reads up to %d: use a newer one",
+				r.lineNumber, record.Version, Version)
+		}
+		if ok {
+			r.recognized = true
+			return record, nil
+		}
+		r.skip(line)
+		if !r.recognized && r.foreignBytes > maxLine {
+			return Record{}, errNoLog
+		}
+	}
+}
+
+// Damaged returns the numbers of the lines that were skipped so far.
+func (r *Reader) Damaged() []int { return r.damaged }
+
+// readLine returns a line that is longer than maxLine in pieces, so that no file can use up the memory.
+func (r *Reader) readLine() ([]byte, error) {
+	if !r.midLine {
+		r.lineNumber++
+	}
+	var line []byte
+	for {
+		part, err := r.text.ReadSlice('\n')
+		line = append(line, part...)
+		r.midLine = errors.Is(err, bufio.ErrBufferFull)
+		switch {
+		case r.midLine && len(line) < maxLine:
+			continue
+		case r.midLine, errors.Is(err, io.EOF) && len(line) > 0:
+			return line, nil
+		}
+		return line, err
+	}
+}
+
+// skip notes a line, or a piece of one, that is no record.
+func (r *Reader) skip(line []byte) {
+	r.recognized = r.recognized || couldStartRecord(line)
+	if !r.recognized {
+		r.foreignBytes += len(line)
+	}
+	blank := len(bytes.TrimSpace(line)) == 0
+	noted := len(r.damaged) > 0 && r.damaged[len(r.damaged)-1] == r.lineNumber
+	if !blank && !noted {
+		r.damaged = append(r.damaged, r.lineNumber)
+	}
+}
+
 // Read calls each for every record, and returns the numbers of the lines that are cut or damaged.
 func Read(r io.Reader, each func(Record)) (damaged []int, err error) {
-	var (
-		lines   = bufio.NewReaderSize(r, maxLine)
-		ours    bool // a line has begun as ours do
-		foreign int  // the bytes before it
-	)
-	for number := 1; ; {
-		line, err := lines.ReadSlice('\n')
-		end := errors.Is(err, io.EOF)
-		if err != nil && !end && !errors.Is(err, bufio.ErrBufferFull) {
+	reader := NewReader(r)
+	for {
+		record, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return reader.Damaged(), nil
+		}
+		if err != nil {
 			return nil, err
 		}
-		record, ok := parse(line)
-		switch {
-		case record.Version > Version:
-			return nil, fmt.Errorf("line %d is of version %d, and this evenping reads up to %d: use a newer one", number, record.Version, Version)
-		case ok:
-			each(record)
-		case len(bytes.TrimSpace(line)) > 0 && (len(damaged) == 0 || damaged[len(damaged)-1] != number):
-			damaged = append(damaged, number)
-		}
-		if ours = ours || ok || isCut(line); !ours {
-			foreign += len(line)
-		}
-		switch {
-		case !ours && (foreign > maxLine || foreign > 0 && end):
-			return nil, errNoLog
-		case end:
-			return damaged, nil
-		case err == nil:
-			number++
-		}
+		each(record)
 	}
 }
 
@@ -60,9 +121,11 @@ func parse(line []byte) (record Record, ok bool) {
 	return Record{Version: head.V}, false
 }
 
-// isCut reports whether line could be the start of a record.
-func isCut(line []byte) bool {
-	start := fmt.Appendf(nil, `{"v":%d,"time":"`, Version)
+// recordStart is how the writer begins every line.
+var recordStart = fmt.Appendf(nil, `{"v":%d,"time":"`, Version)
+
+// couldStartRecord reports whether a line may be a record that was cut short.
+func couldStartRecord(line []byte) bool {
 	line = bytes.TrimSpace(line)
-	return len(line) > 0 && (bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line))
+	return len(line) > 0 && (bytes.HasPrefix(line, recordStart) || bytes.HasPrefix(recordStart, line))
 }

@@ -15,11 +15,11 @@ type Record struct {
 	Version int       `json:"v"`
 	Time    time.Time `json:"time"`
 
-	Sample  *Sample `json:"sample,omitempty"`
-	Command *Order  `json:"command,omitempty"`
-	Device  *Device `json:"device,omitempty"`
-	Agent   *Agent  `json:"agent,omitempty"`
-	Gap     *Gap    `json:"gap,omitempty"`
+	Sample  *Sample        `json:"sample,omitempty"`
+	Command *CommandRecord `json:"command,omitempty"`
+	Device  *Device        `json:"device,omitempty"`
+	Agent   *Agent         `json:"agent,omitempty"`
+	Gap     *Gap           `json:"gap,omitempty"`
 }
 
 // SampleEvery is the longest time between two samples of a server that has players.
@@ -73,8 +73,8 @@ type Lag struct {
 	Delay    api.Millis `json:"delay_ms"`
 }
 
-// Order is a Command as it is written.
-type Order struct {
+// CommandRecord is a Command as it is written.
+type CommandRecord struct {
 	By     string `json:"by,omitempty"`
 	Action Action `json:"action"`
 	Server string `json:"server,omitempty"`

@@ -3,16 +3,10 @@ package matchlog
 import (
 	"crypto/rand"
 	"encoding/json"
-	"math"
-	"slices"
 	"time"
 
 	"evenping/api"
-	"evenping/balancer"
 )
-
-// notable is the least change of a figure that is worth a sample of its own.
-const notable api.Millis = 1
 
 // disk is the log's files.
 type disk interface {
@@ -20,17 +14,18 @@ type disk interface {
 	// key returns the stored key of the aliases. Without one, it stores the proposed one.
 	key(proposed []byte) ([]byte, error)
 	// append reports whether the line began a new file.
-	append(line []byte) (fresh bool, err error)
+	append(line []byte) (newFile bool, err error)
 }
 
-// writer turns statuses and commands into records, and leaves out what it has said already.
+// writer turns statuses and commands into records, and leaves out what it has written already.
 type writer struct {
 	disk   disk
 	masked bool
 	mask   mask
-	// unready is why the last prepare failed.
-	unready error
+	// prepareErr is why the last prepare failed. Until one succeeds, the mask's key may not be the stored one.
+	prepareErr error
 
+	// What was last written.
 	agent   *Agent
 	devices map[string]Device
 	samples map[string]timed[Sample]
@@ -42,135 +37,136 @@ func (w *writer) prepare() error {
 		w.mask = mask(rand.Text())
 	}
 	w.forget()
-	err := w.disk.prepare()
-	if err == nil && w.masked {
-		var key []byte
-		if key, err = w.disk.key(w.mask); err == nil {
-			w.mask = key
-		}
-	}
-	w.unready = err
-	return err
+	w.prepareErr = w.prepareDisk()
+	return w.prepareErr
 }
 
-// forget has everything said again, for a reader who lacks the earlier lines.
-func (w *writer) forget() {
-	w.agent, w.devices, w.samples = nil, map[string]Device{}, map[string]timed[Sample]{}
+func (w *writer) prepareDisk() error {
+	if err := w.disk.prepare(); err != nil {
+		return err
+	}
+	if !w.masked {
+		return nil
+	}
+	key, err := w.disk.key(w.mask)
+	if err != nil {
+		return err
+	}
+	w.mask = key
+	return nil
 }
+
+// forget has everything written again, for a reader who lacks the earlier lines.
+func (w *writer) forget() {
+	w.agent = nil
+	w.devices = map[string]Device{}
+	w.samples = map[string]timed[Sample]{}
+}
+
+func logTime(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
 func (w *writer) write(at time.Time, r Record) error {
-	r.Version, r.Time = Version, at.UTC().Truncate(time.Millisecond)
+	r.Version = Version
+	r.Time = logTime(at)
 	line, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	fresh, err := w.disk.append(append(line, '\n'))
-	if fresh {
+	newFile, err := w.disk.append(append(line, '\n'))
+	if newFile {
 		w.forget()
 	}
 	return err
 }
 
+// gap prepares the disk again first, since anything may have happened to it.
 func (w *writer) gap(gap Gap) error {
 	if err := w.prepare(); err != nil {
 		return err
 	}
-	gap.From, gap.Why = gap.From.UTC().Truncate(time.Millisecond), w.mask.text(gap.Why)
+	gap.From = logTime(gap.From)
+	gap.Why = w.mask.text(gap.Why)
 	return w.write(time.Now(), Record{Gap: &gap})
 }
 
 func (w *writer) command(at time.Time, c Command) error {
-	if w.unready != nil {
-		return w.unready
+	if w.prepareErr != nil {
+		return w.prepareErr
 	}
-	return w.write(at, Record{Command: &Order{
-		By: w.mask.text(c.By), Action: c.Action, Server: c.Server, Client: w.mask.client(c.Addr),
-		Value: api.ToMillis(c.Value), For: api.ToMillis(c.For),
+	return w.write(at, Record{Command: &CommandRecord{
+		By:     w.mask.text(c.By),
+		Action: c.Action,
+		Server: c.Server,
+		Client: w.mask.client(c.Addr),
+		Value:  api.ToMillis(c.Value),
+		For:    api.ToMillis(c.For),
 	}})
 }
 
+// status writes the parts of a status that have changed.
 func (w *writer) status(at time.Time, status api.Status) error {
-	if w.unready != nil {
-		return w.unready
+	if w.prepareErr != nil {
+		return w.prepareErr
 	}
-	if agent := (Agent{status.Version, w.mask.text(status.ConfigError)}); w.agent == nil || agent != *w.agent {
-		if err := w.write(at, Record{Agent: &agent}); err != nil {
+	agent := Agent{Version: status.Version, ConfigError: w.mask.text(status.ConfigError)}
+	if err := w.updateAgent(at, agent); err != nil {
+		return err
+	}
+	for _, device := range status.Devices {
+		if err := w.updateDevice(at, device); err != nil {
 			return err
-		}
-		w.agent = &agent
-	}
-	for _, d := range status.Devices {
-		device := Device{
-			Name: d.Name, Backend: d.Backend, Fault: w.mask.text(d.Fault), Warning: w.mask.text(d.Warning),
-			Repairs: d.Repairs, Shortened: d.Shortened, Unheld: d.Unheld, Dropped: d.Dropped,
-		}
-		if device != w.devices[d.Name] {
-			if err := w.write(at, Record{Device: &device}); err != nil {
-				return err
-			}
-			w.devices[d.Name] = device
 		}
 	}
 	for _, server := range status.Servers {
-		sample, last := w.sample(server, status.Lags), w.samples[server.Name]
-		// Statuses come about once a second, so the one that is nearly due has to do.
-		due := len(sample.Players) > 0 && at.Sub(last.at) > SampleEvery-time.Second
-		if due || !alike(sample, last.value) {
-			if err := w.write(at, Record{Sample: &sample}); err != nil {
-				return err
-			}
-			w.samples[server.Name] = timed[Sample]{at, sample}
+		if err := w.updateServer(at, newSample(server, status.Lags, w.mask)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (w *writer) sample(s api.Server, lags []api.Lag) Sample {
-	sample := Sample{
-		Server: s.Name, State: string(s.State), Error: w.mask.text(s.Error), Policy: s.Policy,
-		Paused: s.Paused, Locked: s.Locked, Target: *tenths(&s.Target), Players: []Player{},
-	}
-	for _, p := range s.Players {
-		if balancer.Reason(p.Reason) == balancer.Idle && p.Stamped == 0 {
-			continue // a connection, not a player
-		}
-		sample.Players = append(sample.Players, Player{
-			Slot: p.Slot, Name: p.Name, Client: w.mask.client(p.Addr), Team: p.Team,
-			Base: tenths(p.Base), Added: *tenths(&p.Added), Stamped: *tenths(&p.Stamped), Reported: tenths(p.Reported),
-			Source: p.Source, Reason: p.Reason, Note: w.mask.text(p.Note),
-		})
-	}
-	for _, lag := range lags {
-		client := w.mask.client(lag.Addr)
-		reaches := slices.ContainsFunc(sample.Players, func(p Player) bool { return client.Covers(p.Client) })
-		if reaches && (lag.Server == "" || lag.Server == s.Name) {
-			sample.Lags = append(sample.Lags, Lag{Client: client, FromPort: lag.Port, Delay: lag.Delay})
-		}
-	}
-	return sample
-}
-
-func tenths(m *api.Millis) *api.Millis {
-	if m == nil {
+func (w *writer) updateAgent(at time.Time, agent Agent) error {
+	if w.agent != nil && agent == *w.agent {
 		return nil
 	}
-	return new(api.Millis(math.Round(float64(*m)*10) / 10))
+	if err := w.write(at, Record{Agent: &agent}); err != nil {
+		return err
+	}
+	w.agent = &agent
+	return nil
 }
 
-// alike ignores the game's own ping and an error's wording, which change all the time.
-func alike(a, b Sample) bool {
-	return a.State == b.State && (a.Error == "") == (b.Error == "") && a.Policy == b.Policy &&
-		a.Paused == b.Paused && a.Locked == b.Locked && near(a.Target, b.Target) && slices.Equal(a.Lags, b.Lags) &&
-		slices.EqualFunc(a.Players, b.Players, func(p, q Player) bool {
-			if p.Base != nil && q.Base != nil && near(*p.Base, *q.Base) {
-				p.Base = q.Base
-			}
-			if near(p.Added, q.Added) && near(p.Stamped, q.Stamped) {
-				p.Added, p.Stamped = q.Added, q.Stamped
-			}
-			p.Reported = q.Reported
-			return p == q
-		})
+func (w *writer) updateDevice(at time.Time, d api.Device) error {
+	device := Device{
+		Name:      d.Name,
+		Backend:   d.Backend,
+		Fault:     w.mask.text(d.Fault),
+		Warning:   w.mask.text(d.Warning),
+		Repairs:   d.Repairs,
+		Shortened: d.Shortened,
+		Unheld:    d.Unheld,
+		Dropped:   d.Dropped,
+	}
+	if device == w.devices[d.Name] {
+		return nil
+	}
+	if err := w.write(at, Record{Device: &device}); err != nil {
+		return err
+	}
+	w.devices[d.Name] = device
+	return nil
 }
 
-func near(a, b api.Millis) bool { return max(a-b, b-a) < notable }
+func (w *writer) updateServer(at time.Time, sample Sample) error {
+	last := w.samples[sample.Server]
+	// Statuses come about once a second, so the one that is nearly due has to do.
+	due := len(sample.Players) > 0 && at.Sub(last.at) > SampleEvery-time.Second
+	if !due && similarSamples(sample, last.value) {
+		return nil
+	}
+	if err := w.write(at, Record{Sample: &sample}); err != nil {
+		return err
+	}
+	w.samples[sample.Server] = timed[Sample]{at, sample}
+	return nil
+}

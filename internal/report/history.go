@@ -8,30 +8,33 @@ import (
 	"evenping/internal/matchlog"
 )
 
-// history is what the selected records say, gathered as they stream past.
+// history is what the selected records say, gathered as they are read.
 type history struct {
-	filter           Filter
+	filter Filter
+	// logged covers all records, and selected those that the filter lets through.
 	logged, selected period
-	names            map[string]bool
+	// serverNames has the servers that the filter leaves out too.
+	serverNames map[string]bool
 
 	matches map[string]*match
-	// events are the commands, and what befell the host or the log.
+	// events are the commands, and what happened to the host or the log.
 	events []event
 	notes  []string
 	// faults has the times at which a device did not hold what was stamped.
 	faults series
-	// backwards counts the samples that are no later than one before them.
-	backwards int
+	// outOfOrder counts the samples that are no later than one before them.
+	outOfOrder int
 
+	// As their latest records have them.
 	agent   matchlog.Agent
 	devices map[string]matchlog.Device
-	// counted has the event that sums up a rising counter, and its value before that.
-	counted map[string]tally
+	rises   map[string]counterRise
 }
 
-type tally struct {
-	event int
-	from  uint64
+// counterRise is the latest event that sums up a rising counter.
+type counterRise struct {
+	event int    // the index in history.events
+	from  uint64 // the counter before it
 }
 
 type event struct {
@@ -46,14 +49,19 @@ type event struct {
 
 func newHistory(filter Filter) *history {
 	return &history{
-		filter: filter, names: map[string]bool{}, matches: map[string]*match{},
-		devices: map[string]matchlog.Device{}, counted: map[string]tally{},
+		filter:      filter,
+		serverNames: map[string]bool{},
+		matches:     map[string]*match{},
+		devices:     map[string]matchlog.Device{},
+		rises:       map[string]counterRise{},
 	}
 }
 
+// add follows the host through records from before the selection too, since a fault may last into it.
 func (h *history) add(r matchlog.Record) {
-	if h.logged.cover(r.Time); r.Sample != nil {
-		h.names[r.Sample.Server] = true
+	h.logged.cover(r.Time)
+	if r.Sample != nil {
+		h.serverNames[r.Sample.Server] = true
 	}
 	begins := r.Time
 	if r.Gap != nil {
@@ -63,14 +71,7 @@ func (h *history) add(r matchlog.Record) {
 		return
 	}
 	if !r.Time.Before(h.filter.From) {
-		if h.selected.empty() {
-			for _, d := range h.devices {
-				h.trouble(r.Time, d.Name+": delays are not applied, since earlier: ", "", d.Fault)
-			}
-		}
-		h.noteFaults(r.Time)
-		h.selected.cover(r.Time)
-		h.note(r)
+		h.addSelected(r)
 	}
 	if r.Device != nil {
 		h.devices[r.Device.Name] = *r.Device
@@ -80,32 +81,58 @@ func (h *history) add(r matchlog.Record) {
 	}
 }
 
-func (h *history) note(r matchlog.Record) {
+func (h *history) addSelected(r matchlog.Record) {
+	if h.selected.empty() {
+		for _, d := range h.devices {
+			h.noteProblem(r.Time, d.Name+": delays are not applied, since earlier: ", "", d.Fault)
+		}
+	}
+	h.noteFaults(r.Time)
+	h.selected.cover(r.Time)
+
 	switch {
-	case r.Sample != nil && cmp.Or(h.filter.Server, r.Sample.Server) == r.Sample.Server:
-		if h.matches[r.Sample.Server] == nil {
-			h.matches[r.Sample.Server] = &match{name: r.Sample.Server}
-		}
-		if !h.matches[r.Sample.Server].add(r.Time, *r.Sample) {
-			h.backwards++
-		}
+	case r.Sample != nil:
+		h.noteSample(r.Time, *r.Sample)
 	case r.Command != nil:
-		c := *r.Command
-		h.events = append(h.events, event{at: r.Time, server: c.Server, client: c.Client, by: c.By, text: describe(c)})
+		h.noteCommand(r.Time, *r.Command)
 	case r.Device != nil:
 		h.noteDevice(r.Time, *r.Device)
 	case r.Agent != nil:
-		h.trouble(r.Time, "The config file was refused: ", h.agent.ConfigError, r.Agent.ConfigError)
-		if h.agent.Version != "" && h.agent.Version != r.Agent.Version {
-			h.events = append(h.events, event{at: r.Time, text: "The agent is now version " + r.Agent.Version})
-		}
+		h.noteAgent(r.Time, *r.Agent)
 	case r.Gap != nil:
-		text := fmt.Sprintf("The log has a gap of %s: %s", r.Time.Sub(r.Gap.From).Round(time.Second), r.Gap.Why)
-		if r.Gap.Commands > 0 {
-			text += "; it lacks " + count(r.Gap.Commands, "command")
-		}
-		h.events = append(h.events, event{at: r.Gap.From, text: text, fault: true})
+		h.noteGap(r.Time, *r.Gap)
 	}
+}
+
+func (h *history) noteSample(at time.Time, s matchlog.Sample) {
+	if h.filter.Server != "" && h.filter.Server != s.Server {
+		return
+	}
+	m := h.matches[s.Server]
+	if m == nil {
+		m = &match{name: s.Server}
+		h.matches[s.Server] = m
+	}
+	if !at.After(m.lastAt) {
+		h.outOfOrder++
+		return
+	}
+	m.add(at, s)
+}
+
+func (h *history) noteAgent(at time.Time, agent matchlog.Agent) {
+	h.noteProblem(at, "The config file was refused: ", h.agent.ConfigError, agent.ConfigError)
+	if h.agent.Version != "" && h.agent.Version != agent.Version {
+		h.events = append(h.events, event{at: at, text: "The agent is now version " + agent.Version})
+	}
+}
+
+func (h *history) noteGap(end time.Time, gap matchlog.Gap) {
+	text := fmt.Sprintf("The log has a gap of %s: %s", end.Sub(gap.From).Round(time.Second), gap.Why)
+	if gap.Commands > 0 {
+		text += "; it lacks " + count(gap.Commands, "command")
+	}
+	h.events = append(h.events, event{at: gap.From, text: text, fault: true})
 }
 
 // noteFaults covers the time since the last record.
@@ -118,31 +145,33 @@ func (h *history) noteFaults(now time.Time) {
 	}
 }
 
-func describe(c matchlog.Order) string {
-	text := cmp.Or(map[matchlog.Action]string{
-		"pause":             "Paused the automatic delays",
-		"resume":            "Resumed the automatic delays",
-		"lock":              "Locked the target",
-		"unlock":            "Unlocked the target",
-		matchlog.SetLag:     "Set a manual lag",
-		matchlog.ClearLag:   "Cleared a manual lag",
-		matchlog.LagExpired: "A manual lag ran out",
-		matchlog.Reload:     "Reloaded the config file",
-		matchlog.Start:      "The agent started",
-		matchlog.Stop:       "The agent stopped, and withdrew the delays",
-		matchlog.Restart:    "The agent restarted",
-	}[c.Action], string(c.Action))
+var actionTexts = map[matchlog.Action]string{
+	"pause":             "Paused the automatic delays",
+	"resume":            "Resumed the automatic delays",
+	"lock":              "Locked the target",
+	"unlock":            "Unlocked the target",
+	matchlog.SetLag:     "Set a manual lag",
+	matchlog.ClearLag:   "Cleared a manual lag",
+	matchlog.LagExpired: "A manual lag ran out",
+	matchlog.Reload:     "Reloaded the config file",
+	matchlog.Start:      "The agent started",
+	matchlog.Stop:       "The agent stopped, and withdrew the delays",
+	matchlog.Restart:    "The agent restarted",
+}
+
+func (h *history) noteCommand(at time.Time, c matchlog.CommandRecord) {
+	text := cmp.Or(actionTexts[c.Action], string(c.Action))
 	if c.Value != 0 {
 		text += fmt.Sprintf(": %g ms", c.Value)
 	}
 	if c.For != 0 {
 		text += " for " + c.For.Duration().String()
 	}
-	return text
+	h.events = append(h.events, event{at: at, server: c.Server, client: c.Client, by: c.By, text: text})
 }
 
-// trouble notes a problem that is new.
-func (h *history) trouble(at time.Time, label, before, now string) {
+// noteProblem lists a problem if it is new.
+func (h *history) noteProblem(at time.Time, label, before, now string) {
 	if now != "" && now != before {
 		h.events = append(h.events, event{at: at, text: label + now, fault: true})
 	}
@@ -150,32 +179,34 @@ func (h *history) trouble(at time.Time, label, before, now string) {
 
 func (h *history) noteDevice(at time.Time, d matchlog.Device) {
 	before, known := h.devices[d.Name]
-	h.trouble(at, d.Name+": delays are not applied: ", before.Fault, d.Fault)
-	h.trouble(at, d.Name+": warning: ", before.Warning, d.Warning)
+	h.noteProblem(at, d.Name+": delays are not applied: ", before.Fault, d.Fault)
+	h.noteProblem(at, d.Name+": warning: ", before.Warning, d.Warning)
 	if !known {
 		return
 	}
-	h.trouble(at, d.Name+": the backend is now ", before.Backend, d.Backend)
+	h.noteProblem(at, d.Name+": the backend is now ", before.Backend, d.Backend)
 	if before.Fault != "" && d.Fault == "" {
 		h.events = append(h.events, event{at: at, text: d.Name + ": delays are applied again"})
 	}
-	h.rise(at, d.Name+": repairs to the datapath", before.Repairs, d.Repairs)
-	h.rise(at, d.Name+": packets dropped", before.Dropped, d.Dropped)
-	h.rise(at, d.Name+": packets that got less than their delay", before.Shortened+before.Unheld, d.Shortened+d.Unheld)
+	h.noteRise(at, d.Name+": repairs to the datapath", before.Repairs, d.Repairs)
+	h.noteRise(at, d.Name+": packets dropped", before.Dropped, d.Dropped)
+	h.noteRise(at, d.Name+": packets that got less than their delay",
+		before.Shortened+before.Unheld, d.Shortened+d.Unheld)
 }
 
-// rise gives a counter one event a minute, however often it goes up.
-func (h *history) rise(at time.Time, what string, before, now uint64) {
+// noteRise gives a counter one event a minute, however often it goes up.
+func (h *history) noteRise(at time.Time, what string, before, now uint64) {
 	if now < before {
-		delete(h.counted, what) // the agent has restarted
+		delete(h.rises, what) // the agent has restarted
 	}
 	if now <= before {
 		return
 	}
-	t, ok := h.counted[what]
-	if !ok || at.Sub(h.events[t.event].at) > time.Minute {
-		t = tally{len(h.events), before}
-		h.counted[what], h.events = t, append(h.events, event{at: at, fault: true})
+	rise, ok := h.rises[what]
+	if !ok || at.Sub(h.events[rise.event].at) > time.Minute {
+		rise = counterRise{event: len(h.events), from: before}
+		h.rises[what] = rise
+		h.events = append(h.events, event{at: at, fault: true})
 	}
-	h.events[t.event].text = fmt.Sprintf("%s, within a minute: %d", what, now-t.from)
+	h.events[rise.event].text = fmt.Sprintf("%s, within a minute: %d", what, now-rise.from)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"evenping/internal/matchlog"
 	"evenping/internal/plain"
 )
 
@@ -23,7 +21,8 @@ var pageSource string
 
 // pageTemplate parses when it is first used, which spares the agent the memory.
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"text": plain.Text, "ms": millis}).Parse(pageSource))
+	funcs := template.FuncMap{"text": plain.Text, "ms": millis}
+	return template.Must(template.New("page").Funcs(funcs).Parse(pageSource))
 })
 
 func millis(value *float32) string {
@@ -39,6 +38,7 @@ type page struct {
 	Sections        []section
 }
 
+// section is one server's part of the page.
 type section struct {
 	ID, Name, Period         string
 	Before, After, AfterP95  *float32
@@ -46,14 +46,15 @@ type section struct {
 	Spread                   *chart
 	Players                  []playerRow
 	Interventions, Decisions []row
-	Omitted                  int
+	// Omitted counts the decisions beyond maxDecisions.
+	Omitted int
 }
 
 type playerRow struct {
 	ID, Name, Address, Team, Source string
 	OtherNames                      []string
 	Time                            time.Duration
-	Base, Added, Result, Reported   *float32
+	Base, Stamped, Result, Reported *float32
 	Least, Most                     *float32
 	Lag                             string
 	Chart                           *chart
@@ -73,8 +74,9 @@ type row struct {
 
 func newPage(h *history) page {
 	p := page{Period: h.selected.String(), Version: h.agent.Version, Notes: h.notes}
-	if h.backwards > 0 {
-		p.Notes = append(p.Notes, "Skipped "+count(h.backwards, "sample")+" out of order: the logs overlap, or the host's clock was set back.")
+	if h.outOfOrder > 0 {
+		const why = "the logs overlap, or the host's clock was set back"
+		p.Notes = append(p.Notes, fmt.Sprintf("Skipped %s out of order: %s.", count(h.outOfOrder, "sample"), why))
 	}
 	var idle []string
 	for _, name := range slices.Sorted(maps.Keys(h.matches)) {
@@ -96,18 +98,41 @@ func newPage(h *history) page {
 
 func newSection(id string, m *match, h *history) section {
 	s := section{
-		ID: id, Name: m.name, Period: m.played.String(), Target: m.target.quantile(0.5),
-		Before: m.before.quantile(0.5), After: m.after.quantile(0.5), AfterP95: m.after.quantile(0.95),
-		Interventions: m.interventions(id, h.events), Omitted: max(len(m.decisions)-maxDecisions, 0),
-		Spread: newChart("The spread over time", m.played, 140, max(m.before.highest(), m.after.highest())),
+		ID:            id,
+		Name:          m.name,
+		Period:        m.played.String(),
+		Target:        m.target.median(),
+		Before:        m.spreadBefore.median(),
+		After:         m.spreadAfter.median(),
+		AfterP95:      m.spreadAfter.quantile(0.95),
+		Interventions: m.interventions(id, h.events),
+		Decisions:     m.decisionRows(),
+		Omitted:       max(len(m.decisions)-maxDecisions, 0),
+		Spread:        m.spreadChart(h.faults),
 	}
-	s.Spread.shade("paused", m.paused)
-	s.Spread.shade("fault", h.faults)
-	s.Spread.curve("base", m.before)
-	s.Spread.curve("result", m.after)
 	s.Spread.mark(s.Interventions)
 
-	// The players' charts share a scale, which one far player must not flatten.
+	top := m.sharedTop()
+	for i, p := range m.players {
+		r := newPlayerRow(fmt.Sprint(id, "p", i), p)
+		r.Chart = m.playerChart(p, top, h.faults)
+		r.Chart.mark(rowsAbout(p, s.Interventions))
+		s.Players = append(s.Players, r)
+	}
+	return s
+}
+
+func (m *match) spreadChart(faults series) *chart {
+	c := newChart("The spread over time", m.played, 140, max(m.spreadBefore.highest(), m.spreadAfter.highest()))
+	c.shade("paused", m.paused)
+	c.shade("fault", faults)
+	c.curve("base", m.spreadBefore)
+	c.curve("result", m.spreadAfter)
+	return c
+}
+
+// sharedTop is the scale of the players' charts. One far player gets their own, so as not to flatten the rest.
+func (m *match) sharedTop() float32 {
 	top := m.target.highest()
 	limit := 2.5 * top
 	for _, p := range m.players {
@@ -115,23 +140,10 @@ func newSection(id string, m *match, h *history) section {
 			top = max(top, highest)
 		}
 	}
-	for i, p := range m.players {
-		r := newPlayerRow(fmt.Sprint(id, "p", i), p)
-		r.Chart = m.chart(p, top, h.faults)
-		r.Chart.mark(slices.DeleteFunc(slices.Clone(s.Interventions), func(r row) bool { return !slices.Contains(r.concerns, p) }))
-		s.Players = append(s.Players, r)
-	}
-	for _, e := range m.decisions[:len(m.decisions)-s.Omitted] {
-		r := row{Time: m.clock(e.at), Text: e.text}
-		if e.player != "" {
-			r.Players = []string{e.player}
-		}
-		s.Decisions = append(s.Decisions, r)
-	}
-	return s
+	return top
 }
 
-func (m *match) chart(p *player, top float32, faults series) *chart {
+func (m *match) playerChart(p *player, top float32, faults series) *chart {
 	height := 100
 	if len(m.players) > 8 {
 		height = 50
@@ -148,11 +160,19 @@ func (m *match) chart(p *player, top float32, faults series) *chart {
 
 func newPlayerRow(id string, p *player) playerRow {
 	r := playerRow{
-		ID: id, Name: p.last.Name, Address: p.last.Addr, Team: p.last.Team, Source: strings.Join(p.sources, ", "),
+		ID:         id,
+		Name:       p.last.Name,
 		OtherNames: slices.DeleteFunc(p.names, func(name string) bool { return name == p.last.Name }),
-		Time:       p.added.duration().Round(time.Second),
-		Base:       p.base.quantile(0.5), Added: p.added.quantile(0.5), Result: p.result.quantile(0.5), Reported: p.reported.quantile(0.5),
-		Least: p.result.quantile(0.05), Most: p.result.quantile(0.95),
+		Address:    p.last.Addr,
+		Team:       p.last.Team,
+		Source:     strings.Join(p.sources, ", "),
+		Time:       p.stamped.duration().Round(time.Second),
+		Base:       p.base.median(),
+		Stamped:    p.stamped.median(),
+		Result:     p.result.median(),
+		Reported:   p.reported.median(),
+		Least:      p.result.quantile(0.05),
+		Most:       p.result.quantile(0.95),
 	}
 	if len(p.lags) > 0 {
 		r.Lag = fmt.Sprintf("up to %g ms, for %s", p.lags.highest(), p.lags.duration().Round(time.Second))
@@ -160,41 +180,68 @@ func newPlayerRow(id string, p *player) playerRow {
 	return r
 }
 
-// interventions joins the match's own events with those of the host that concern it.
-func (m *match) interventions(id string, host []event) (rows []row) {
-	events := slices.Concat(host, m.events)
-	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at) })
-	seen := map[event]bool{} // logs can overlap
-	for _, e := range events {
-		if seen[e] || e.server != cmp.Or(m.name, e.server) && e.server != "" {
-			continue
-		}
-		seen[e] = true
-		r := row{
-			ID: fmt.Sprint(id, "e", len(rows)+1), Number: len(rows) + 1, Time: m.clock(e.at), By: e.by, Text: e.text,
-			Address: e.client.Addr, Fault: e.fault, at: e.at,
-		}
-		for _, p := range m.players {
-			if p.wasAt(e.client, e.at) {
-				r.Players, r.concerns = append(r.Players, p.last.Name), append(r.concerns, p)
-			}
+func (m *match) decisionRows() []row {
+	var rows []row
+	for _, e := range m.decisions[:min(len(m.decisions), maxDecisions)] {
+		r := row{Time: m.formatTime(e.at), Text: e.text}
+		if e.player != "" {
+			r.Players = []string{e.player}
 		}
 		rows = append(rows, r)
 	}
 	return rows
 }
 
-func (p *player) wasAt(lag matchlog.Client, at time.Time) bool {
-	for client, seen := range p.clients {
-		if lag.Covers(client) && seen.has(at) {
-			return true
+// interventions joins the match's own events with those of the host that concern it.
+func (m *match) interventions(id string, host []event) []row {
+	events := slices.Concat(host, m.events)
+	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at) })
+
+	var rows []row
+	seen := map[event]bool{} // logs can overlap
+	for _, e := range events {
+		otherServer := e.server != "" && m.name != "" && e.server != m.name
+		if seen[e] || otherServer {
+			continue
 		}
+		seen[e] = true
+		rows = append(rows, m.interventionRow(id, len(rows)+1, e))
 	}
-	return false
+	return rows
 }
 
-// clock leaves out the date where that can only be the match's.
-func (m *match) clock(t time.Time) string {
+func (m *match) interventionRow(sectionID string, number int, e event) row {
+	r := row{
+		ID:      fmt.Sprint(sectionID, "e", number),
+		Number:  number,
+		Time:    m.formatTime(e.at),
+		By:      e.by,
+		Text:    e.text,
+		Address: e.client.Addr,
+		Fault:   e.fault,
+		at:      e.at,
+	}
+	for _, p := range m.players {
+		if p.wasAt(e.client, e.at) {
+			r.Players = append(r.Players, p.last.Name)
+			r.concerns = append(r.concerns, p)
+		}
+	}
+	return r
+}
+
+func rowsAbout(p *player, rows []row) []row {
+	var about []row
+	for _, r := range rows {
+		if slices.Contains(r.concerns, p) {
+			about = append(about, r)
+		}
+	}
+	return about
+}
+
+// formatTime leaves out the date where that can only be the match's.
+func (m *match) formatTime(t time.Time) string {
 	date := func(t time.Time) string { return t.Local().Format(time.DateOnly) }
 	if date(t) == date(m.played.from) && date(t) == date(m.played.to) {
 		return t.Local().Format(time.TimeOnly)

@@ -89,40 +89,23 @@ func peek(file *os.File) log {
 	return l
 }
 
+// check says why there is nothing to report, if so.
 func (h *history) check() error {
 	switch {
 	case h.logged.empty():
 		return errors.New("the log has no records yet")
-	case h.filter.Server != "" && !h.names[h.filter.Server]:
-		names := plain.Text(strings.Join(slices.Sorted(maps.Keys(h.names)), ", "))
-		return fmt.Errorf("%w: no server is named %q; the log has %s", ErrNothingSelected, h.filter.Server, cmp.Or(names, "none"))
+	case h.filter.Server != "" && !h.serverNames[h.filter.Server]:
+		names := plain.Text(strings.Join(slices.Sorted(maps.Keys(h.serverNames)), ", "))
+		return fmt.Errorf("%w: no server is named %q; the log has %s",
+			ErrNothingSelected, h.filter.Server, cmp.Or(names, "none"))
 	case h.selected.empty():
 		return fmt.Errorf("%w: the log runs from %s", ErrNothingSelected, h.logged)
 	}
 	return nil
 }
 
-// period is a span of time that grows to cover what it is shown.
-type period struct{ from, to time.Time }
-
-func (p period) empty() bool { return p.from.IsZero() }
-
-func (p *period) cover(t time.Time) {
-	if p.empty() || t.Before(p.from) {
-		p.from = t
-	}
-	if t.After(p.to) {
-		p.to = t
-	}
-}
-
-func (p period) has(t time.Time) bool { return !t.Before(p.from) && !t.After(p.to) }
-
-func (p period) String() string {
-	return p.from.Local().Format(time.DateTime) + " to " + p.to.Local().Format(time.DateTime+" MST")
-}
-
-func count[N int | uint64](n N, noun string) string {
+// count gives "1 line" or "2 lines".
+func count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

@@ -25,13 +25,14 @@ func TestMain(m *testing.M) {
 
 func at(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
 
-func seat(slot int, name string, base, stamped api.Millis) matchlog.Player {
+func equalized(slot int, name string, base, stamped api.Millis) matchlog.Player {
 	client := matchlog.Client{Addr: fmt.Sprint("ip-", slot), Port: 1}
 	return matchlog.Player{Slot: slot, Name: name, Client: client, Base: &base, Stamped: stamped, Reason: "equalized"}
 }
 
 func sample(second int, players ...matchlog.Player) matchlog.Record {
-	return matchlog.Record{Time: at(second), Sample: &matchlog.Sample{Server: "duel", State: "ok", Target: 60, Players: players}}
+	s := matchlog.Sample{Server: "duel", State: "ok", Target: 60, Players: players}
+	return matchlog.Record{Time: at(second), Sample: &s}
 }
 
 func save(t *testing.T, records ...matchlog.Record) string {
@@ -40,7 +41,7 @@ func save(t *testing.T, records ...matchlog.Record) string {
 	for _, r := range records {
 		r.Version = matchlog.Version
 		line, _ := json.Marshal(r)
-		text = append(append(text, line...), '\n')
+		text = fmt.Appendf(text, "%s\n", line)
 	}
 	path := filepath.Join(t.TempDir(), "match.jsonl")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
@@ -72,16 +73,19 @@ func wantText(t *testing.T, page string, parts ...string) {
 
 // dispute is 100 calm seconds, sampled sparsely, and then 30 in which ann is lagged.
 func dispute() (records []matchlog.Record) {
-	bob := seat(1, "bob", 60, 0)
+	bob := equalized(1, "bob", 60, 0)
 	for second := 0; second < 100; second += 5 {
-		records = append(records, sample(second, seat(0, "ann", 10, 49), bob))
+		records = append(records, sample(second, equalized(0, "ann", 10, 49), bob))
 	}
 	lag := matchlog.Lag{Client: matchlog.Client{Addr: "ip-0"}, Delay: 100}
-	records = append(records,
-		matchlog.Record{Time: at(99), Command: &matchlog.Order{By: "alice (uid 1000)", Action: "lag", Client: lag.Client, Value: 100, For: 30_000}},
-		matchlog.Record{Time: at(99), Command: &matchlog.Order{By: "carol", Action: "pause", Server: "other"}})
+	for _, command := range []matchlog.CommandRecord{
+		{By: "alice (uid 1000)", Action: "lag", Client: lag.Client, Value: 100, For: 30_000},
+		{By: "carol", Action: "pause", Server: "other"},
+	} {
+		records = append(records, matchlog.Record{Time: at(99), Command: &command})
+	}
 	for second := 100; second < 130; second++ {
-		r := sample(second, seat(0, "ann", 10, 149), bob)
+		r := sample(second, equalized(0, "ann", 10, 149), bob)
 		r.Sample.Lags = []matchlog.Lag{lag}
 		records = append(records, r)
 	}
@@ -104,12 +108,14 @@ func TestASelectionKeepsWhatIsStillInForce(t *testing.T) {
 		t.Errorf("%d of 3 charts show that the delays were not applied", shaded)
 	}
 	wantText(t, page,
-		"ann ip-0 10s 10.0 149.0", "A manual lag of 100 ms is set, since earlier ann", "since earlier: fq is gone", "!alice")
+		"ann ip-0 10s 10.0 149.0", "A manual lag of 100 ms is set, since earlier ann",
+		"since earlier: fq is gone", "!alice")
 }
 
 func TestPartsMayComeInAnyOrderOverlapOrBeCut(t *testing.T) {
 	records := dispute()
-	first, second := save(t, records[:25]...), save(t, records[25:]...)
+	first := save(t, records[:25]...)
+	second := save(t, records[25:]...)
 	if render(t, Filter{}, second, first) != render(t, Filter{}, save(t, records...)) {
 		t.Error("two parts differ from the whole")
 	}
@@ -122,10 +128,11 @@ func TestPartsMayComeInAnyOrderOverlapOrBeCut(t *testing.T) {
 }
 
 func TestPlayersAreFollowedThroughNamesSlotsAndAbsence(t *testing.T) {
-	returned := seat(0, "anna", 10, 0)
+	returned := equalized(0, "anna", 10, 0)
 	returned.Slot = 5
 	wantText(t, render(t, Filter{}, save(t,
-		sample(0, seat(0, "ann", 10, 0), seat(1, "ann", 20, 0)), sample(2, seat(0, "anna", 10, 0)), sample(4),
+		sample(0, equalized(0, "ann", 10, 0), equalized(1, "ann", 20, 0)),
+		sample(2, equalized(0, "anna", 10, 0)), sample(4),
 		sample(50, returned), sample(500, returned))),
 		"anna ip-0 6s 10.0", "ann ip-1 2s 20.0", `19:00:02 anna was called "ann"`, "19:00:04 anna is no longer listed")
 }
@@ -134,21 +141,27 @@ func TestFaultsAreListed(t *testing.T) {
 	device := func(second int, fault string, dropped uint64) matchlog.Record {
 		return matchlog.Record{Time: at(second), Device: &matchlog.Device{Name: "eth0", Fault: fault, Dropped: dropped}}
 	}
-	wantText(t, render(t, Filter{}, save(t, device(0, "", 5), device(1, "fq is gone", 7), device(2, "", 15), device(90, "", 16))),
+	log := save(t, device(0, "", 5), device(1, "fq is gone", 7), device(2, "", 15), device(90, "", 16))
+	wantText(t, render(t, Filter{}, log),
 		"19:00:01 eth0: delays are not applied: fq is gone", "19:00:02 eth0: delays are applied again",
 		"19:00:01 eth0: packets dropped, within a minute: 10", "19:01:30 eth0: packets dropped, within a minute: 1")
 	wantText(t, render(t, Filter{}, "../matchlog/testdata/v1.jsonl"), "ann red ip-0a1b2c3d 1s 10.1 70.4 80.5",
-		"The log has a gap of 26s: no space left on device; it lacks 1 command", "The server is silent: no answer", "line 3: unknown key")
+		"The log has a gap of 26s: no space left on device; it lacks 1 command",
+		"The server is silent: no answer", "line 3: unknown key")
 }
 
 func TestWhatTheLogSaysIsOnlyText(t *testing.T) {
 	const evil = `</title></svg><script src=//x>"'` + "\u202e\x1b"
-	p := seat(0, evil, 10, 0)
-	p.Team, p.Note, p.Reason, p.Source, p.Addr = evil, evil, evil, evil, evil
+	p := equalized(0, evil, 10, 0)
+	for _, field := range []*string{&p.Team, &p.Note, &p.Reason, &p.Source, &p.Addr} {
+		*field = evil
+	}
 	first := sample(0, p)
-	first.Sample.Server, first.Sample.Error, first.Sample.Policy = evil, evil, evil
+	for _, field := range []*string{&first.Sample.Server, &first.Sample.Error, &first.Sample.Policy} {
+		*field = evil
+	}
 	page := render(t, Filter{}, save(t, first,
-		matchlog.Record{Time: start, Command: &matchlog.Order{By: evil, Action: evil, Client: p.Client}},
+		matchlog.Record{Time: start, Command: &matchlog.CommandRecord{By: evil, Action: evil, Client: p.Client}},
 		matchlog.Record{Time: start, Agent: &matchlog.Agent{Version: evil, ConfigError: evil}}))
 	if found := regexp.MustCompile("<script|\u202e|\x1b|https?:|href=\"[^#]|url\\(").FindString(page); found != "" {
 		t.Errorf("the page has %q", found)

@@ -13,7 +13,7 @@ type series []step
 
 type step struct {
 	from  int64 // Unix milliseconds
-	lasts int32
+	lasts int32 // milliseconds
 	value float32
 }
 
@@ -21,7 +21,7 @@ func (s step) to() int64 { return s.from + int64(s.lasts) }
 
 // put adds a step, or corrects the end of the last one.
 func (s *series) put(from, to time.Time, value api.Millis) {
-	next := step{from.UnixMilli(), int32(to.Sub(from).Milliseconds()), float32(value)}
+	next := step{from: from.UnixMilli(), lasts: int32(to.Sub(from).Milliseconds()), value: float32(value)}
 	if n := len(*s); n > 0 && (*s)[n-1].from == next.from {
 		*s = (*s)[:n-1]
 	}
@@ -38,13 +38,17 @@ func (s series) duration() (total time.Duration) {
 // quantile weighs by time, since a calm match is sampled less often. It is nil for an empty series.
 func (s series) quantile(q float64) *float32 {
 	left := q * float64(s.duration().Milliseconds())
-	for _, step := range slices.SortedFunc(slices.Values(s), func(a, b step) int { return cmp.Compare(a.value, b.value) }) {
-		if left -= float64(step.lasts); left <= 0 {
+	byValue := func(a, b step) int { return cmp.Compare(a.value, b.value) }
+	for _, step := range slices.SortedFunc(slices.Values(s), byValue) {
+		left -= float64(step.lasts)
+		if left <= 0 {
 			return &step.value
 		}
 	}
 	return nil
 }
+
+func (s series) median() *float32 { return s.quantile(0.5) }
 
 func (s series) highest() (most float32) {
 	for _, step := range s {
@@ -60,18 +64,29 @@ type column struct {
 
 func (c column) mean() float32 { return c.sum / c.weight }
 
+func (c *column) add(value, weight float32) {
+	if c.weight == 0 {
+		c.least = value
+		c.most = value
+	}
+	c.least = min(c.least, value)
+	c.most = max(c.most, value)
+	c.sum += value * weight
+	c.weight += weight
+}
+
+// columns cuts a period into n equal slices. A step weighs in each by the share of it that it covers.
 func (s series) columns(p period, n int) []column {
 	columns := make([]column, n)
 	start := p.from.UnixMilli()
 	width := float64(p.to.UnixMilli()-start) / float64(n)
 	for _, step := range s {
-		from, to := float64(step.from-start)/width, float64(step.to()-start)/width
+		// In units of columns.
+		from := float64(step.from-start) / width
+		to := float64(step.to()-start) / width
 		for i := max(int(from), 0); i < n && float64(i) < to; i++ {
-			c, weight := &columns[i], float32(min(to, float64(i+1))-max(from, float64(i)))
-			if c.weight == 0 {
-				c.least, c.most = step.value, step.value
-			}
-			*c = column{min(c.least, step.value), max(c.most, step.value), c.sum + step.value*weight, c.weight + weight}
+			covered := min(to, float64(i+1)) - max(from, float64(i))
+			columns[i].add(step.value, float32(covered))
 		}
 	}
 	return columns
