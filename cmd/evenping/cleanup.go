@@ -17,10 +17,12 @@ func cleanupCommand(agent *api.Client) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Remove what a killed agent left in the kernel",
-		Long:  "End a killed agent's delays gently, and remove its filter, qdiscs, pins, socket and saved state.\nA running agent is left alone.",
-		Args:  cobra.NoArgs,
+		Long: "End a killed agent's delays gradually, and remove its filter, qdiscs, pins, socket and saved state.\n" +
+			"A running agent is left alone.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cleaned, err := loader.Cleanup(interfaces, func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), message) })
+			notify := func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), message) }
+			cleaned, err := loader.Cleanup(interfaces, notify)
 			for _, name := range cleaned {
 				fmt.Fprintf(cmd.OutOrStdout(), "Restored %s.\n", name)
 			}
@@ -30,8 +32,9 @@ func cleanupCommand(agent *api.Client) *cobra.Command {
 			if len(cleaned) == 0 {
 				fmt.Fprintln(cmd.OutOrStdout(), "Nothing to clean up.")
 			}
-			if err = control.RemoveStale(agent.Socket); errors.Is(err, control.ErrInUse) {
-				return nil
+			err = control.RemoveStale(agent.Socket)
+			if errors.Is(err, control.ErrInUse) {
+				return nil // the saved state is a running agent's
 			}
 			return errors.Join(err, state.State{}.Save(state.Path(agent.Socket)))
 		},

@@ -35,20 +35,23 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 		Short: "Hold a client's packets, on top of any automatic delay",
 		Long: "Hold a client's packets, on top of any automatic delay and up to 1s in all. The delay builds up\n" +
 			"by 125 ms a second. An IP without a port needs --server, --port or --all-traffic.",
-		Example: "  evenping lag set 198.51.100.10:27960 200ms\n  evenping lag set 198.51.100.10 200ms --server duel --for 5m",
-		Args:    cobra.ExactArgs(2),
+		Example: "  evenping lag set 198.51.100.10:27960 200ms\n" +
+			"  evenping lag set 198.51.100.10 200ms --server duel --for 5m",
+		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			delay, err := config.ParseDelay(args[1])
 			if err != nil {
 				return usageError{err}
 			}
-			if request.Addr, err = parseClient(args[0]); err != nil {
+			request.Addr, err = parseClient(args[0])
+			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("for") && lasts < time.Millisecond {
 				return usagef("--for must be longer than %s", lasts)
 			}
-			request.Delay, request.For = api.ToMillis(delay), api.ToMillis(lasts)
+			request.Delay = api.ToMillis(delay)
+			request.For = api.ToMillis(lasts)
 			if err := control.CheckLag(request); err != nil {
 				return err
 			}
@@ -56,7 +59,8 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s is lagged by %s (%s; ends %s)\n", address(lag.Addr), delay, scope(lag.Scope), ends(lag))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is lagged by %s (%s; ends %s)\n",
+				address(lag.Addr), delay, describeScope(lag.Scope), describeEnd(lag))
 			return nil
 		},
 	}
@@ -73,7 +77,8 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
-				if request.Addr, err = parseClient(args[0]); err != nil {
+				request.Addr, err = parseClient(args[0])
+				if err != nil {
 					return err
 				}
 			}
@@ -87,7 +92,7 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 				fmt.Fprintln(cmd.OutOrStdout(), "No lags.")
 			}
 			for _, lag := range cleared {
-				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", address(lag.Addr), scope(lag.Scope))
+				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", address(lag.Addr), describeScope(lag.Scope))
 			}
 			return nil
 		},
@@ -126,13 +131,15 @@ func addScopeFlags(cmd *cobra.Command, scope *api.Scope) {
 	cmd.Flags().BoolVar(&scope.AllTraffic, "all-traffic", false, "everything that goes to the address")
 }
 
+// parseClient gives port 0, which is any port, for an IP without one.
 func parseClient(s string) (netip.AddrPort, error) {
+	const examples = "198.51.100.10:27960 or [2001:db8::10]:27960"
 	if addr, err := netip.ParseAddrPort(s); err == nil {
 		return addr, nil
 	}
 	addr, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(s, "["), "]"))
 	if err != nil {
-		return netip.AddrPort{}, usagef("%q is not IP or IP:PORT, such as 198.51.100.10:27960 or [2001:db8::10]:27960", s)
+		return netip.AddrPort{}, usagef("%q is not IP or IP:PORT, such as %s", s, examples)
 	}
 	return netip.AddrPortFrom(addr, 0), nil
 }
@@ -140,12 +147,13 @@ func parseClient(s string) (netip.AddrPort, error) {
 func printLags(w io.Writer, lags []api.Lag) {
 	table := newTable(w, "ADDRESS", "TRAFFIC", "LAG", "STAMPED", "PACKETS", "ENDS")
 	for _, lag := range lags {
-		table.row(address(lag.Addr), scope(lag.Scope), millis(&lag.Delay), millis(&lag.Stamped), lag.Packets, ends(lag))
+		table.row(address(lag.Addr), describeScope(lag.Scope),
+			millis(&lag.Delay), millis(&lag.Stamped), lag.Packets, describeEnd(lag))
 	}
 	table.flush()
 }
 
-func scope(s api.Scope) string {
+func describeScope(s api.Scope) string {
 	switch {
 	case s.Server != "":
 		return "from server " + s.Server
@@ -157,7 +165,7 @@ func scope(s api.Scope) string {
 	return "from any port"
 }
 
-func ends(lag api.Lag) string {
+func describeEnd(lag api.Lag) string {
 	if lag.Until.IsZero() {
 		return "when cleared"
 	}

@@ -7,40 +7,50 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 )
 
 // newLogger writes for a person on a terminal, and JSON elsewhere. If nobody
 // reads, it drops lines rather than hold up the cycle.
 func newLogger(w io.Writer) (log zerolog.Logger, flush func()) {
-	if file, ok := w.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
+	if isTerminal(w) {
 		w = zerolog.ConsoleWriter{Out: w, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""}
 	}
-	log = zerolog.New(w).With().Timestamp().Logger()
-	queue, flushed := &logQueue{lines: make(chan []byte, 8192)}, make(chan struct{})
-	go func(direct zerolog.Logger) {
-		defer close(flushed)
-		for line := <-queue.lines; line != nil; line = <-queue.lines {
-			_, _ = w.Write(line) // there is nowhere to complain
-			if n := queue.dropped.Swap(0); n > 0 {
-				direct.Warn().Int64("lines", n).Msg("a part of this log was dropped")
-			}
+	direct := zerolog.New(w).With().Timestamp().Logger()
+	queue := &logQueue{lines: make(chan []byte, 8192), done: make(chan struct{})}
+	go queue.copyTo(w, direct)
+	return direct.Output(queue), queue.flush
+}
+
+// logQueue is used instead of zerolog's diode, which can keep the last line back until the next one comes.
+type logQueue struct {
+	lines   chan []byte // a nil line ends it
+	done    chan struct{}
+	dropped atomic.Int64
+}
+
+// copyTo writes the lines out. It tells of dropped ones through a logger that does not go through the queue.
+func (q *logQueue) copyTo(w io.Writer, direct zerolog.Logger) {
+	defer close(q.done)
+	for line := range q.lines {
+		if line == nil {
+			return
 		}
-	}(log)
-	return log.Output(queue), func() {
-		_, _ = queue.Write(nil)
-		select {
-		case <-flushed:
-		case <-time.After(time.Second):
+		_, _ = w.Write(line) // there is nowhere to complain
+		dropped := q.dropped.Swap(0)
+		if dropped > 0 {
+			direct.Warn().Int64("lines", dropped).Msg("a part of this log was dropped")
 		}
 	}
 }
 
-// logQueue ends at a nil line. Zerolog's diode can sit on the last line until the next one comes.
-type logQueue struct {
-	lines   chan []byte
-	dropped atomic.Int64
+// flush ends the queue, and waits up to a second for its lines to be written.
+func (q *logQueue) flush() {
+	_, _ = q.Write(nil)
+	select {
+	case <-q.done:
+	case <-time.After(time.Second):
+	}
 }
 
 func (q *logQueue) Write(line []byte) (int, error) {

@@ -61,7 +61,8 @@ under the installation's prefix.
 `
 
 func printManual(w io.Writer, root *cobra.Command) {
-	fmt.Fprintf(w, ".TH EVENPING 8 \"\" evenping\n.nh\n.ad l\n.SH NAME\nevenping \\- %s\n", roff(strings.ToLower(root.Short)))
+	fmt.Fprint(w, ".TH EVENPING 8 \"\" evenping\n.nh\n.ad l\n")
+	fmt.Fprintf(w, ".SH NAME\nevenping \\- %s\n", roff(strings.ToLower(root.Short)))
 	fmt.Fprint(w, ".SH SYNOPSIS\n.B evenping\n.I command\n.RI [ flags ]\n.SH DESCRIPTION\n")
 	printProse(w, root.Long)
 	printFlags(w, root.PersistentFlags())

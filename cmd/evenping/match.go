@@ -13,9 +13,10 @@ import (
 // matchCommands are a referee's controls.
 func matchCommands(agent *api.Client) []*cobra.Command {
 	lock := matchCommand(agent, api.Lock, "Freeze the target, where it is or at TARGET")
-	lock.Use, lock.Args = "lock [TARGET]", cobra.MaximumNArgs(1)
+	lock.Use = "lock [TARGET]"
+	lock.Args = cobra.MaximumNArgs(1)
 	lock.Long = "Freeze the target, where it is or at TARGET, through map changes and reconnects.\n" +
-		"Each player's delay still follows their own line."
+		"Each player's delay still follows their own round trip."
 	return []*cobra.Command{
 		matchCommand(agent, api.Pause, "Withdraw the automatic delays; manual lags stay"),
 		matchCommand(agent, api.Resume, "Bring the automatic delays back"),
@@ -36,7 +37,8 @@ func matchCommand(agent *api.Client, action api.Action, short string) *cobra.Com
 				if err != nil {
 					return usageError{err}
 				}
-				if request.Target = api.ToMillis(target); request.Target == 0 {
+				request.Target = api.ToMillis(target)
+				if request.Target == 0 {
 					return usagef("a target of 0 delays nobody: use `evenping pause`")
 				}
 			}
@@ -52,10 +54,11 @@ func matchCommand(agent *api.Client, action api.Action, short string) *cobra.Com
 }
 
 func printMatch(w io.Writer, match api.Match) {
-	state, lock := "equalizing", "not locked"
+	state := "equalizing"
 	if match.Paused {
 		state = "paused"
 	}
+	lock := "not locked"
 	if match.LockedAt != 0 {
 		lock = "locked at " + millis(&match.LockedAt) + " ms"
 	}

@@ -6,17 +6,26 @@ import (
 	"io"
 	"maps"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"evenping/api"
+
+	"golang.org/x/term"
 )
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
 
 func printJSON(w io.Writer, value any) error {
 	return json.NewEncoder(w).Encode(value)
 }
 
+// printIf prints nothing for an empty text.
 func printIf(w io.Writer, format, text string) {
 	if text != "" {
 		fmt.Fprintf(w, format, text)
@@ -34,9 +43,15 @@ func newTable(w io.Writer, titles ...string) *table {
 }
 
 func (t *table) row(cells ...any) {
-	printIf(t.out, "%s\n", strings.Join(t.titles, "\t"))
-	t.titles = nil
-	fmt.Fprintf(t.out, strings.Repeat("%v\t", len(cells)-1)+"%v\n", cells...)
+	if t.titles != nil {
+		fmt.Fprintln(t.out, strings.Join(t.titles, "\t"))
+		t.titles = nil
+	}
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = fmt.Sprint(cell)
+	}
+	fmt.Fprintln(t.out, strings.Join(texts, "\t"))
 }
 
 func (t *table) flush() { _ = t.out.Flush() }

@@ -3,12 +3,12 @@ package main
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"time"
 
 	"evenping/internal/report"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 )
 
@@ -24,29 +24,18 @@ func reportCommand() *cobra.Command {
 			"each player's base and resulting round trip over time, the spread, and every intervention.\n" +
 			"Times are local, so TZ sets their zone.",
 		Example: "  evenping report /var/log/evenping/match.jsonl* -o report.html\n" +
-			"  evenping report match.jsonl --server duel --from '2026-03-07 19:00' --to '2026-03-07 20:30' -o final.html",
+			"  evenping report match.jsonl --server duel " +
+			"--from '2026-03-07 19:00' --to '2026-03-07 20:30' -o final.html",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, logs []string) (err error) {
-			if filter.From, filter.To, err = parsePeriod(from, to); err != nil {
+			filter.From, filter.To, err = parsePeriod(from, to)
+			if err != nil {
 				return err
 			}
-			if file, ok := cmd.OutOrStdout().(*os.File); ok && output == "" && isatty.IsTerminal(file.Fd()) {
-				return usagef("say where the page goes, such as -o report.html")
-			}
-			if report.IsLog(output) {
-				return usagef("-o: %s is a match log, and would be lost", output)
-			}
-			var page bytes.Buffer
-			switch err := report.Write(cmd.Context(), &page, logs, filter); {
-			case errors.Is(err, report.ErrNothingSelected):
-				return usageError{err}
-			case err != nil:
-				return err
-			case output == "" || output == "-":
-				_, err = page.WriteTo(cmd.OutOrStdout())
+			if err := checkOutput(cmd.OutOrStdout(), output); err != nil {
 				return err
 			}
-			return os.WriteFile(output, page.Bytes(), 0o644)
+			return writeReport(cmd, logs, filter, output)
 		},
 	}
 	flags := cmd.Flags()
@@ -57,21 +46,59 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func parsePeriod(fromText, toText string) (from, to time.Time, err error) {
-	if from, err = parseTime("--from", fromText); err != nil {
-		return from, to, err
+// checkOutput refuses a place where the page would do harm.
+func checkOutput(stdout io.Writer, output string) error {
+	if output == "" && isTerminal(stdout) {
+		return usagef("say where the page goes, such as -o report.html")
 	}
-	if to, err = parseTime("--to", toText); err == nil && !to.IsZero() && !to.After(from) {
-		err = usagef("--to must be later than --from")
+	if report.IsLog(output) {
+		return usagef("-o: %s is a match log, and would be lost", output)
 	}
-	return from, to, err
+	return nil
 }
 
+// writeReport makes the whole page first, so that a failure leaves an earlier one as it is.
+func writeReport(cmd *cobra.Command, logs []string, filter report.Filter, output string) error {
+	var page bytes.Buffer
+	err := report.Write(cmd.Context(), &page, logs, filter)
+	if errors.Is(err, report.ErrNothingSelected) {
+		return usageError{err}
+	}
+	if err != nil {
+		return err
+	}
+	if output == "" || output == "-" {
+		_, err := page.WriteTo(cmd.OutOrStdout())
+		return err
+	}
+	return os.WriteFile(output, page.Bytes(), 0o644)
+}
+
+func parsePeriod(fromText, toText string) (from, to time.Time, err error) {
+	from, err = parseTime("--from", fromText)
+	if err != nil {
+		return from, to, err
+	}
+	to, err = parseTime("--to", toText)
+	if err != nil {
+		return from, to, err
+	}
+	if !to.IsZero() && !to.After(from) {
+		return from, to, usagef("--to must be later than --from")
+	}
+	return from, to, nil
+}
+
+var timeLayouts = []string{
+	time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05",
+}
+
+// parseTime gives the zero time for an empty text. A time without a zone is local.
 func parseTime(flag, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05"} {
+	for _, layout := range timeLayouts {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return t, nil
 		}

@@ -12,7 +12,8 @@ func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
 	if err := os.CopyFS(dir, os.DirFS("../../internal/matchlog/testdata")); err != nil {
 		t.Fatal(err)
 	}
-	log, page := filepath.Join(dir, "v1.jsonl"), filepath.Join(dir, "page.html")
+	log := filepath.Join(dir, "v1.jsonl")
+	page := filepath.Join(dir, "page.html")
 	if got := evenping(t.Context(), "report "+log+" --from 2026-03-07T19:00:00Z -o "+page); got != (result{}) {
 		t.Fatalf("%+v", got)
 	}
@@ -24,12 +25,14 @@ func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
 		"main.go":    {code: 1, stderr: "main.go: this is not an evenping match log"},
 		"none.jsonl": {code: 1, stderr: "no such file"},
 	} {
-		if got := evenping(t.Context(), "report -o "+page+" "+args); got.code != want.code || !strings.Contains(got.stderr, want.stderr) {
+		got := evenping(t.Context(), "report -o "+page+" "+args)
+		if got.code != want.code || !strings.Contains(got.stderr, want.stderr) {
 			t.Errorf("%s: got %+v, want %+v", args, got, want)
 		}
 	}
 	written, _ := os.ReadFile(page)
-	if got := evenping(t.Context(), "report "+log); got.stdout != string(written) || !strings.Contains(got.stdout, "<svg") {
+	got := evenping(t.Context(), "report "+log)
+	if got.stdout != string(written) || !strings.Contains(got.stdout, "<svg") {
 		t.Errorf("the log or the page has changed: %+v", got)
 	}
 }

@@ -23,15 +23,15 @@ func statusCommand(agent *api.Client) *cobra.Command {
 		if err != nil || server == "" {
 			return status, err
 		}
-		return narrow(status, server)
+		return onlyServer(status, server)
 	}
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show each player's round trip and delay",
 		Long: `Show each player's round trip and delay, in milliseconds.
 
-  BASE      the round trip without any delay of ours
-  ADDED     the delay that the balancer wants
+  BASE      the round trip without any delay from evenping
+  ADDED     the automatic delay that the agent wants the player to have
   STAMPED   the delay on the latest packet, manual lag included
   RESULT    BASE plus STAMPED
   REPORTED  the ping that the game shows
@@ -52,18 +52,20 @@ func statusCommand(agent *api.Client) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing it, with a bar for each player; with --json, print a line a second")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
+		"keep showing it, with a bar for each player; with --json, print a line a second")
 	cmd.Flags().StringVar(&server, "server", "", "the server's name (default: all)")
 	return cmd
 }
 
-// narrow leaves out the other servers, and the lags that are theirs alone.
-func narrow(status api.Status, name string) (api.Status, error) {
+// onlyServer leaves out the other servers, and the lags that are theirs alone.
+func onlyServer(status api.Status, name string) (api.Status, error) {
 	var names []string
 	for _, server := range status.Servers {
 		if server.Name == name {
 			status.Servers = []api.Server{server}
-			status.Lags = slices.DeleteFunc(status.Lags, func(lag api.Lag) bool { return lag.Server != "" && lag.Server != name })
+			ofOtherServer := func(lag api.Lag) bool { return lag.Server != "" && lag.Server != name }
+			status.Lags = slices.DeleteFunc(status.Lags, ofOtherServer)
 			return status, nil
 		}
 		names = append(names, server.Name)
@@ -73,21 +75,7 @@ func narrow(status api.Status, name string) (api.Status, error) {
 
 func printStatus(w io.Writer, status api.Status) {
 	for _, d := range status.Devices {
-		fmt.Fprintf(w, "%s: backend %s", d.Name, d.Backend)
-		printIf(w, " (%s)", d.Why)
-		fmt.Fprintf(w, ", %d packets held", d.Held)
-		if d.Shortened+d.Unheld+d.Dropped > 0 {
-			fmt.Fprintf(w, ", %d shortened, %d unheld, %d dropped", d.Shortened, d.Unheld, d.Dropped)
-		}
-		if d.Unlearned > 0 {
-			fmt.Fprintf(w, ", %d unlearned", d.Unlearned)
-		}
-		if d.Repairs > 0 {
-			fmt.Fprintf(w, ", repaired %d time(s)", d.Repairs)
-		}
-		fmt.Fprintln(w)
-		printIf(w, "  delays are NOT applied: %s\n", d.Fault)
-		printIf(w, "  warning: %s\n", d.Warning)
+		printDevice(w, d)
 	}
 	printIf(w, "The config file was refused, and the old settings hold: %s\n", status.ConfigError)
 	if len(status.Servers) == 0 {
@@ -101,6 +89,24 @@ func printStatus(w io.Writer, status api.Status) {
 		fmt.Fprintln(w, "\nManual lags:")
 		printLags(w, status.Lags)
 	}
+}
+
+func printDevice(w io.Writer, d api.Device) {
+	fmt.Fprintf(w, "%s: backend %s", d.Name, d.Backend)
+	printIf(w, " (%s)", d.Why)
+	fmt.Fprintf(w, ", %d packets held", d.Held)
+	if d.Shortened+d.Unheld+d.Dropped > 0 {
+		fmt.Fprintf(w, ", %d shortened, %d unheld, %d dropped", d.Shortened, d.Unheld, d.Dropped)
+	}
+	if d.Unlearned > 0 {
+		fmt.Fprintf(w, ", %d unlearned", d.Unlearned)
+	}
+	if d.Repairs > 0 {
+		fmt.Fprintf(w, ", repaired %d time(s)", d.Repairs)
+	}
+	fmt.Fprintln(w)
+	printIf(w, "  delays are NOT applied: %s\n", d.Fault)
+	printIf(w, "  warning: %s\n", d.Warning)
 }
 
 func printServer(w io.Writer, server api.Server) {
@@ -134,7 +140,9 @@ func printServer(w io.Writer, server api.Server) {
 	}
 	table.flush()
 	for _, p := range server.Players {
-		printIf(w, fmt.Sprintf("  slot %d: %%s\n", p.Slot), p.Note)
+		if p.Note != "" {
+			fmt.Fprintf(w, "  slot %d: %s\n", p.Slot, p.Note)
+		}
 	}
 	printSkipped(w, server.Skipped)
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"math"
 	"strings"
 
 	"evenping/internal/plain"
@@ -29,11 +30,28 @@ type span struct {
 // line keeps text and style apart until the last moment, so that no text can become an escape.
 type line []span
 
+var blankLine line
+
+// extend appends a span. It joins it to the last one if they look alike, which saves escapes.
+func (l line) extend(s span) line {
+	last := len(l) - 1
+	if last < 0 || l[last].style != s.style {
+		return append(l, s)
+	}
+	l[last].text += s.text
+	return l
+}
+
+// width counts the columns that the whole line takes.
+func (l line) width() int { return uniseg.StringWidth(l.render(math.MaxInt, false)) }
+
+// render returns as much of the line as fits in so many columns.
 func (l line) render(width int, colour bool) string {
 	var out strings.Builder
 	for _, s := range l {
 		text := cut(s.text, width)
-		if width -= uniseg.StringWidth(text); colour && s.style != normal && text != "" {
+		width -= uniseg.StringWidth(text)
+		if colour && s.style != normal && text != "" {
 			text = "\x1b[" + string(s.style) + "m" + text + "\x1b[m"
 		}
 		out.WriteString(text)
@@ -44,8 +62,10 @@ func (l line) render(width int, colour bool) string {
 // cut returns as much of the text as fits in so many columns.
 func cut(text string, width int) string {
 	text = plain.Text(text)
-	for clusters := uniseg.NewGraphemes(text); clusters.Next(); {
-		if width -= clusters.Width(); width < 0 {
+	clusters := uniseg.NewGraphemes(text)
+	for clusters.Next() {
+		width -= clusters.Width()
+		if width < 0 {
 			end, _ := clusters.Positions()
 			return text[:end]
 		}
@@ -65,7 +85,8 @@ func wrap(s style, message string, width int) (lines []line) {
 	current := ""
 	for word := range strings.FieldsSeq(message) {
 		if current != "" && uniseg.StringWidth(indent+current+word) > width {
-			lines, current = append(lines, line{{s, indent + current}}), ""
+			lines = append(lines, line{{s, indent + current}})
+			current = ""
 		}
 		current += word + " "
 	}

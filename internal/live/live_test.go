@@ -17,7 +17,7 @@ import (
 )
 
 func player(name string, base, stamped api.Millis, reason string) api.Player {
-	return api.Player{Name: name, Base: &base, Stamped: stamped, Target: 60, Reason: reason}
+	return api.Player{Name: name, Base: &base, Added: stamped, Stamped: stamped, Target: 60, Reason: reason}
 }
 
 func match(players ...api.Player) api.Status {
@@ -34,20 +34,28 @@ func draw(status api.Status, f frame) (rows []string) {
 	return rows
 }
 
-func TestBarsShowBaseAndAddedAgainstTheTarget(t *testing.T) {
-	status := match(player("ann", 10, 50, "equalized"), player("bob", 60, 0, "slowest"), player("cho", 20, 20, "max_added"),
-		player("dee", 30, 70, "equalized"), player("eve", 400, 0, "above_max_ping"), api.Player{Name: "fay", Reason: "measuring"})
+func TestBarsShowBaseAndDelayAgainstTheTarget(t *testing.T) {
+	lagged := player("dee", 30, 70, "equalized")
+	lagged.Added = 30
+	status := match(
+		player("ann", 10, 50, "equalized"),
+		player("bob", 60, 0, "slowest"),
+		player("cho", 20, 20, "max_added"),
+		lagged,
+		player("eve", 400, 0, "above_max_ping"),
+		api.Player{Name: "fay", Reason: "measuring"},
+	)
 	for width, want := range map[int]string{
 		80: `eth0  fq, 7 packets held
 
 duel  target 60.0 ms  spread 360.0 ms, was 390.0
-NAME                                          BASE  ADDED RESULT  WHY
-ann  ###++++++++++++++++|                     10.0   50.0   60.0  equalized
-bob  ###################|                     60.0    0.0   60.0  slowest
-cho  ######++++++.......|                     20.0   20.0   40.0  max_added
-dee  #########++++++++++|+++++++++++          30.0   70.0  100.0  equalized
-eve  ###################|#################>  400.0    0.0  400.0  above_max_ping
-fay                                              -    0.0      -  measuring`,
+NAME                                  BASE  ADDED STAMPED RESULT  WHY
+ann  ##+++++++++++++|                 10.0   50.0    50.0   60.0  equalized
+bob  ###############|                 60.0    0.0     0.0   60.0  slowest
+cho  #####+++++.....|                 20.0   20.0    20.0   40.0  max_added
+dee  #######++++++++|++++++++         30.0   30.0    70.0  100.0  equalized
+eve  ###############|#############>  400.0    0.0     0.0  400.0  above_max_ping
+fay                                      -    0.0     0.0      -  measuring`,
 		30: `eth0  fq, 7 packets held
 
 duel  target 60.0 ms
@@ -67,7 +75,10 @@ fay                          -`,
 }
 
 func TestANameIsOnlyTextAndKeepsItsColumn(t *testing.T) {
-	for _, name := range []string{"\x1b[2J\x1b]0;x\a", "a\r\nb\tc", "\u009b2J", "\u202eann", "山田太郎の長い名前です本当に", "👨‍👩‍👧🇩🇪", "e\u0301\u0301\u0301", "\xff", ""} {
+	for _, name := range []string{
+		"\x1b[2J\x1b]0;x\a", "a\r\nb\tc", "\u009b2J", "\u202eann",
+		"山田太郎の長い名前です本当に", "👨‍👩‍👧🇩🇪", "e\u0301\u0301\u0301", "\xff", "",
+	} {
 		p := player(name, 10, 50, "equalized")
 		p.Note = name
 		for width := 1; width <= 130; width++ {
@@ -101,12 +112,14 @@ func TestAPipeGetsPlainFrames(t *testing.T) {
 func openTerminal(t *testing.T) (user, program *os.File) {
 	t.Helper()
 	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
-	if err == nil {
-		user, err = os.NewFile(uintptr(fd), "ptmx"), unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0)
+	if err != nil {
+		t.Fatal(err)
 	}
+	user = os.NewFile(uintptr(fd), "ptmx")
+	unlockErr := unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0)
 	n, numberErr := unix.IoctlGetInt(fd, unix.TIOCGPTN)
 	program, openErr := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
-	if err = errors.Join(err, numberErr, openErr); err != nil {
+	if err := errors.Join(unlockErr, numberErr, openErr); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -125,13 +138,17 @@ func TestATerminalScrollsResizesAndIsRestored(t *testing.T) {
 	for _, noColor := range []string{"", "1"} {
 		t.Setenv("NO_COLOR", noColor)
 		user, program := openTerminal(t)
-		fd, seen := int(program.Fd()), ""
+		fd := int(program.Fd())
+		seen := ""
 		await := func(text string) {
 			t.Helper()
 			_ = user.SetReadDeadline(time.Now().Add(20 * time.Second))
-			for from, buffer := len(seen), make([]byte, 4096); !strings.Contains(seen[from:], text); {
+			from := len(seen)
+			buffer := make([]byte, 4096)
+			for !strings.Contains(seen[from:], text) {
 				n, err := user.Read(buffer)
-				if seen += string(buffer[:n]); err != nil {
+				seen += string(buffer[:n])
+				if err != nil {
 					t.Fatalf("no %q in %q: %v", text, seen[from:], err)
 				}
 			}
@@ -142,7 +159,8 @@ func TestATerminalScrollsResizesAndIsRestored(t *testing.T) {
 		}
 		before, _ := unix.IoctlGetTermios(fd, unix.TCGETS)
 		resize(10)
-		updates, ended := make(chan Update), make(chan error, 1)
+		updates := make(chan Update)
+		ended := make(chan error, 1)
 		go func() { ended <- Show(t.Context(), program, program, updates) }()
 
 		updates <- Update{Status: match(players...)}

@@ -15,14 +15,20 @@ import (
 
 var status = api.Status{
 	Version: "1.2", ConfigError: "secret", Lags: []api.Lag{{Addr: netip.MustParseAddrPort("198.51.100.10:1")}},
-	Devices: []api.Device{{Name: "eth0", Backend: "fq", Fault: "198.51.100.10 is elsewhere", Held: 7, Dropped: 2, Repairs: 3}},
+	Devices: []api.Device{
+		{Name: "eth0", Backend: "fq", Fault: "198.51.100.10 is elsewhere", Held: 7, Dropped: 2, Repairs: 3},
+	},
 	Servers: []api.Server{
 		{Name: "a \"b\"\xff", State: api.Refused},
 		{
-			Name: "duel", Game: "quake3", Policy: "highest", State: api.OK, Target: 60, Polls: 9, PollErrors: 1, PollTime: 250,
+			Name: "duel", Game: "quake3", Policy: "highest", State: api.OK, Target: 60,
+			Polls: 9, PollErrors: 1, PollTime: 250,
 			Skipped: []api.Skipped{{Name: "secret"}},
 			Players: []api.Player{
-				{Name: "secret", Addr: netip.MustParseAddrPort("198.51.100.10:1"), Base: new(api.Millis(10)), Added: 50, Stamped: 48, Reason: "equalized"},
+				{
+					Name: "secret", Addr: netip.MustParseAddrPort("198.51.100.10:1"),
+					Base: new(api.Millis(10)), Added: 50, Stamped: 48, Reason: "equalized",
+				},
 				{Name: "secret", Team: "secret", Note: "secret", Base: new(api.Millis(60)), Reason: "slowest"},
 			},
 		},

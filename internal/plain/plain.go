@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Text has a ? for whatever could steer a terminal or turn the text around it.
+// Text puts a ? in place of each character that could control a terminal or reverse the text around it.
 func Text(s string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {

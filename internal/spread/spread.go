@@ -9,16 +9,28 @@ import (
 
 // Spread gathers round trips. Its zero value has none.
 type Spread struct {
-	players      int
-	base, result span
+	base, result extremes
 }
 
-type span struct{ least, most api.Millis }
+// extremes keeps the least and the most of some values.
+type extremes struct {
+	count       int
+	least, most api.Millis
+}
 
-func (s span) with(m api.Millis) span { return span{min(s.least, m), max(s.most, m)} }
+func (e *extremes) add(m api.Millis) {
+	if e.count == 0 {
+		e.least = m
+		e.most = m
+	}
+	e.count++
+	e.least = min(e.least, m)
+	e.most = max(e.most, m)
+}
 
 // Of gathers a server's players.
-func Of(players []api.Player) (s Spread) {
+func Of(players []api.Player) Spread {
+	var s Spread
 	for _, p := range players {
 		s.Add(p.Reason, p.Base, p.Stamped)
 	}
@@ -27,18 +39,19 @@ func Of(players []api.Player) (s Spread) {
 
 // Add counts a player, unless they are unmeasured, idle, exempt or a spectator.
 func (s *Spread) Add(reason string, base *api.Millis, stamped api.Millis) {
-	if r := balancer.Reason(reason); base == nil || r == balancer.Idle || r == balancer.Exempt || r == balancer.Spectator {
+	switch balancer.Reason(reason) {
+	case balancer.Idle, balancer.Exempt, balancer.Spectator:
 		return
 	}
-	result := *base + stamped
-	if s.players++; s.players == 1 {
-		s.base, s.result = span{*base, *base}, span{result, result}
+	if base == nil {
+		return
 	}
-	s.base, s.result = s.base.with(*base), s.result.with(result)
+	s.base.add(*base)
+	s.result.add(*base + stamped)
 }
 
 // Known reports whether there are two players to compare.
-func (s Spread) Known() bool { return s.players > 1 }
+func (s Spread) Known() bool { return s.base.count > 1 }
 
 // Before is the highest base round trip less the lowest.
 func (s Spread) Before() api.Millis { return s.base.most - s.base.least }
