@@ -66,7 +66,8 @@ func (a *agent) stop() error {
 	_ = a.cmd.Process.Signal(syscall.SIGTERM) // it may have ended already
 	<-a.exited
 	// Killed by that signal, it had not got as far as changing anything.
-	if status, _ := a.cmd.ProcessState.Sys().(syscall.WaitStatus); a.err != nil && status.Signal() != syscall.SIGTERM {
+	status, _ := a.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if a.err != nil && status.Signal() != syscall.SIGTERM {
 		return fmt.Errorf("the agent failed (%w):\n%s", a.err, bytes.TrimSpace(a.log.Bytes()))
 	}
 	return nil

@@ -21,7 +21,7 @@ const (
 
 var (
 	serverAddr = netip.MustParseAddrPort("198.51.100.1:27960")
-	cast       = []role{
+	profiles   = []profile{
 		{"ann", netip.MustParseAddr("198.51.100.10"), 10 * time.Millisecond},
 		{"bob", netip.MustParseAddr("198.51.100.11"), 35 * time.Millisecond},
 		{"cho", netip.MustParseAddr("198.51.100.12"), 60 * time.Millisecond},
@@ -29,7 +29,8 @@ var (
 	}
 )
 
-type role struct {
+// profile is one of the practice players.
+type profile struct {
 	name     string
 	addr     netip.Addr
 	distance time.Duration // the round trip of their line

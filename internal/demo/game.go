@@ -3,11 +3,12 @@ package demo
 import (
 	"crypto/rand"
 	"encoding/binary"
-	"fmt"
 	"net"
 	"net/netip"
 	"sync"
 	"time"
+
+	"evenping/internal/standin"
 )
 
 // The practice game has three steps: a player sends a move, the server answers it
@@ -38,7 +39,7 @@ func send(conn *net.UDPConn, p packet, to netip.AddrPort) {
 
 func decode(data []byte) (p packet, ok bool) {
 	_, err := binary.Decode(data, binary.LittleEndian, &p)
-	return p, err == nil && p.Step <= acknowledgement && int(p.Slot) < len(cast)
+	return p, err == nil && p.Step <= acknowledgement && int(p.Slot) < len(profiles)
 }
 
 // receive hands on datagrams until the socket is closed.
@@ -64,15 +65,15 @@ func startGame(n *network) (*game, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &game{server: &server{conn: conn, password: rand.Text(), pings: make([][]time.Duration, len(cast))}, done: make(chan struct{})}
+	g := &game{server: newServer(conn), done: make(chan struct{})}
 	go receive(conn, g.server.handle)
-	for slot, r := range cast {
-		conn, err := n.players.listen(netip.AddrPortFrom(r.addr, 0))
+	for slot, who := range profiles {
+		conn, err := n.players.listen(netip.AddrPortFrom(who.addr, 0))
 		if err != nil {
 			g.stop()
 			return nil, err
 		}
-		p := &player{role: r, conn: conn}
+		p := &player{profile: who, conn: conn}
 		g.players = append(g.players, p)
 		go receive(conn, p.handle)
 		go p.play(uint8(slot), g.done)
@@ -88,46 +89,72 @@ func (g *game) stop() {
 	}
 }
 
-// server answers rcon as ioquake3 does.
+// server plays the game, and leaves rcon to a stand-in for ioquake3.
 type server struct {
 	conn     *net.UDPConn
 	password string
-	pings    [][]time.Duration // each slot's last 32
+	rcon     *standin.Server
+	// pings are each slot's latest samples.
+	pings [][]time.Duration
+}
+
+// A ping is the mean of so many samples, as in Quake 3.
+const pingSamples = 32
+
+func newServer(conn *net.UDPConn) *server {
+	password := rand.Text()
+	return &server{
+		conn:     conn,
+		password: password,
+		rcon:     standin.New(standin.IOQuake3, password),
+		pings:    make([][]time.Duration, len(profiles)),
+	}
 }
 
 func (s *server) handle(data []byte, from netip.AddrPort) {
-	const outOfBand = "\xff\xff\xff\xff"
-	switch p, ok := decode(data); {
-	case string(data) == outOfBand+"rcon "+s.password+" status":
-		_, _ = s.conn.WriteToUDPAddrPort([]byte(outOfBand+"print\n"+s.status()), from)
-	case ok && p.Step == move:
-		p.Step, p.ServerClock = snapshot, clock()
+	if standin.IsConnectionless(data) {
+		s.rcon.SetPlayers(s.statusRows()...)
+		s.rcon.Answer(s.conn, data, net.UDPAddrFromAddrPort(from))
+		return
+	}
+	p, ok := decode(data)
+	if !ok {
+		return
+	}
+	switch p.Step {
+	case move:
+		p.Step = snapshot
+		p.ServerClock = clock()
 		send(s.conn, p, from)
-	case ok && p.Step == acknowledgement:
-		pings := s.pings[p.Slot]
-		s.pings[p.Slot] = append(pings[max(0, len(pings)-31):], clock()-p.ServerClock)
+	case acknowledgement:
+		pings := append(s.pings[p.Slot], clock()-p.ServerClock)
+		s.pings[p.Slot] = pings[max(0, len(pings)-pingSamples):]
 	}
 }
 
-func (s *server) status() string {
-	text := "map: practice\ncl score ping name            address                                 rate \n" +
-		"-- ----- ---- --------------- --------------------------------------- -----\n"
-	for slot, r := range cast {
-		ping := 999 * time.Millisecond
-		if pings := s.pings[slot]; len(pings) > 0 {
-			ping = 0
-			for _, p := range pings {
-				ping += p / time.Duration(len(pings))
-			}
-		}
-		text += fmt.Sprintf("%2d %5d %4d %-16s^7%-39s %5d\n", slot, 0, ping.Milliseconds(), r.name, r.addr, 25000)
+func (s *server) statusRows() []standin.Player {
+	var rows []standin.Player
+	for slot, who := range profiles {
+		addr := netip.AddrPortFrom(who.addr, 0)
+		rows = append(rows, standin.Player{Slot: slot, Name: who.name, Addr: addr, Ping: meanPing(s.pings[slot])})
 	}
-	return text + "\n"
+	return rows
 }
 
-// player makes its own distance, by sitting on each packet for half of it.
+func meanPing(samples []time.Duration) time.Duration {
+	if len(samples) == 0 {
+		return 999 * time.Millisecond // what Quake 3 prints for no measurement
+	}
+	var sum time.Duration
+	for _, sample := range samples {
+		sum += sample
+	}
+	return sum / time.Duration(len(samples))
+}
+
+// player makes its own distance, by delaying each packet, in and out, by half of it.
 type player struct {
-	role
+	profile
 	conn *net.UDPConn
 
 	mu   sync.Mutex
@@ -135,7 +162,8 @@ type player struct {
 }
 
 func (p *player) play(slot uint8, done <-chan struct{}) {
-	for tick := time.Tick(20 * time.Millisecond); ; {
+	tick := time.Tick(20 * time.Millisecond)
+	for {
 		select {
 		case <-done:
 			return

@@ -14,7 +14,7 @@ import (
 
 const device = "demo0"
 
-// network is two namespaces and a cable. They have no names, so however the
+// network is two namespaces and a veth pair. They have no names, so however the
 // demo ends, the kernel removes them.
 type network struct {
 	server, players *namespace
@@ -32,13 +32,15 @@ func newNetwork() (_ *network, err error) {
 	}
 
 	var players []netip.Addr
-	for _, r := range cast {
-		players = append(players, r.addr)
+	for _, who := range profiles {
+		players = append(players, who.addr)
 	}
 	err = n.server.do(func() error {
-		cable := netlink.NewVeth(netlink.NewLinkAttrs())
-		cable.Name, cable.PeerName, cable.PeerNamespace = device, device, netlink.NsFd(n.players.handle)
-		return errors.Join(n.players.err, netlink.LinkAdd(cable), bringUp("lo"), bringUp(device, serverAddr.Addr()))
+		veth := netlink.NewVeth(netlink.NewLinkAttrs())
+		veth.Name = device
+		veth.PeerName = device
+		veth.PeerNamespace = netlink.NsFd(n.players.handle)
+		return errors.Join(n.players.err, netlink.LinkAdd(veth), bringUp("lo"), bringUp(device, serverAddr.Addr()))
 	})
 	if err == nil {
 		err = n.players.do(func() error { return bringUp(device, players...) })
@@ -60,7 +62,8 @@ func bringUp(name string, addrs ...netip.Addr) error {
 		return err
 	}
 	for _, addr := range addrs {
-		if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: &net.IPNet{IP: addr.AsSlice(), Mask: net.CIDRMask(24, 32)}}); err != nil {
+		subnet := &net.IPNet{IP: addr.AsSlice(), Mask: net.CIDRMask(24, 32)}
+		if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: subnet}); err != nil {
 			return err
 		}
 	}
@@ -79,7 +82,8 @@ func newNamespace() *namespace {
 	made := make(chan struct{})
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		if ns.handle, ns.err = netns.New(); ns.err == nil {
+		ns.handle, ns.err = netns.New()
+		if ns.err == nil {
 			defer ns.handle.Close()
 		}
 		close(made)
@@ -91,6 +95,7 @@ func newNamespace() *namespace {
 	return ns
 }
 
+// do runs f in the namespace.
 func (ns *namespace) do(f func() error) error {
 	if ns.err != nil {
 		return ns.err

@@ -7,8 +7,11 @@ import (
 
 // Engine is how one kind of server behaves.
 type Engine struct {
-	// Game is the word for it in evenping's configuration.
-	Name, Game string
+	Name string
+	// Dialect names the rcon dialect that it speaks. It can stand in for every game with that dialect.
+	Dialect string
+	// Game is one of those games, as evenping's configuration names it.
+	Game string
 	// Status prints the reply to status.
 	Status func([]Player) string
 	// NoPorts says that it prints addresses without their ports.
@@ -19,22 +22,30 @@ type Engine struct {
 
 	// protocol answers a datagram. It is nil for Source's rcon over TCP.
 	protocol func(s *Server, request, client string) (datagrams []string)
-	// A packet holds size bytes of text, and ends anywhere unless wholeLines.
-	size       int
+	// A packet holds packetSize bytes of text, and ends anywhere unless wholeLines.
+	packetSize int
 	wholeLines bool
-	limit      limit
+	limit      rateLimit
 	bans       bool
-	// wrong and unset are the answers to a wrong password, and to any where there is none.
-	wrong, unset string
-	variables    map[string]string
-	hangs        func(version string, players []Player) bool
+	refusals   refusals
+	variables  map[string]string
+	hangs      func(version string, players []Player) bool
 }
+
+// refusals are the answers to a wrong password, and to any password where the server has none.
+type refusals struct{ wrong, unset string }
 
 // TCP reports whether the engine needs ServeTCP rather than ServeUDP.
 func (e Engine) TCP() bool { return e.protocol == nil }
 
+// WithoutRateLimit returns the same engine, but one that answers every request.
+func (e Engine) WithoutRateLimit() Engine {
+	e.limit = rateLimit{}
+	return e
+}
+
 func (e Engine) statusCommand() string {
-	if e.Game == "darkplaces" {
+	if e.Dialect == "darkplaces" {
 		return "status 1"
 	}
 	return "status"
@@ -46,67 +57,120 @@ func Named(name string) Engine {
 }
 
 var (
-	oneInHalfASecond  = limit{1, 500 * time.Millisecond, true}
-	tenThenOneASecond = limit{10, 10 * time.Second, false}
+	oneInHalfASecond  = rateLimit{burst: 1, period: 500 * time.Millisecond, window: true}
+	tenThenOneASecond = rateLimit{burst: 10, period: 10 * time.Second}
+
+	quake3Refusals = refusals{"Bad rconpassword.\n", "No rconpassword set on the server.\n"}
+	quake2Refusals = refusals{"Bad rcon_password.\n", "Bad rcon_password.\n"}
+	codRefusals    = refusals{"Invalid password.\n", "The server must set 'rcon_password' for clients to use 'rcon'.\n"}
 )
 
-const (
-	q3Wrong, q3Unset   = "Bad rconpassword.\n", "No rconpassword set on the server.\n"
-	q2Wrong            = "Bad rcon_password.\n"
-	codWrong, codUnset = "Invalid password.\n", "The server must set 'rcon_password' for clients to use 'rcon'.\n"
-)
+// IOQuake3 is one of Engines. It has a name of its own so that the demo does not link the others into the agent.
+var IOQuake3 = Engine{
+	Name: "ioquake3", Dialect: "quake3", Game: "quake3", Status: ioquake3, NoPorts: true, MaxName: 31,
+	protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+}
 
 // Engines are all that there are.
 var Engines = []Engine{
-	{Name: "quake3", Game: "quake3", Status: idQuake3, MaxName: 31,
-		protocol: plain, size: 1007, limit: oneInHalfASecond, wrong: q3Wrong, unset: q3Unset},
-	{Name: "ioquake3", Game: "quake3", Status: ioquake3, NoPorts: true, MaxName: 31,
-		protocol: plain, size: 1007, limit: tenThenOneASecond, wrong: q3Wrong, unset: q3Unset},
-	{Name: "quake3e", Game: "quake3", Status: quake3e, NoPorts: true, MaxName: 31,
-		protocol: plain, size: 1007, limit: tenThenOneASecond, wrong: q3Wrong, unset: q3Unset},
-	{Name: "openjk", Game: "quake3", Status: openJK, MaxName: 31,
-		protocol: plain, size: 1007, wholeLines: true, limit: tenThenOneASecond, wrong: q3Wrong, unset: "No rconpassword set.\n"},
+	{
+		Name: "quake3", Dialect: "quake3", Game: "quake3", Status: idQuake3, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: oneInHalfASecond, refusals: quake3Refusals,
+	},
+	IOQuake3,
+	{
+		Name: "openarena", Dialect: "quake3", Game: "quake3", Status: openArena, NoPorts: true, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+	},
+	{
+		Name: "quake3e", Dialect: "quake3", Game: "quake3", Status: quake3e, NoPorts: true, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+	},
+	{
+		Name: "openjk", Dialect: "quake3", Game: "quake3", Status: openJK, MaxName: 31,
+		protocol: plain, packetSize: 1007, wholeLines: true, limit: tenThenOneASecond,
+		refusals: refusals{"Bad rconpassword.\n", "No rconpassword set.\n"},
+	},
+	{
+		Name: "et", Dialect: "quake3", Game: "et", Status: et260, MaxName: 35,
+		protocol: plain, packetSize: 239, limit: oneInHalfASecond, refusals: quake3Refusals,
+	},
+	{
+		Name: "etlegacy", Dialect: "quake3", Game: "et", Status: etLegacy, MaxName: 35,
+		protocol: plain, packetSize: 239, limit: tenThenOneASecond,
+		refusals: refusals{"Bad rconpassword\n", "No rconpassword set on the server\n"},
+	},
 
-	{Name: "et", Game: "et", Status: et260, MaxName: 35,
-		protocol: plain, size: 239, limit: oneInHalfASecond, wrong: q3Wrong, unset: q3Unset},
-	{Name: "etlegacy", Game: "et", Status: etLegacy, MaxName: 35,
-		protocol: plain, size: 239, limit: tenThenOneASecond, wrong: "Bad rconpassword\n", unset: "No rconpassword set on the server\n"},
+	{
+		Name: "quake2", Dialect: "quake2", Game: "quake2", Status: idQuake2, MaxName: 31,
+		protocol: plain, packetSize: 1384, refusals: quake2Refusals,
+		variables: map[string]string{"version": "3.21 i386 Linux"},
+	},
+	{
+		Name: "yamagi", Dialect: "quake2", Game: "quake2", Status: yamagi, MaxName: 31,
+		protocol: plain, packetSize: 1384, refusals: quake2Refusals, hangs: yamagiHangs,
+		variables: map[string]string{"version": "8.41 x86_64 Linux"},
+	},
+	{
+		Name: "q2pro", Dialect: "quake2", Game: "quake2", Status: q2pro, MaxName: 15, Forbidden: "\n",
+		protocol: plain, packetSize: 1384, wholeLines: true, refusals: quake2Refusals,
+		variables: map[string]string{"version": "q2pro r3000"},
+	},
+	{
+		Name: "r1q2", Dialect: "quake2", Game: "quake2", Status: r1q2, MaxName: 15,
+		protocol: plain, packetSize: 1384, refusals: quake2Refusals,
+		variables: map[string]string{"version": "R1Q2 b8012 i386 Linux"},
+	},
 
-	{Name: "quake2", Game: "quake2", Status: idQuake2, MaxName: 31, variables: map[string]string{"version": "3.21 i386 Linux"},
-		protocol: plain, size: 1384, wrong: q2Wrong, unset: q2Wrong},
-	{Name: "yamagi", Game: "quake2", Status: yamagi, MaxName: 31, variables: map[string]string{"version": "8.41 x86_64 Linux"},
-		protocol: plain, size: 1384, wrong: q2Wrong, unset: q2Wrong, hangs: yamagiHangs},
-	{Name: "q2pro", Game: "quake2", Status: q2pro, MaxName: 15, Forbidden: "\n", variables: map[string]string{"version": "q2pro r3000"},
-		protocol: plain, size: 1384, wholeLines: true, wrong: q2Wrong, unset: q2Wrong},
-	{Name: "r1q2", Game: "quake2", Status: r1q2, MaxName: 15, variables: map[string]string{"version": "R1Q2 b8012 i386 Linux"},
-		protocol: plain, size: 1384, wrong: q2Wrong, unset: q2Wrong},
+	{
+		Name: "cod2", Dialect: "cod", Game: "cod", Status: cod2, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: oneInHalfASecond, refusals: codRefusals,
+	},
+	{
+		Name: "cod4x", Dialect: "cod", Game: "cod", Status: cod4x, MaxName: 35, Forbidden: "\n",
+		protocol: plain, packetSize: 1023, refusals: refusals{"Bad rcon", "Bad rcon"},
+	},
+	{
+		Name: "iw4x", Dialect: "cod", Game: "cod", Status: iw4x, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: oneInHalfASecond, refusals: codRefusals,
+	},
+	{
+		Name: "blackops", Dialect: "blackops", Game: "blackops", Status: cod2, MaxName: 31,
+		protocol: blackOps, packetSize: 1007, limit: oneInHalfASecond, refusals: codRefusals,
+	},
 
-	{Name: "cod2", Game: "cod", Status: cod2, MaxName: 31,
-		protocol: plain, size: 1007, limit: oneInHalfASecond, wrong: codWrong, unset: codUnset},
-	{Name: "cod4x", Game: "cod", Status: cod4x, MaxName: 35, Forbidden: "\n",
-		protocol: plain, size: 1023, wrong: "Bad rcon", unset: "Bad rcon"},
-	{Name: "iw4x", Game: "cod", Status: iw4x, MaxName: 31,
-		protocol: plain, size: 1007, limit: oneInHalfASecond, wrong: codWrong, unset: codUnset},
-	{Name: "blackops", Game: "blackops", Status: cod2, MaxName: 31,
-		protocol: blackOps, size: 1007, limit: oneInHalfASecond, wrong: codWrong, unset: codUnset},
+	{
+		Name: "hlds", Dialect: "goldsrc", Game: "goldsrc", Status: hlds, MaxName: 31,
+		protocol: goldSrc, packetSize: 1399, limit: rateLimit{burst: 180, period: time.Minute, window: true}, bans: true,
+		refusals: refusals{"Bad rcon_password.\n", "Bad rcon_password.\nNo password set for this server.\n"},
+	},
+	{
+		Name: "xash3d", Dialect: "goldsrc", Game: "goldsrc", Status: xash3d, NoPorts: true, MaxName: 31,
+		protocol: xash, packetSize: 2030, wholeLines: true,
+	},
 
-	{Name: "hlds", Game: "goldsrc", Status: hlds, MaxName: 31,
-		protocol: goldSrc, size: 1399, limit: limit{180, time.Minute, true}, bans: true,
-		wrong: q2Wrong, unset: q2Wrong + "No password set for this server.\n"},
-	{Name: "xash3d", Game: "goldsrc", Status: xash3d, NoPorts: true, MaxName: 31, protocol: xash, size: 2030, wholeLines: true},
+	{Name: "tf2", Dialect: "source", Game: "source", Status: tf2, MaxName: 32, packetSize: 4096, bans: true},
+	{Name: "csgo", Dialect: "source", Game: "source", Status: csgo, MaxName: 32, packetSize: 4096, bans: true},
+	{Name: "cs2", Dialect: "cs2", Game: "cs2", Status: cs2, MaxName: 32, packetSize: 1 << 30, bans: true},
 
-	{Name: "tf2", Game: "source", Status: tf2, MaxName: 32, size: 4096, bans: true},
-	{Name: "csgo", Game: "source", Status: csgo, MaxName: 32, size: 4096, bans: true},
-	{Name: "cs2", Game: "cs2", Status: cs2, MaxName: 32, size: 1 << 30, bans: true},
-
-	{Name: "darkplaces", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n",
-		protocol: challengedHMAC, size: 1394, wrong: "^1server denied rcon access to 127.0.0.1\n", unset: "^1server denied rcon access to 127.0.0.1\n"},
-	{Name: "nexuiz", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n", protocol: challengedHMAC, size: 1394},
-	{Name: "mvdsv", Game: "quakeworld", Status: mvdsv, NoPorts: true, MaxName: 31, Forbidden: "\n",
+	{
+		Name: "darkplaces", Dialect: "darkplaces", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n",
+		protocol: challengedHMAC, packetSize: 1394,
+		refusals: refusals{"^1server denied rcon access to 127.0.0.1\n", "^1server denied rcon access to 127.0.0.1\n"},
+	},
+	{
+		Name: "nexuiz", Dialect: "darkplaces", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n",
+		protocol: challengedHMAC, packetSize: 1394,
+	},
+	{
+		Name: "mvdsv", Dialect: "quakeworld", Game: "quakeworld", Status: mvdsv, NoPorts: true, MaxName: 31,
+		Forbidden: "\n", protocol: timedSHA1, packetSize: 8000, refusals: quake2Refusals,
+		limit:     rateLimit{burst: 10, period: time.Second, window: true},
 		variables: map[string]string{"sv_crypt_rcon": "1", "sv_minping": "0"},
-		protocol:  timedSHA1, size: 8000, limit: limit{10, time.Second, true}, wrong: q2Wrong, unset: q2Wrong},
+	},
 }
 
 func yamagiHangs(version string, players []Player) bool {
-	return version >= "8.42" && slices.ContainsFunc(players, func(p Player) bool { return len(p.Name) > 16 || len(bracketed(p)) > 22 })
+	overflows := func(p Player) bool { return len(p.Name) > 16 || len(bracketed(p)) > 22 }
+	return version >= "8.42" && slices.ContainsFunc(players, overflows)
 }

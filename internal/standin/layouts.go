@@ -6,6 +6,7 @@ import (
 	"strings"
 )
 
+// table prints a reply to status, with a row for each player.
 func table(header string, players []Player, row func(Player) string, trailer string) string {
 	var text strings.Builder
 	text.WriteString(header)
@@ -15,8 +16,8 @@ func table(header string, players []Player, row func(Player) string, trailer str
 	return text.String() + trailer
 }
 
-// titled underlines titles, each as wide as it is given.
-func titled(titles ...string) string {
+// underlined prints titles and a rule of dashes, each as wide as it is given.
+func underlined(titles ...string) string {
 	var rules []string
 	for _, title := range titles {
 		rules = append(rules, strings.Repeat("-", len(title)))
@@ -24,10 +25,10 @@ func titled(titles ...string) string {
 	return strings.TrimRight(strings.Join(titles, " "), " ") + "\n" + strings.Join(rules, " ") + "\n"
 }
 
-var colour = regexp.MustCompile(`\^[0-9A-Za-z]`)
+var colourCode = regexp.MustCompile(`\^[0-9A-Za-z]`)
 
-func visible(name string) int { return len(colour.ReplaceAllString(name, "")) }
-func spaces(n int) string     { return strings.Repeat(" ", max(n, 0)) }
+func visibleLen(name string) int { return len(colourCode.ReplaceAllString(name, "")) }
+func spaces(n int) string        { return strings.Repeat(" ", max(n, 0)) }
 
 // pad counts bytes, as C does.
 func pad(text string, width int) string     { return text + spaces(width-len(text)) }
@@ -40,8 +41,6 @@ func (p Player) figures(slotWidth int) string {
 	return fmt.Sprintf("%*d %5d %4d ", slotWidth, p.Slot, 7, p.ms())
 }
 
-func (p Player) qport() int { return 31000 + p.Slot }
-
 // ifHuman chooses between a human's text and a bot's.
 func (p Player) ifHuman(human any, bot string) string {
 	if p.Bot {
@@ -50,113 +49,143 @@ func (p Player) ifHuman(human any, bot string) string {
 	return fmt.Sprint(human)
 }
 
-var (
-	nameTitle    = pad("name", 15)
-	addressTitle = pad("address", 21)
-	quake3Titles = "map: q3dm6\n" + titled("num", "score", "ping", nameTitle, "lastmsg", addressTitle, "qport", "rate ")
-	ioq3Titles   = "map: q3dm6\n" + titled("cl", "score", "ping", nameTitle, pad("address", 39), "rate ")
-	quake2Titles = "map              : q2dm1\n" + titled("num", "score", "ping", nameTitle, "lastmsg", addressTitle, "qport ")
+const (
+	nameTitle    = "name           "
+	addressTitle = "address              "
 )
 
-// classic is a name, lastmsg, an address and a qport, with padding that can shrink to nothing.
-func classic(p Player, reset, address string, qport int) string {
-	return fmt.Sprintf("%s%s%s%7d %-22s%5d", p.Name, reset, spaces(16-len(p.Name)), 50, address, qport)
+func quake3Header() string {
+	return "map: q3dm6\n" + underlined("num", "score", "ping", nameTitle, "lastmsg", addressTitle, "qport", "rate ")
+}
+
+func ioquake3Header() string {
+	return "map: q3dm6\n" + underlined("cl", "score", "ping", nameTitle, pad("address", 39), "rate ")
+}
+
+func quake2Header() string {
+	return "map              : q2dm1\n" + underlined("num", "score", "ping", nameTitle, "lastmsg", addressTitle, "qport ")
+}
+
+// idColumns are a name, lastmsg, an address and a qport, with padding that can shrink to nothing.
+func idColumns(p Player, colourReset, address string, qport int) string {
+	return fmt.Sprintf("%s%s%s%7d %-22s%5d", p.Name, colourReset, spaces(16-len(p.Name)), 50, address, qport)
 }
 
 func idQuake3(players []Player) string {
-	return table(quake3Titles, players, func(p Player) string {
-		return p.figures(3) + classic(p, "^7", p.ifHuman(p.Addr, "bot"), p.qport()) + " 25000"
+	return table(quake3Header(), players, func(p Player) string {
+		return p.figures(3) + idColumns(p, "^7", p.ifHuman(p.Addr, "bot"), p.Qport) + " 25000"
+	}, "\n")
+}
+
+func openArena(players []Player) string {
+	return table(quake3Header(), players, func(p Player) string {
+		return p.figures(3) + idColumns(p, "^7", p.ifHuman(p.Addr.Addr(), "bot")+" ", p.Qport) + " 25000"
 	}, "\n")
 }
 
 func ioquake3(players []Player) string {
-	return table(ioq3Titles, players, func(p Player) string {
-		return fmt.Sprintf("%s%s %s^7%-39s 25000", p.figures(2), p.Name, spaces(15-visible(p.Name)), p.ifHuman(p.Addr.Addr(), "bot"))
+	return table(ioquake3Header(), players, func(p Player) string {
+		name := p.Name + " " + spaces(15-visibleLen(p.Name))
+		return fmt.Sprintf("%s%s^7%-39s 25000", p.figures(2), name, p.ifHuman(p.Addr.Addr(), "bot"))
 	}, "\n")
 }
 
+// quake3e makes its columns as wide as their content.
 func quake3e(players []Player) string {
-	names, addresses := 4, 7
+	address := func(p Player) string { return p.ifHuman(p.Addr.Addr(), "bot") }
+	nameWidth := len("name")
+	addressWidth := len("address")
 	for _, p := range players {
-		names, addresses = max(names, visible(p.Name)), max(addresses, len(p.ifHuman(p.Addr.Addr(), "bot")))
+		nameWidth = max(nameWidth, visibleLen(p.Name))
+		addressWidth = max(addressWidth, len(address(p)))
 	}
-	return table("map: q3dm6\n"+titled("cl", "score", "ping", pad("name", names), pad("address", addresses), "rate "), players, func(p Player) string {
-		return p.figures(2) + p.Name + spaces(names-visible(p.Name)) + "^7 " + pad(p.ifHuman(p.Addr.Addr(), "bot"), addresses) + " 25000"
+	titles := underlined("cl", "score", "ping", pad("name", nameWidth), pad("address", addressWidth), "rate ")
+	return table("map: q3dm6\n"+titles, players, func(p Player) string {
+		name := p.Name + spaces(nameWidth-visibleLen(p.Name))
+		return p.figures(2) + name + "^7 " + pad(address(p), addressWidth) + " 25000"
 	}, "\n")
 }
 
 func openJK(players []Player) string {
-	return table(ioq3Titles, players, func(p Player) string {
+	return table(ioquake3Header(), players, func(p Player) string {
 		return fmt.Sprintf("%s%s ^7%39s 25000", p.figures(2), pad(p.Name, 15)[:15], p.ifHuman(p.Addr, "bot"))
 	}, "\n")
 }
 
 func et260(players []Player) string {
-	return table(quake3Titles, players, func(p Player) string {
-		return p.figures(3) + classic(p, "", p.ifHuman(p.Addr, "bot"), p.qport()) + " 25000"
+	return table(quake3Header(), players, func(p Player) string {
+		return p.figures(3) + idColumns(p, "", p.ifHuman(p.Addr, "bot"), p.Qport) + " 25000"
 	}, "\n")
 }
 
 func etLegacy(players []Player) string {
-	titles := titled("num", "score", "ping", pad("name", 35), "lastmsg", addressTitle, "qport", "rate ", "lastConnectTime")
-	return table("server time           : 1843250\nmap                   : supply\n\n"+titles, players, func(p Player) string {
-		return fmt.Sprintf("%s%s^7%s %7d %-21s %5d 45000 612300", p.figures(3), p.Name, spaces(35-visible(p.Name)), 50, p.ifHuman(p.Addr, "bot"), p.qport())
+	header := "server time           : 1843250\nmap                   : supply\n\n" +
+		underlined("num", "score", "ping", pad("name", 35), "lastmsg", addressTitle, "qport", "rate ", "lastConnectTime")
+	return table(header, players, func(p Player) string {
+		name := p.Name + "^7" + spaces(35-visibleLen(p.Name))
+		return fmt.Sprintf("%s%s %7d %-21s %5d 45000 612300", p.figures(3), name, 50, p.ifHuman(p.Addr, "bot"), p.Qport)
 	}, "\n")
 }
 
 // Quake 2's bots are not clients, so a bot is printed as the server's own player.
 func idQuake2(players []Player) string {
-	return table(quake2Titles, players, func(p Player) string {
-		return p.figures(3) + classic(p, "", p.ifHuman(p.Addr, "loopback"), p.qport())
+	return table(quake2Header(), players, func(p Player) string {
+		return p.figures(3) + idColumns(p, "", p.ifHuman(p.Addr, "loopback"), p.Qport)
 	}, "\n")
 }
 
 func bracketed(p Player) string { return fmt.Sprintf("[%s]:%d", p.Addr.Addr(), p.Addr.Port()) }
 
 func yamagi(players []Player) string {
-	return table(quake2Titles, players, func(p Player) string {
-		return p.figures(2) + classic(p, "", p.ifHuman(bracketed(p), "loopback"), p.qport())
+	return table(quake2Header(), players, func(p Player) string {
+		return p.figures(2) + idColumns(p, "", p.ifHuman(bracketed(p), "loopback"), p.Qport)
 	}, "\n")
 }
 
 func q2pro(players []Player) string {
-	titles := titled("num", "score", "ping", nameTitle, "lastmsg", addressTitle, " rate", "pr", "fps")
+	titles := underlined("num", "score", "ping", nameTitle, "lastmsg", addressTitle, " rate", "pr", "fps")
 	if len(players) == 0 {
 		titles = "No UDP clients.\n"
 	}
 	return table("Current map: q2dm1\n\n"+titles, players, func(p Player) string {
-		return fmt.Sprintf("%s%s %7d %-21s 25000 36  62", p.figures(3), pad(p.Name, 15)[:15], 8, p.ifHuman(p.Addr, "loopback"))
+		name := pad(p.Name, 15)[:15]
+		return fmt.Sprintf("%s%s %7d %-21s 25000 36  62", p.figures(3), name, 8, p.ifHuman(p.Addr, "loopback"))
 	}, "\nNo TCP clients.\n\n")
 }
 
 func r1q2(players []Player) string {
-	titles := titled("num", "score", "ping", nameTitle, "lastmsg", pad("ip address", 21), "rate/pps", "ver")
+	titles := underlined("num", "score", "ping", nameTitle, "lastmsg", pad("ip address", 21), "rate/pps", "ver")
 	return table("map              : q2dm1\n"+titles, players, func(p Player) string {
 		rate := []string{"3.2K/ 49", "15K /125", "25K / 60", "8.0K/125"}[p.Slot%4]
-		return fmt.Sprintf("%s%s %7d %-22s%s  35", p.figures(3), pad(p.Name, 15), 8, p.ifHuman(p.Addr, "loopback"), rate)
+		address := p.ifHuman(p.Addr, "loopback")
+		return fmt.Sprintf("%s%s %7d %-22s%s  35", p.figures(3), pad(p.Name, 15), 8, address, rate)
 	}, "\n")
 }
 
 func cod2(players []Player) string {
-	return table("map: mp_toujane\n"+titled("num", "score", "ping", "guid  ", nameTitle, "lastmsg", addressTitle, "qport", "rate "), players, func(p Player) string {
+	titles := underlined("num", "score", "ping", "guid  ", nameTitle, "lastmsg", addressTitle, "qport", "rate ")
+	return table("map: mp_toujane\n"+titles, players, func(p Player) string {
 		address := fmt.Sprintf("%s:%d", p.Addr.Addr(), int16(p.Addr.Port()))
-		return p.figures(3) + "100001 " + classic(p, "^7", p.ifHuman(address, "unknown"), -p.qport()) + " 25000"
+		return p.figures(3) + "100001 " + idColumns(p, "^7", p.ifHuman(address, "unknown"), -p.Qport) + " 25000"
 	}, "\n")
 }
 
 func cod4x(players []Player) string {
-	titles := titled("num", "score", "ping", pad("playerid", 19), pad("steamid", 17), pad("name", 32), "lastmsg", pad("address", 52), "qport", "rate ")
+	titles := underlined("num", "score", "ping", pad("playerid", 19), pad("steamid", 17), pad("name", 32),
+		"lastmsg", pad("address", 52), "qport", "rate ")
 	return table("udp/ip  : 203.0.113.1:28960\nmap     : mp_crash\n\n"+titles, players, func(p Player) string {
 		return fmt.Sprintf("%s2310346600000000001 %-17d %s^7 %s%7d %-52s %5d 100000",
-			p.figures(3), 0, p.Name, spaces(32-visible(p.Name)), 50, p.ifHuman(p.Addr, "bot"), p.qport())
+			p.figures(3), 0, p.Name, spaces(32-visibleLen(p.Name)), 50, p.ifHuman(p.Addr, "bot"), p.Qport)
 	}, "\n")
 }
 
 // iw4x stands for the later clients: a bot column, no lastmsg, and a port widened with its sign.
 func iw4x(players []Player) string {
-	return table("map: mp_rust\n"+titled("num", "score", "bot", "ping", pad("guid", 32), pad("name", 16), addressTitle, "qport"), players, func(p Player) string {
+	titles := underlined("num", "score", "bot", "ping", pad("guid", 32), pad("name", 16), addressTitle, "qport")
+	return table("map: mp_rust\n"+titles, players, func(p Player) string {
 		address := fmt.Sprintf("%s:%d", p.Addr.Addr(), uint32(int16(p.Addr.Port())))
-		return fmt.Sprintf("%3d %5d %3s %4d %32s %s %21s %5d", p.Slot, 7, p.ifHuman("No", "Yes"), p.ms(), "0123456789abcdef", padLeft(p.Name, 16), address, p.qport())
+		return fmt.Sprintf("%3d %5d %3s %4d %32s %s %21s %5d",
+			p.Slot, 7, p.ifHuman("No", "Yes"), p.ms(), "0123456789abcdef", padLeft(p.Name, 16), address, p.Qport)
 	}, "\n")
 }
 
@@ -164,59 +193,84 @@ func hlds(players []Player) string {
 	header := fmt.Sprintf("hostname:  stand-in\ntcp/ip  :  203.0.113.1:27015\nplayers :  %d active (32 max)\n\n"+
 		"#      name userid uniqueid frag time ping loss adr\n", len(players))
 	return table(header, players, func(p Player) string {
-		return fmt.Sprintf("#%2d %s %d %s   7 12:33 %4d    0%s",
-			p.Slot+1, padLeft(`"`+p.Name+`"`, 8), p.Slot+1, p.ifHuman("STEAM_0:1:1000001", "BOT"), p.ms(), p.ifHuman(" "+p.Addr.String(), ""))
+		name := padLeft(`"`+p.Name+`"`, 8)
+		uniqueID := p.ifHuman("STEAM_0:1:1000001", "BOT")
+		address := p.ifHuman(" "+p.Addr.String(), "")
+		return fmt.Sprintf("#%2d %s %d %s   7 12:33 %4d    0%s", p.Slot+1, name, p.Slot+1, uniqueID, p.ms(), address)
 	}, fmt.Sprintf("%d users\n", len(players)))
 }
 
 func xash3d(players []Player) string {
-	return table("map: crossfire\n# score ping dev  lastmsg qport useragent\t\tname\t\taddress\n", players, func(p Player) string {
+	const header = "map: crossfire\n# score ping dev  lastmsg qport useragent\t\tname\t\taddress\n"
+	return table(header, players, func(p Player) string {
 		return fmt.Sprintf("%2d %5d %8s    m 0.01002 %5d 0.21 (linux-amd64 3800)\t%s\t%8s",
-			p.Slot, 7, p.ifHuman(p.ms(), "Bot     "), p.qport(), padLeft(p.Name, 8), p.ifHuman(p.Addr.Addr(), "loopback"))
+			p.Slot, 7, p.ifHuman(p.ms(), "Bot     "), p.Qport, padLeft(p.Name, 8), p.ifHuman(p.Addr.Addr(), "loopback"))
 	}, "\n")
 }
 
-const sourcePreamble = "hostname: stand-in\nudp/ip  : 203.0.113.1:27015  (public ip: 203.0.113.1)\nmap     : pl_upward\n"
+const sourcePreamble = "hostname: stand-in\n" +
+	"udp/ip  : 203.0.113.1:27015  (public ip: 203.0.113.1)\n" +
+	"map     : pl_upward\n"
 
 func tf2(players []Player) string {
-	return table(sourcePreamble+"# userid name                uniqueid            connected ping loss state  adr\n", players, func(p Player) string {
+	const titles = "# userid name                uniqueid            connected ping loss state  adr\n"
+	return table(sourcePreamble+titles, players, func(p Player) string {
 		human := fmt.Sprintf("%-19s 05:03     %4d    0 active %s", "[U:1:1000001]", p.ms(), p.Addr)
 		return fmt.Sprintf("# %6d %s %s", p.Slot+2, pad(`"`+p.Name+`"`, 19), p.ifHuman(human, pad("BOT", 40)+"active"))
 	}, "")
 }
 
 func csgo(players []Player) string {
-	return table(sourcePreamble+"\n# userid name uniqueid connected ping loss state rate adr\n", players, func(p Player) string {
-		return p.ifHuman(fmt.Sprintf(`# %2d %d "%s" STEAM_1:1:1000001 39:44 %d 0 active 196608 %s`, p.Slot+2, p.Slot+1, p.Name, p.ms(), p.Addr),
-			fmt.Sprintf(`#%2d "%s" BOT active 64`, p.Slot+2, p.Name))
+	const titles = "\n# userid name uniqueid connected ping loss state rate adr\n"
+	return table(sourcePreamble+titles, players, func(p Player) string {
+		if p.Bot {
+			return fmt.Sprintf(`#%2d "%s" BOT active 64`, p.Slot+2, p.Name)
+		}
+		return fmt.Sprintf(`# %2d %d "%s" STEAM_1:1:1000001 39:44 %d 0 active 196608 %s`,
+			p.Slot+2, p.Slot+1, p.Name, p.ms(), p.Addr)
 	}, "#end\n")
 }
 
 func cs2(players []Player) string {
-	header := "Server:  Running [0.0.0.0:27015]\n---------players--------\n  id     time ping loss      state   rate adr name\n" +
+	const header = "Server:  Running [0.0.0.0:27015]\n" +
+		"---------players--------\n" +
+		"  id     time ping loss      state   rate adr name\n" +
 		"65535 [NoChan]    0    0 challenging      0unknown ''\n"
 	return table(header, players, func(p Player) string {
-		return fmt.Sprintf("%4d %8s %4d    0     active %s '%s'", p.Slot, p.ifHuman("00:43", "BOT"), p.ms(), p.ifHuman("786432 "+p.Addr.String(), "     0"), p.Name)
+		clock := p.ifHuman("00:43", "BOT")
+		rateAndAddress := p.ifHuman("786432 "+p.Addr.String(), "     0")
+		return fmt.Sprintf("%4d %8s %4d    0     active %s '%s'", p.Slot, clock, p.ms(), rateAndAddress, p.Name)
 	}, "#end\n")
 }
 
 func darkPlaces(players []Player) string {
-	header := fmt.Sprintf("host:     stand-in\nmap:      stormkeep\nplayers:  %d active (255 max)\n\n^2%-47s%%pl ping  time   frags  no   name\n", len(players), "IP")
+	header := fmt.Sprintf("host:     stand-in\nmap:      stormkeep\nplayers:  %d active (255 max)\n\n"+
+		"^2%-47s%%pl ping  time   frags  no   name\n", len(players), "IP")
 	return table(header, players, func(p Player) string {
-		frags := map[bool]int{false: 7, true: -666}[p.Spectator]
-		return fmt.Sprintf("^%d%-47s  0 %4d  0:12:33 %4d  #%-3d ^7%s", 3+p.Slot%2*4, p.ifHuman(p.Addr, "botclient"), p.ms(), frags, p.Slot+1, p.Name)
+		frags := 7
+		if p.Spectator {
+			frags = -666
+		}
+		colour := 3 + p.Slot%2*4
+		return fmt.Sprintf("^%d%-47s  0 %4d  0:12:33 %4d  #%-3d ^7%s",
+			colour, p.ifHuman(p.Addr, "botclient"), p.ms(), frags, p.Slot+1, p.Name)
 	}, "")
 }
 
 func mvdsv(players []Player) string {
-	header := "net address                 : 203.0.113.1:27500\nname               ping frags   id\n  address\n  real ip\n" +
+	const header = "net address                 : 203.0.113.1:27500\n" +
+		"name               ping frags   id\n  address\n  real ip\n" +
 		"------------------ ---- ----- ------\n"
 	return table(header, players, func(p Player) string {
 		goldID := strings.Map(func(digit rune) rune { return digit - '0' + 0x12 }, fmt.Sprint(p.Slot+1))
-		address := "\n" + pad(p.ifHuman(p.Addr.Addr(), "0.0.0.0"), 36)
-		if p.Slot%2 == 1 {
-			address += "\n" + pad("203.0.113.99", 36) // as a proxy reports it
+		text := fmt.Sprintf("%s %4d %5d %6s ", pad(p.Name, 18), p.ms(), 7, goldID)
+		if p.Spectator {
+			text += " (s)"
 		}
-		return fmt.Sprintf("%s %4d %5d %6s %s%s", pad(p.Name, 18), p.ms(), 7, goldID, map[bool]string{true: " (s)"}[p.Spectator], address)
+		text += "\n" + pad(p.ifHuman(p.Addr.Addr(), "0.0.0.0"), 36)
+		if p.Slot%2 == 1 {
+			text += "\n" + pad("203.0.113.99", 36) // as a proxy reports it
+		}
+		return text
 	}, "\n")
 }

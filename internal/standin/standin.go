@@ -1,5 +1,7 @@
 // Package standin plays the rcon side of game servers, with each engine's layout, splitting,
 // challenge, rate limit and bans. It needs no privilege, and shares no code with package rcon.
+//
+// The demo uses it too, so it must not import package testing.
 package standin
 
 import (
@@ -10,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 )
 
@@ -19,6 +20,7 @@ type Player struct {
 	Slot           int
 	Name           string
 	Addr           netip.AddrPort
+	Qport          int
 	Ping           time.Duration
 	Bot, Spectator bool
 }
@@ -27,8 +29,14 @@ type Player struct {
 func Players(n int) []Player {
 	players := make([]Player, n)
 	for i := range players {
-		addr := netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 51, 100, byte(i + 1)}), uint16(27000+i*997%38000))
-		players[i] = Player{Slot: i, Name: fmt.Sprint("player ", i), Addr: addr, Ping: time.Duration(10+i) * time.Millisecond}
+		ip := netip.AddrFrom4([4]byte{198, 51, 100, byte(i + 1)})
+		players[i] = Player{
+			Slot:  i,
+			Name:  fmt.Sprint("player ", i),
+			Addr:  netip.AddrPortFrom(ip, uint16(27000+i*997%38000)),
+			Qport: 31000 + i,
+			Ping:  time.Duration(10+i) * time.Millisecond,
+		}
 	}
 	return players
 }
@@ -66,14 +74,27 @@ type Server struct {
 
 // New makes a server with nobody on it. With an empty password, its rcon is off.
 func New(engine Engine, password string) *Server {
-	s := &Server{engine: engine, password: password, variables: map[string]string{}, challenges: map[string]string{}, sessions: map[net.Conn]bool{}}
+	s := &Server{
+		engine:     engine,
+		password:   password,
+		variables:  map[string]string{},
+		challenges: map[string]string{},
+		sessions:   map[net.Conn]bool{},
+	}
 	maps.Copy(s.variables, engine.variables)
 	s.SetPlayers()
 	return s
 }
 
+// Test is the part of testing.TB that Start needs.
+type Test interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
+
 // Start serves on a free loopback port until the test ends.
-func Start(t testing.TB, engine Engine, password string) (s *Server, addr string) {
+func Start(t Test, engine Engine, password string) (s *Server, addr string) {
 	t.Helper()
 	s = New(engine, password)
 	if engine.TCP() {
@@ -98,7 +119,8 @@ func Start(t testing.TB, engine Engine, password string) (s *Server, addr string
 func (s *Server) SetPlayers(players ...Player) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.players, s.status = slices.Clone(players), s.engine.Status(players)
+	s.players = slices.Clone(players)
+	s.status = s.engine.Status(players)
 }
 
 // Set sets a variable.
@@ -122,7 +144,8 @@ func (s *Server) Restart() {
 func (s *Server) Exhaust() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spent, s.spentAt = s.engine.limit.burst, time.Now()
+	s.spent = s.engine.limit.burst
+	s.spentAt = time.Now()
 }
 
 // Record returns what has happened so far.
@@ -134,38 +157,45 @@ func (s *Server) Record() Record {
 	return record
 }
 
-// limit allows a burst in each period: refilled evenly, or all at once if it is a window.
-type limit struct {
+// rateLimit allows a burst in each period: refilled evenly, or all at once if it is a window.
+type rateLimit struct {
 	burst  float64
 	period time.Duration
 	window bool
 }
 
-func (s *Server) overLimit() bool {
-	l, since := s.engine.limit, time.Since(s.spentAt)
+// admit counts one request against the rate limit, and reports whether it is within it.
+func (s *Server) admit() bool {
+	limit := s.engine.limit
+	elapsed := time.Since(s.spentAt)
 	switch {
-	case l.burst == 0:
-		return false
-	case !l.window:
-		s.spent, s.spentAt = max(0, s.spent-l.burst*since.Seconds()/l.period.Seconds()), time.Now()
-	case since > l.period:
-		s.spent, s.spentAt = 0, time.Now()
-	}
-	if s.spent+1 > l.burst {
-		s.record.Limited++
+	case limit.burst == 0:
 		return true
+	case !limit.window:
+		s.spent = max(0, s.spent-limit.burst*elapsed.Seconds()/limit.period.Seconds())
+		s.spentAt = time.Now()
+	case elapsed > limit.period:
+		s.spent = 0
+		s.spentAt = time.Now()
+	}
+	if s.spent+1 > limit.burst {
+		s.record.Limited++
+		return false
 	}
 	s.spent++
-	return false
+	return true
 }
 
-// logIn counts a login. Valve's engines ban after five bad ones in 30 s, or ten in all.
+// logIn counts a login, and reports whether it is accepted.
+// Valve's engines ban after five bad ones in 30 s, or ten in all.
 func (s *Server) logIn(right bool) bool {
-	if s.record.Logins++; right && s.password != "" {
+	s.record.Logins++
+	if right && s.password != "" {
 		return true
 	}
 	s.record.BadLogins++
-	s.failures = append(slices.DeleteFunc(s.failures, func(at time.Time) bool { return time.Since(at) > 30*time.Second }), time.Now())
+	s.failures = slices.DeleteFunc(s.failures, func(at time.Time) bool { return time.Since(at) > 30*time.Second })
+	s.failures = append(s.failures, time.Now())
 	s.record.Banned = s.engine.bans && (len(s.failures) >= 5 || s.record.BadLogins >= 10)
 	return false
 }
@@ -182,13 +212,19 @@ func (s *Server) run(command string) string {
 		return argument + "\n"
 	}
 	s.record.Commands = append(s.record.Commands, command)
+	if name == "cvarlist" {
+		return s.listVariable(argument) + "\n300 total cvars\n"
+	}
 	if value, ok := s.variables[name]; ok {
 		return fmt.Sprintf("%q is %q\n", name, value)
 	}
-	if value, ok := s.variables[argument]; ok && name == "cvarlist" {
-		return fmt.Sprintf("S        %s %q\n\n300 total cvars\n", argument, value)
-	} else if name == "cvarlist" {
-		return "\n300 total cvars\n"
-	}
 	return ""
+}
+
+func (s *Server) listVariable(name string) string {
+	value, ok := s.variables[name]
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("S        %s %q\n", name, value)
 }

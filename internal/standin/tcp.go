@@ -10,8 +10,10 @@ import (
 type frame struct{ Size, ID, Type int32 }
 
 const (
-	typeResponse, typeAuthResponse = 0, 2
-	typeExecute, typeAuth          = 2, 3
+	typeResponse     = 0
+	typeAuthResponse = 2
+	typeExecute      = 2
+	typeAuth         = 3
 )
 
 // ServeTCP answers Source's rcon until the listener is closed, and then ends its sessions.
@@ -39,17 +41,17 @@ func (s *Server) session(conn net.Conn) {
 		defer s.mu.Unlock()
 		delete(s.sessions, conn)
 	}()
-	var admitted bool
+	var loggedIn bool
 	for {
 		var f frame
-		if binary.Read(conn, binary.LittleEndian, &f) != nil {
+		if err := binary.Read(conn, binary.LittleEndian, &f); err != nil {
 			return
 		}
 		body := make([]byte, min(max(f.Size-8, 0), 1024))
 		if _, err := io.ReadFull(conn, body); err != nil {
 			return
 		}
-		out := s.respond(f, string(body), &admitted)
+		out := s.respond(f, string(body), &loggedIn)
 		if _, err := conn.Write(out); err != nil || out == nil {
 			return
 		}
@@ -57,20 +59,21 @@ func (s *Server) session(conn net.Conn) {
 }
 
 // respond returns nil for what is not rcon, which counts as a bad login.
-func (s *Server) respond(f frame, body string, admitted *bool) (out []byte) {
+func (s *Server) respond(f frame, body string, loggedIn *bool) (out []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	body, ended := strings.CutSuffix(body, "\x00\x00")
 	switch {
 	case ended && f.Type == typeAuth:
 		out = appendFrame(out, f.ID, typeResponse, "")
-		if *admitted = s.logIn(body == s.password); !*admitted {
+		*loggedIn = s.logIn(body == s.password)
+		if !*loggedIn {
 			f.ID = -1
 		}
 		return appendFrame(out, f.ID, typeAuthResponse, "")
-	case ended && f.Type == typeExecute && *admitted:
+	case ended && f.Type == typeExecute && *loggedIn:
 		logged := "L 01/02/2021 - 03:04:05: rcon from \"127.0.0.1:41810\": command \"" + body + "\"\n"
-		if s.engine.Game == "cs2" {
+		if s.engine.Dialect == "cs2" {
 			logged = ""
 		}
 		for _, part := range s.split("", s.run(body)+logged, "") {

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha1"
@@ -24,44 +25,56 @@ func (s *Server) ServeUDP(conn net.PacketConn) {
 		if err != nil {
 			return
 		}
-		request, ok := strings.CutPrefix(string(buffer[:n]), connectionless)
-		if !ok {
-			continue
-		}
-		s.mu.Lock()
-		datagrams := s.engine.protocol(s, request, from.String())
-		if s.record.Hung {
-			datagrams = nil
-		}
-		s.mu.Unlock()
-		for _, datagram := range datagrams {
-			_, _ = conn.WriteTo([]byte(connectionless+datagram), from) // a server lives with loss
-		}
+		s.Answer(conn, buffer[:n], from)
 	}
 }
 
-// split always makes at least one packet.
+// IsConnectionless reports whether a datagram is one for Answer, and not a packet of the game.
+func IsConnectionless(datagram []byte) bool { return bytes.HasPrefix(datagram, []byte(connectionless)) }
+
+// Answer replies to one datagram. It is for a caller that reads conn itself, since a game runs there too.
+func (s *Server) Answer(conn net.PacketConn, datagram []byte, from net.Addr) {
+	if !IsConnectionless(datagram) {
+		return
+	}
+	s.mu.Lock()
+	replies := s.engine.protocol(s, string(datagram[len(connectionless):]), from.String())
+	hung := s.record.Hung
+	s.mu.Unlock()
+	if hung {
+		return
+	}
+	for _, reply := range replies {
+		_, _ = conn.WriteTo([]byte(connectionless+reply), from) // a server lives with loss
+	}
+}
+
+// split cuts text into packets as the engine does. It always makes at least one.
 func (s *Server) split(prefix, text, suffix string) (packets []string) {
 	for {
-		n := min(len(text), s.engine.size)
-		if line := strings.LastIndexByte(text[:n], '\n'); s.engine.wholeLines && line >= 0 && n < len(text) {
-			n = line + 1
+		n := min(len(text), s.engine.packetSize)
+		lineEnd := strings.LastIndexByte(text[:n], '\n')
+		if s.engine.wholeLines && lineEnd >= 0 && n < len(text) {
+			n = lineEnd + 1
 		}
-		if packets, text = append(packets, prefix+text[:n]+suffix), text[n:]; text == "" {
+		packets = append(packets, prefix+text[:n]+suffix)
+		text = text[n:]
+		if text == "" {
 			return packets
 		}
 	}
 }
 
-// answer runs a command if the login is right.
-func (s *Server) answer(right bool, command string) string {
+// runOrRefuse runs a command if the login is right.
+func (s *Server) runOrRefuse(right bool, command string) string {
+	accepted := s.logIn(right)
 	switch {
-	case s.logIn(right):
+	case accepted:
 		return s.run(command)
 	case s.password == "":
-		return s.engine.unset
+		return s.engine.refusals.unset
 	}
-	return s.engine.wrong
+	return s.engine.refusals.wrong
 }
 
 // token cuts off a word, which may be in quotes.
@@ -76,28 +89,37 @@ func token(text string) (word, rest string) {
 
 func plain(s *Server, request, _ string) []string {
 	request, ok := strings.CutPrefix(request, "rcon ")
-	if !ok || s.overLimit() {
+	if !ok {
+		return nil
+	}
+	if admitted := s.admit(); !admitted {
 		return nil
 	}
 	password, command := token(request)
-	return s.split("print\n", s.answer(password == s.password, command), "")
+	return s.split("print\n", s.runOrRefuse(password == s.password, command), "")
 }
 
 func blackOps(s *Server, request, _ string) []string {
 	parts := strings.Split(request, "\x00")
-	if len(parts) != 3 || parts[0] != "" || s.overLimit() {
+	if len(parts) != 3 || parts[0] != "" {
+		return nil
+	}
+	if admitted := s.admit(); !admitted {
 		return nil
 	}
 	password, command := token(parts[1])
-	return s.split("\x01print\n", s.answer(password == s.password, command), "")
+	return s.split("\x01print\n", s.runOrRefuse(password == s.password, command), "")
 }
 
 func goldSrc(s *Server, request, _ string) []string {
+	if s.record.Banned {
+		return []string{"lYou have been banned from this server.\n\x00"}
+	}
+	if admitted := s.admit(); !admitted {
+		return nil
+	}
 	verb, request := token(strings.TrimSuffix(request, "\n"))
 	switch {
-	case s.record.Banned:
-		return []string{"lYou have been banned from this server.\n\x00"}
-	case s.overLimit():
 	case verb == "ping":
 		return []string{"j\x00"}
 	case verb == "challenge" && request == "rcon":
@@ -111,7 +133,7 @@ func goldSrc(s *Server, request, _ string) []string {
 		if challenge != s.challenges[""] {
 			return []string{"9No challenge for your address.\n\x00", "lBad rcon_password.\nBad challenge.\n\x00\x00"}
 		}
-		return s.split("l", s.answer(password == s.password, command), "\x00\x00")
+		return s.split("l", s.runOrRefuse(password == s.password, command), "\x00\x00")
 	}
 	return nil
 }
@@ -121,10 +143,14 @@ func xash(s *Server, request, _ string) []string {
 	if verb == "ping" {
 		return []string{"ack"}
 	}
-	if password, command := token(request); verb == "rcon" && s.logIn(password == s.password) {
-		return s.split("print\n", s.run(command), "")
+	if verb != "rcon" {
+		return nil
 	}
-	return nil
+	password, command := token(request)
+	if accepted := s.logIn(password == s.password); !accepted {
+		return nil
+	}
+	return s.split("print\n", s.run(command), "")
 }
 
 // challengedHMAC is DarkPlaces at rcon_secure 2. A challenge serves once, and
@@ -135,7 +161,8 @@ func challengedHMAC(s *Server, request, client string) []string {
 			s.record.Limited++
 			return nil
 		}
-		s.challenges[client], s.spentAt = rand.Text()[:11], time.Now()
+		s.challenges[client] = rand.Text()[:11]
+		s.spentAt = time.Now()
 		return []string{"challenge " + s.challenges[client] + "\x00d0pk\x01\x02"}
 	}
 	request, ok := strings.CutPrefix(request, "srcon HMAC-MD4 CHALLENGE ")
@@ -149,11 +176,11 @@ func challengedHMAC(s *Server, request, client string) []string {
 	right := challenge == s.challenges[client] && string(mac.Sum(nil)) == request[:md4.Size]
 	if right {
 		delete(s.challenges, client)
-	} else if s.engine.wrong == "" { // an older version
+	} else if s.engine.refusals.wrong == "" { // an older version
 		s.logIn(false)
 		return nil
 	}
-	return s.split("n", s.answer(right, command), "")
+	return s.split("n", s.runOrRefuse(right, command), "")
 }
 
 // timedSHA1 is mvdsv, which checks a request against two passwords, and counts each check against its limit.
@@ -164,18 +191,25 @@ func timedSHA1(s *Server, request, _ string) []string {
 		return nil
 	}
 	proof, command := token(request)
-	stamp, err := hex.DecodeString(proof[min(digits, len(proof)):])
+	stampText := proof[min(digits, len(proof)):]
+	stamp, err := hex.DecodeString(stampText)
 	signed := err == nil && len(stamp) == 8
 	if !signed {
 		s.record.PlainLogins++
 	}
-	if s.overLimit(); s.overLimit() {
-		return s.split("n", s.engine.wrong, "\x00")
+	s.admit() // for the master password
+	if admitted := s.admit(); !admitted {
+		return s.split("n", s.engine.refusals.wrong, "\x00")
 	}
 	right := proof == s.password
 	if s.variables["sv_crypt_rcon"] != "0" {
-		right = signed && time.Since(time.Unix(int64(binary.LittleEndian.Uint64(stamp)), 0)).Abs() <= time.Minute &&
-			proof[:digits] == fmt.Sprintf("%X", sha1.Sum([]byte("rcon "+s.password+proof[digits:]+" "+command+" ")))
+		hash := sha1.Sum([]byte("rcon " + s.password + stampText + " " + command + " "))
+		right = signed && isRecent(stamp) && proof == fmt.Sprintf("%X%s", hash, stampText)
 	}
-	return s.split("n", s.answer(right, command), "\x00")
+	return s.split("n", s.runOrRefuse(right, command), "\x00")
+}
+
+func isRecent(stamp []byte) bool {
+	sent := time.Unix(int64(binary.LittleEndian.Uint64(stamp)), 0)
+	return time.Since(sent).Abs() <= time.Minute
 }

@@ -1,23 +1,22 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"evenping/internal/standin"
 )
 
-// StandIn is a game server's socket that answers rcon as Quake 3 does.
+// StandIn is a game server's socket that answers rcon as Quake 3 does, with pings that follow real packets.
 type StandIn struct {
 	*net.UDPConn
 
 	mu      sync.Mutex
 	players []*StandInPlayer
-	ports   bool
 	muted   atomic.Bool
 }
 
@@ -29,33 +28,31 @@ type StandInPlayer struct {
 	Frame time.Duration
 }
 
-// NewStandIn prints clients' ports, as id's engine does, or like ioquake3 does not.
+// NewStandIn prints clients' ports, as id's engine does, or like OpenArena does not.
 func NewStandIn(h *Host, addr string, ports bool) *StandIn {
 	h.t.Helper()
-	s := &StandIn{UDPConn: h.ListenUDP(addr), ports: ports}
-	go func() {
-		const outOfBand = "\xff\xff\xff\xff"
-		request := make([]byte, 1500)
-		for {
-			n, from, err := s.ReadFromUDPAddrPort(request)
-			if err != nil {
-				return
-			}
-			if s.muted.Load() || !bytes.HasPrefix(request[:n], []byte(outOfBand+"rcon ")) {
-				continue
-			}
-			reply := "Bad rconpassword.\n"
-			if string(request[:n]) == outOfBand+"rcon "+Password+" status" {
-				reply = s.status()
-			} else if bytes.Contains(request[:n], []byte(Password)) {
-				reply = "\n0 total cvars\n"
-			}
-			for part := range slices.Chunk([]byte(reply), 1007) {
-				_, _ = s.WriteToUDPAddrPort(append([]byte(outOfBand+"print\n"), part...), from)
-			}
-		}
-	}()
+	engine := standin.Named("openarena")
+	if ports {
+		engine = standin.Named("quake3")
+	}
+	s := &StandIn{UDPConn: h.ListenUDP(addr)}
+	go s.serve(standin.New(engine.WithoutRateLimit(), Password))
 	return s
+}
+
+// serve answers until the socket is closed.
+func (s *StandIn) serve(server *standin.Server) {
+	buffer := make([]byte, 1500)
+	for {
+		n, from, err := s.ReadFrom(buffer)
+		if err != nil {
+			return
+		}
+		if standin.IsConnectionless(buffer[:n]) && !s.muted.Load() {
+			server.SetPlayers(s.statusRows()...)
+			server.Answer(s.UDPConn, buffer[:n], from)
+		}
+	}
 }
 
 // Mute makes it ignore rcon, or with false answer again.
@@ -68,24 +65,29 @@ func (s *StandIn) SetPlayers(players ...*StandInPlayer) {
 	s.players = players
 }
 
-func (s *StandIn) status() string {
+func (s *StandIn) statusRows() []standin.Player {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text := "map: rig\nnum score ping name            lastmsg address               qport rate\n" +
-		"--- ----- ---- --------------- ------- --------------------- ----- -----\n"
+	var rows []standin.Player
 	for slot, p := range s.players {
 		if p == nil {
 			continue
 		}
-		addr, ping := p.Flow.Addr, (p.Distance + p.Flow.LatestHold()).Round(time.Millisecond)
-		if p.Frame > 0 {
-			ping = ping.Truncate(p.Frame) + p.Frame
-		}
-		if !s.ports {
-			addr = netip.MustParseAddrPort(addr).Addr().String()
-		}
-		text += fmt.Sprintf("%3d %5d %4d %-18s%7d %-22s%5d %5d\n",
-			slot, 0, min(ping.Milliseconds(), 999), fmt.Sprintf("p%d^7", slot), 0, addr, slot, 25000)
+		rows = append(rows, standin.Player{
+			Slot:  slot,
+			Name:  fmt.Sprint("p", slot),
+			Addr:  netip.MustParseAddrPort(p.Flow.Addr),
+			Qport: slot,
+			Ping:  p.ping(),
+		})
 	}
-	return text + "\n"
+	return rows
+}
+
+func (p *StandInPlayer) ping() time.Duration {
+	ping := (p.Distance + p.Flow.LatestHold()).Round(time.Millisecond)
+	if p.Frame > 0 {
+		ping = ping.Truncate(p.Frame) + p.Frame
+	}
+	return min(ping, 999*time.Millisecond)
 }
