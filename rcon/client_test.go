@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 // serve is a Quake 3 server that prints what answer returns.
 func serve(t *testing.T, answer func(n int, request string) []string) (*Client, *atomic.Int32) {
 	t.Helper()
-	return serveRaw(t, quake3, func(n int, request string) (datagrams []string) {
+	return serveRaw(t, lookup(t, "quake3"), func(n int, request string) (datagrams []string) {
 		for _, text := range answer(n, request) {
 			datagrams = append(datagrams, quakePrint+text)
 		}
@@ -73,7 +73,7 @@ func TestAnOddLookingSplitReplyIsBelievedTheSecondTime(t *testing.T) {
 	players[11].Name = "a name too long for its column"
 	text := standin.Named("ioquake3").Status(players)
 	client, _ := serve(t, func(int, string) []string { return split(text, strings.Index(text, "its column")) })
-	if _, err := client.Poll(t.Context(), password); !errors.Is(err, errSpliced) {
+	if _, err := client.Poll(t.Context(), password); !errors.Is(err, errMaybeIncomplete) {
 		t.Errorf("got %v", err)
 	}
 	if rows := mustPoll(t, client); len(rows) != len(players) {
@@ -83,16 +83,16 @@ func TestAnOddLookingSplitReplyIsBelievedTheSecondTime(t *testing.T) {
 
 func TestNoLostDatagramChangesAPing(t *testing.T) {
 	for _, c := range []struct {
-		engine, header string
-		size           int
-	}{{"et", quakePrint, 239}, {"etlegacy", quakePrint, 239}, {"cod2", quakePrint, 1007}, {"cod4x", quakePrint, 1023}, {"quake3e", quakePrint, 500}} {
+		engine string
+		size   int
+	}{{"et", 239}, {"etlegacy", 239}, {"cod2", 1007}, {"cod4x", 1023}, {"quake3e", 500}} {
 		engine := standin.Named(c.engine)
 		parts := split(engine.Status(standin.Players(64)), c.size)
 		for lost := 2; lost < len(parts)-1; lost++ {
 			client, _ := serveRaw(t, lookup(t, engine.Game), func(n int, _ string) (datagrams []string) {
 				for i, part := range parts {
 					if n == 1 || i != lost {
-						datagrams = append(datagrams, c.header+part)
+						datagrams = append(datagrams, quakePrint+part)
 					}
 				}
 				return datagrams
@@ -127,7 +127,7 @@ func TestTroublesAreToldApart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			client, _ := serveRaw(t, quake3, func(int, string) []string { return c.datagrams })
+			client, _ := serveRaw(t, lookup(t, "quake3"), func(int, string) []string { return c.datagrams })
 			if _, err := client.Poll(t.Context(), password); !errors.Is(err, c.want) || !errors.Is(err, ErrMissed) {
 				t.Errorf("got %v", err)
 			}
@@ -157,7 +157,7 @@ func TestADamagedReplyIsAMissedPoll(t *testing.T) {
 	}
 }
 
-func TestAnExodusFromASplitReplyIsBelievedTheSecondTime(t *testing.T) {
+func TestManyLeavingASplitReplyAreBelievedTheSecondTime(t *testing.T) {
 	client, _ := serve(t, func(n int, _ string) []string {
 		rows := standin.Players(45)
 		if n > 1 {
@@ -166,7 +166,8 @@ func TestAnExodusFromASplitReplyIsBelievedTheSecondTime(t *testing.T) {
 		return split(standin.Named("ioquake3").Status(rows), 1007)
 	})
 	for _, want := range []int{45, 0, 32} {
-		if rows, err := client.Poll(t.Context(), "secret"); len(rows) != want || errors.Is(err, ErrMissed) != (want == 0) {
+		rows, err := client.Poll(t.Context(), "secret")
+		if len(rows) != want || errors.Is(err, ErrMissed) != (want == 0) {
 			t.Fatalf("got %d rows, %v; want %d", len(rows), err, want)
 		}
 	}
@@ -189,8 +190,9 @@ func TestALateReplyDoesNotAnswerTheNextPoll(t *testing.T) {
 	}
 }
 
-func TestARefusedPasswordIsNotHammered(t *testing.T) {
-	for _, refusal := range []string{"Bad rconpassword.\n", "No rconpassword set on the server.\n", "No rconpassword set.\n"} {
+func TestARefusedPasswordIsNotRepeatedAtOnce(t *testing.T) {
+	refusals := []string{"Bad rconpassword.\n", "No rconpassword set on the server.\n", "No rconpassword set.\n"}
+	for _, refusal := range refusals {
 		client, requests := serve(t, func(_ int, request string) []string {
 			if strings.Contains(request, "right") {
 				return []string{ioq3(1)}
@@ -198,7 +200,8 @@ func TestARefusedPasswordIsNotHammered(t *testing.T) {
 			return []string{refusal}
 		})
 		for range 5 {
-			if _, err := client.Poll(t.Context(), "hunter2"); !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), "hunter2") {
+			_, err := client.Poll(t.Context(), "hunter2")
+			if !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), "hunter2") {
 				t.Fatalf("got %v", err)
 			}
 		}
@@ -206,9 +209,10 @@ func TestARefusedPasswordIsNotHammered(t *testing.T) {
 			t.Errorf("sent %d requests, want 1", n)
 		}
 
-		client.polls.until = time.Now()
-		if _, _ = client.Poll(t.Context(), "hunter2"); requests.Load() != 2 || client.polls.pause != 2*time.Minute {
-			t.Errorf("after the pause: %d requests, next pause %s", requests.Load(), client.polls.pause)
+		client.pollBackoff.until = time.Now()
+		_, _ = client.Poll(t.Context(), "hunter2")
+		if requests.Load() != 2 || client.pollBackoff.pause != 2*time.Minute {
+			t.Errorf("after the pause: %d requests, next pause %s", requests.Load(), client.pollBackoff.pause)
 		}
 		if _, err := client.Poll(t.Context(), "right"); err != nil {
 			t.Errorf("a new password is not tried at once: %v", err)
@@ -254,7 +258,7 @@ func TestTellSendsOnlyPlainText(t *testing.T) {
 		return []string{"console_tell: +50 ms\n"}
 	})
 	for _, text := range []string{`x"; quit`, "x\nquit", "a // b", "$rconPassword"} {
-		if client.Tell(t.Context(), "secret", Row{Slot: 3}, text) == nil || requests.Load() > 0 {
+		if err := client.Tell(t.Context(), "secret", Row{Slot: 3}, text); err == nil || requests.Load() > 0 {
 			t.Errorf("%q was sent", text)
 		}
 	}

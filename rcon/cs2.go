@@ -1,78 +1,75 @@
 package rcon
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
-var cs2 = Game{
-	Name:     "cs2",
-	Port:     source.Port,
-	MaxPing:  source.MaxPing,
-	Interval: source.Interval,
-	MinGap:   source.MinGap,
-	MeanGap:  source.MeanGap,
-	Bans:     true,
-	Warnings: slices.Concat(source.Warnings, []string{
-		"rcon is off unless the server starts with -usercon, and may not listen on 127.0.0.1 unless it has -ip 0.0.0.0",
-	}),
-
-	aliases: []string{"counterstrike2"},
-	ping:    source.ping,
-
-	transport: newValveTCP,
-
-	status:  "status",
-	endings: source.endings,
-	parse:   parseCS2,
+var cs2 = dialect{
+	newTransport:  newSourceTCP,
+	statusCommand: "status",
+	endings:       source.endings,
+	parse:         parseCS2,
 }
+
+const cs2FreeSlot = "65535 [NoChan]"
 
 // parseCS2 reads rows of: id time ping loss state rate [address] 'name'.
 func parseCS2(r reply) ([]Row, error) {
-	_, body, ok := afterLine(r.text, "id ", containing(" rate adr name"))
-	if !ok {
+	_, body, found := findLine(r.text, lineWith("id ", " rate adr name"))
+	if !found {
 		return nil, ErrWrongGame
 	}
-	if body, ok = beforeEnd(body); !ok {
+	table, found := cutAtEndMark(body)
+	if !found {
 		return nil, errCut
 	}
-	rows, err := roomForRows(body)
+	rows, err := allocateRows(table)
 	if err != nil {
 		return nil, err
 	}
-	for body != "" {
-		line, rest, _ := strings.Cut(body, "\n")
-		figures, _, named := strings.Cut(line, " '")
-		row, ok := readCS2Figures(figures)
-		if named && ok {
-			row.Name, rest = cutCS2Name(body[len(figures)+len(" '"):])
-			if row.Name = printable(row.Name); row.Skip == Bot {
-				row.Skip = botOrTV(row.Name)
-			}
-		} else {
-			row = unreadable(line)
-		}
-		if !strings.HasPrefix(figures, "65535 [NoChan]") { // a free slot
+	for table != "" {
+		row, rest := cutCS2Row(table)
+		if !strings.HasPrefix(table, cs2FreeSlot) {
 			rows = append(rows, row)
 		}
-		body = rest
+		table = rest
 	}
 	return rows, nil
+}
+
+// cutCS2Row reads the first row of a table that ends in a line end.
+func cutCS2Row(table string) (row Row, rest string) {
+	line, rest, _ := strings.Cut(table, "\n")
+	figures, _, hasName := strings.Cut(line, " '")
+	row, ok := readCS2Figures(figures)
+	if !hasName || !ok {
+		return unreadable(line), rest
+	}
+	name, rest := cutCS2Name(table[len(figures)+len(" '"):])
+	row.Name = printable(name)
+	if row.Skip == Bot {
+		row.Skip = botOrTV(row.Name)
+	}
+	return row, rest
 }
 
 // cutCS2Name takes the longest name that it can. A name can hold a quote and a
 // line end, but the figures of the next row are too long to fit in one.
 func cutCS2Name(text string) (name, rest string) {
-	end, count := strings.IndexByte(text, '\n'), 0
-	for i := range text {
-		if count++; count > maxSteamName+1 {
+	name, rest, _ = strings.Cut(text, "\n")
+	var length int // in characters
+	for i, character := range text {
+		if length > maxSteamName {
 			break
 		}
-		if strings.HasPrefix(text[i:], "'\n") {
-			end = i + 1
+		length++
+		if character != '\'' {
+			continue
+		}
+		if after, endsLine := strings.CutPrefix(text[i+1:], "\n"); endsLine {
+			name = text[:i+1]
+			rest = after
 		}
 	}
-	return strings.TrimSuffix(text[:end], "'"), text[end+1:]
+	return strings.TrimSuffix(name, "'"), rest
 }
 
 func readCS2Figures(figures string) (row Row, ok bool) {
@@ -83,13 +80,14 @@ func readCS2Figures(figures string) (row Row, ok bool) {
 	state, figures := cutWord(figures)
 	_, address := cutWord(figures) // after the rate
 
-	row.Slot, ok = readSlot(id)
-	ok = row.placeInSource(ping, state, trimLeft(address)) && ok && isNumber(loss)
+	slot, hasSlot := readSlot(id)
+	row.Slot = slot
+	hasPing := row.setSourceColumns(ping, state, trimLeft(address))
 	switch clock {
 	case "BOT":
 		row.Skip = Bot
 	case "[NoChan]":
 		row.Skip = Connecting
 	}
-	return row, ok
+	return row, hasSlot && hasPing && isNumber(loss)
 }

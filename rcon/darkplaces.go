@@ -5,55 +5,29 @@ import (
 	"crypto/hmac"
 	"fmt"
 	"strings"
-	"time"
 
 	"golang.org/x/crypto/md4" //nolint:staticcheck // the engine's choice
 )
 
-var darkplaces = Game{
-	Name:     "darkplaces",
-	Port:     26000,
-	MaxPing:  150 * time.Millisecond,
-	Interval: 2 * time.Second,
-	MinGap:   500 * time.Millisecond, // the engine gives an address one challenge in that time
-	MeanGap:  700 * time.Millisecond,
-	Warnings: []string{
-		"the ping rests on a time that the client supplies, so a changed client can claim any: keep max_ping tight",
-	},
-
-	aliases: []string{"xonotic", "nexuiz"},
-	// The ping is the last sample alone. The window allows for its way to the server.
-	ping: pingMeter{samples: 10, history: 128, usualGap: 33 * time.Millisecond},
-
-	transport: overUDP(challengedHMAC),
-	answers: []answer{
+var darkplaces = dialect{
+	newTransport: func(addr string) transport { return newUDP(addr, exchangeWithHMAC) },
+	answers: []fixedAnswer{
 		{"^1server denied rcon access", ErrRefused},
 		{"server denied rcon access", ErrRefused},
 	},
-	falseRefusals: true, // when other requests have pushed our challenge out
-
-	status:  "status 1",
-	endings: []string{"\n"},
-	parse:   parseDarkPlaces,
-
-	tellCommand: `tell # %d "%s"`,
+	refusesWhenBusy: true, // when other requests have pushed our challenge out
+	statusCommand:   "status 1",
+	endings:         []string{"\n"},
+	parse:           parseDarkPlaces,
 }
 
-// challengedHMAC is the one form that every setting of rcon_secure accepts.
-func challengedHMAC(u *udp, req request) error {
-	if err := u.send(outOfBand + "getchallenge"); err != nil {
-		return err
-	}
-	var signed string
-	err := u.receive(func(datagram []byte) (known, done bool, err error) {
-		challenge, ok := bytes.CutPrefix(datagram, []byte(outOfBand+"challenge "))
-		challenge, _, _ = bytes.Cut(challenge, []byte{0})
-		signed = string(challenge) + " " + req.command
-		return ok, ok, nil
-	})
+// exchangeWithHMAC signs a challenge and the command: the one form that every setting of rcon_secure accepts.
+func exchangeWithHMAC(u *udp, req request) error {
+	challenge, err := getDarkPlacesChallenge(u)
 	if err != nil {
 		return err
 	}
+	signed := challenge + " " + req.command
 	mac := hmac.New(md4.New, []byte(req.password))
 	mac.Write([]byte(signed))
 	err = u.command(outOfBand+"srcon HMAC-MD4 CHALLENGE "+string(mac.Sum(nil))+" "+signed, quakeworldPrint, req)
@@ -63,16 +37,31 @@ func challengedHMAC(u *udp, req request) error {
 	return err
 }
 
+func getDarkPlacesChallenge(u *udp) (challenge string, err error) {
+	if err := u.send(outOfBand + "getchallenge"); err != nil {
+		return "", err
+	}
+	err = u.receive(func(datagram []byte) (progress, error) {
+		text, ok := bytes.CutPrefix(datagram, []byte(outOfBand+"challenge "))
+		if !ok {
+			return unrecognized, nil
+		}
+		challenge, _, _ = strings.Cut(string(text), "\x00")
+		return finished, nil
+	})
+	return challenge, err
+}
+
 // parseDarkPlaces counts the rows, since nothing marks the last. A name comes last and has no line end.
 func parseDarkPlaces(r reply) ([]Row, error) {
-	players, body, _ := afterLine(r.text, "players: ", containing(" active "))
-	word, _ := cutWord(strings.TrimPrefix(players, "players:"))
-	count, counted := readSlot(word)
-	_, body, titled := afterLine(body, "^2IP ", containing(" ping "))
+	countLine, body, _ := findLine(r.text, lineWith("players: ", " active "))
+	countText, _ := cutWord(strings.TrimPrefix(countLine, "players:"))
+	count, hasCount := readSlot(countText)
+	_, body, hasHeader := findLine(body, lineWith("^2IP ", " ping "))
 	switch {
-	case !counted:
+	case !hasCount:
 		return nil, ErrWrongGame
-	case !titled:
+	case !hasHeader:
 		return nil, fmt.Errorf("%w, or is not to `status 1`", errCut)
 	case count > maxRows:
 		return nil, errTooMany
@@ -85,30 +74,38 @@ func parseDarkPlaces(r reply) ([]Row, error) {
 		if row.Skip == Unreadable && !whole {
 			return nil, errCut
 		}
-		rows, body = append(rows, row), rest
+		rows = append(rows, row)
+		body = rest
 	}
-	return ascending(rows)
+	return checkOrder(rows)
 }
 
+// readDarkPlacesRow reads: ^COLOURaddress loss ping time frags #slot ^7name.
 func readDarkPlacesRow(line string) Row {
 	const spectatorFrags = "-666"
-	address, rest := cutWord(line)
+	colouredAddress, rest := cutWord(line)
 	_, rest = cutWord(rest) // loss
-	ping, rest := cutWord(rest)
+	pingText, rest := cutWord(rest)
 	_, rest = cutWord(rest) // time
 	frags, rest := cutWord(rest)
-	slot, rest := cutWord(rest)
-	name, named := strings.CutPrefix(trimLeft(rest), "^7")
+	slotText, rest := cutWord(rest)
 
-	row := Row{Name: printable(uncoloured(name, darkPlacesColour)), Spectator: frags == spectatorFrags}
-	var hasSlot, hasPing bool
-	row.Slot, hasSlot = readSlot(strings.TrimPrefix(slot, "#"))
-	row.Ping, hasPing = readPing(ping)
-	if !named || !hasSlot || !hasPing || len(address) < 2 || address[0] != '^' {
+	name, hasName := strings.CutPrefix(trimLeft(rest), "^7")
+	slot, hasSlot := readSlot(strings.TrimPrefix(slotText, "#"))
+	ping, hasPing := readPing(pingText)
+	if !hasName || !hasSlot || !hasPing || len(colouredAddress) < len("^3") || colouredAddress[0] != '^' {
 		return unreadable(line)
 	}
-	switch row.place(address[2:], pingCap); {
-	case address[2:] == "botclient":
+	row := Row{
+		Slot:      slot,
+		Name:      printable(withoutColours(name, darkPlacesColour)),
+		Ping:      ping,
+		Spectator: frags == spectatorFrags,
+	}
+	address := colouredAddress[len("^3"):]
+	row.setAddress(address, pingCap)
+	switch {
+	case address == "botclient":
 		row.Skip = Bot
 	case row.Skip == "" && row.Ping == 0 && name == "unconnected": // the engine's name for a newcomer
 		row.Skip = Connecting
@@ -116,6 +113,7 @@ func readDarkPlacesRow(line string) Row {
 	return row
 }
 
+// darkPlacesColour measures the code after a caret: a digit, or an x and three hexadecimal digits.
 func darkPlacesColour(code string) int {
 	switch {
 	case code != "" && '0' <= code[0] && code[0] <= '9':

@@ -54,24 +54,50 @@ func TestDefaultsLeaveAQuarterOfEachLimit(t *testing.T) {
 	}
 }
 
+func TestEachGamePollsEachStandInOfItsDialect(t *testing.T) {
+	t.Parallel()
+	players := standin.Players(3)
+	for _, g := range rconGames(t) {
+		var polled int
+		for _, engine := range standin.Engines {
+			if engine.Dialect != g.descriptor.Rcon.Dialect {
+				continue
+			}
+			server, addr := standin.Start(t, engine, password)
+			server.SetPlayers(players...)
+			client := NewClient(g, addr)
+			rows, err := client.Poll(t.Context(), password)
+			client.Close()
+			if err != nil || measured(rows) != wantMeasured(engine, players) {
+				t.Errorf("%s on %s: got %+v, %v", g.descriptor.Name, engine.Name, rows, err)
+			}
+			polled++
+		}
+		if polled == 0 {
+			t.Errorf("the dialect %q has no stand-in: add an Engine to internal/standin", g.descriptor.Rcon.Dialect)
+		}
+	}
+}
+
 func TestEachEngineIsPolledWithinItsLimit(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
 		server, client := connect(t, engine, password)
 		for _, n := range []int{0, 1, 64} {
 			players := standin.Players(n)
 			server.SetPlayers(players...)
-			if rows := mustPoll(t, client); measured(rows) != truth(engine, players) || len(rows) != n {
+			if rows := mustPoll(t, client); measured(rows) != wantMeasured(engine, players) || len(rows) != n {
 				t.Errorf("%d players: got %+v", n, rows)
 			}
 			time.Sleep(client.game.MinGap)
 		}
-		if r := server.Record(); r.Polls != 3 || r.Limited+r.BadLogins+r.PlainLogins > 0 || engine.TCP() && r.Logins != 1 {
+		r := server.Record()
+		if r.Polls != 3 || r.Limited+r.BadLogins+r.PlainLogins > 0 || engine.TCP() && r.Logins != 1 {
 			t.Errorf("the server saw %+v", r)
 		}
 	})
 }
 
-func TestAWrongPasswordIsTriedOnceAndAMendedOneAtOnce(t *testing.T) {
+func TestAWrongPasswordIsTriedOnceAndACorrectedOneAtOnce(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
 		server, client := connect(t, engine, password)
 		want := ErrRefused
@@ -79,7 +105,8 @@ func TestAWrongPasswordIsTriedOnceAndAMendedOneAtOnce(t *testing.T) {
 			want = ErrSilent
 		}
 		for range 12 {
-			if _, err := client.Poll(t.Context(), "hunter2-wrong"); !errors.Is(err, want) || strings.Contains(err.Error(), "hunter2") {
+			_, err := client.Poll(t.Context(), "hunter2-wrong")
+			if !errors.Is(err, want) || strings.Contains(err.Error(), "hunter2") {
 				t.Fatalf("got %v", err)
 			}
 		}
@@ -98,7 +125,8 @@ func TestAnEngineThatBansNeverGetsARefusedPasswordAgain(t *testing.T) {
 		server, client := connect(t, standin.Named(name), "another")
 		for range 12 {
 			_, err := client.Poll(t.Context(), password)
-			if client.polls.until = time.Now(); !errors.Is(err, ErrRefused) {
+			client.pollBackoff.until = time.Now()
+			if !errors.Is(err, ErrRefused) {
 				t.Fatalf("%s: got %v", name, err)
 			}
 		}
@@ -114,7 +142,8 @@ func TestABanIsNamed(t *testing.T) {
 		for i := range 5 {
 			_, _ = client.Poll(t.Context(), fmt.Sprint("wrong", i))
 		}
-		if _, err := client.Poll(t.Context(), password); !server.Record().Banned || !errors.Is(err, want) || !strings.Contains(err.Error(), "banned") {
+		_, err := client.Poll(t.Context(), password)
+		if !server.Record().Banned || !errors.Is(err, want) || !strings.Contains(err.Error(), "banned") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -147,7 +176,8 @@ func TestARateLimitIsNotTakenForAWrongPassword(t *testing.T) {
 		t.Parallel()
 		server, client := connect(t, standin.Named("mvdsv"), password)
 		server.Exhaust()
-		if mustPoll(t, client); server.Record().Limited == 0 || server.Record().PlainLogins > 0 {
+		mustPoll(t, client)
+		if server.Record().Limited == 0 || server.Record().PlainLogins > 0 {
 			t.Errorf("the server saw %+v", server.Record())
 		}
 	})
@@ -171,7 +201,8 @@ func TestARateLimitedGoldSrcGetsNoMorePasswords(t *testing.T) {
 	t.Parallel()
 	server, client := connect(t, standin.Named("hlds"), password)
 	server.Exhaust()
-	if _, err := client.Poll(t.Context(), password); !errors.Is(err, ErrSilent) || server.Record().Limited > 2 || client.polls.err != nil {
+	_, err := client.Poll(t.Context(), password)
+	if !errors.Is(err, ErrSilent) || server.Record().Limited > 2 || client.pollBackoff.err != nil {
 		t.Errorf("got %v, and the server saw %+v", err, server.Record())
 	}
 }
@@ -181,7 +212,8 @@ func TestMvdsvGetsAPlainPasswordOnlyIfItTakesNoOther(t *testing.T) {
 	server, client := connect(t, standin.Named("mvdsv"), password)
 	server.Set("sv_crypt_rcon", "0")
 	mustPoll(t, client)
-	if mustPoll(t, client); server.Record().BadLogins != 2 {
+	mustPoll(t, client)
+	if server.Record().BadLogins != 2 {
 		t.Errorf("the form was not remembered: %+v", server.Record())
 	}
 
@@ -197,7 +229,9 @@ func TestMvdsvGetsAPlainPasswordOnlyIfItTakesNoOther(t *testing.T) {
 }
 
 func TestAYamagiThatCouldHangIsNotAskedForItsStatus(t *testing.T) {
-	for version, safe := range map[string]bool{"7.45": true, "8.41": true, "8.42pre": false, "8.50": false, "8.71pre": false, "9.00": false} {
+	for version, safe := range map[string]bool{
+		"7.45": true, "8.41": true, "8.42pre": false, "8.50": false, "8.71pre": false, "9.00": false,
+	} {
 		server, client := connect(t, standin.Named("yamagi"), password)
 		server.Set("version", version+" x86_64 Jan  1 2025 Linux")
 		players := standin.Players(1)
@@ -239,8 +273,11 @@ func TestTellNamesTheSlotThatStatusGave(t *testing.T) {
 		rows := mustPoll(t, client)
 		time.Sleep(client.game.MinGap)
 		err := client.Tell(t.Context(), password, rows[2], "hi")
-		if command, can := want[client.game.Name]; can != client.game.CanTell() || !can && !errors.Is(err, errors.ErrUnsupported) ||
-			can && (err != nil || !slices.Equal(server.Record().Commands, []string{command})) {
+		command, can := want[client.game.Name]
+		if can != client.game.CanTell() || !can && !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("got %v, and CanTell is %t", err, client.game.CanTell())
+		}
+		if can && (err != nil || !slices.Equal(server.Record().Commands, []string{command})) {
 			t.Errorf("got %v, and the server saw %+v", err, server.Record())
 		}
 	})
@@ -252,7 +289,8 @@ func TestTeamsAreReadAsEnemyTerritoryPrintsThem(t *testing.T) {
 		t.Errorf("without the variable: got %v, %v", teams, err)
 	}
 	server.Set("P", "1-3202")
-	if teams, err := client.Teams(t.Context(), password); fmt.Sprint(teams) != "map[0:axis 3:allies 5:allies]" || err != nil {
+	teams, err := client.Teams(t.Context(), password)
+	if fmt.Sprint(teams) != "map[0:axis 3:allies 5:allies]" || err != nil {
 		t.Errorf("got %v, %v", teams, err)
 	}
 }
@@ -277,9 +315,10 @@ func measure(b *testing.B, f func()) {
 func BenchmarkParse32Players(b *testing.B) {
 	for _, engine := range standin.Engines {
 		b.Run(engine.Name, func(b *testing.B) {
-			game, r := lookup(b, engine.Game), reply{text: engine.Status(standin.Players(32))}
+			game := lookup(b, engine.Game)
+			r := reply{text: engine.Status(standin.Players(32))}
 			measure(b, func() {
-				if rows, err := game.rows(r); len(rows) != 32 {
+				if rows, err := game.dialect.readStatus(r); len(rows) != 32 {
 					b.Fatal(err)
 				}
 			})

@@ -10,66 +10,71 @@ import (
 	"evenping/internal/standin"
 )
 
-func FuzzQuake2(f *testing.F)     { fuzzParser(f, quake2) }
-func FuzzQuake3(f *testing.F)     { fuzzParser(f, quake3, et) } // they share a parser
-func FuzzCoD(f *testing.F)        { fuzzParser(f, cod) }
-func FuzzGoldSrc(f *testing.F)    { fuzzParser(f, goldsrc) }
-func FuzzSource(f *testing.F)     { fuzzParser(f, source) }
-func FuzzCS2(f *testing.F)        { fuzzParser(f, cs2) }
-func FuzzDarkPlaces(f *testing.F) { fuzzParser(f, darkplaces) }
-func FuzzQuakeWorld(f *testing.F) { fuzzParser(f, quakeworld) }
+func FuzzQuake2(f *testing.F)     { fuzzParser(f, "quake2") }
+func FuzzQuake3(f *testing.F)     { fuzzParser(f, "quake3") }
+func FuzzCoD(f *testing.F)        { fuzzParser(f, "cod") }
+func FuzzGoldSrc(f *testing.F)    { fuzzParser(f, "goldsrc") }
+func FuzzSource(f *testing.F)     { fuzzParser(f, "source") }
+func FuzzCS2(f *testing.F)        { fuzzParser(f, "cs2") }
+func FuzzDarkPlaces(f *testing.F) { fuzzParser(f, "darkplaces") }
+func FuzzQuakeWorld(f *testing.F) { fuzzParser(f, "quakeworld") }
 
-func fuzzParser(f *testing.F, games ...Game) {
-	for _, game := range games {
-		for _, s := range samples(f) {
-			if s.game.Name == game.Name {
-				f.Add(s.text, uint16(len(s.text)/2))
-			}
-		}
-		for _, engine := range standin.Engines {
-			if engine.Game == game.Name {
-				f.Add(engine.Status(standin.Players(2)), uint16(0))
-			}
+func fuzzParser(f *testing.F, dialect string) {
+	for _, s := range samples(f) {
+		if s.game.descriptor.Rcon.Dialect == dialect {
+			f.Add(s.text, uint16(len(s.text)/2))
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string, seam uint16) {
-		r := reply{text: text}
-		if seam > 0 {
-			r.seams = []int{int(seam)}
+	for _, engine := range standin.Engines {
+		if engine.Dialect == dialect {
+			f.Add(engine.Status(standin.Players(2)), uint16(0))
 		}
-		rows, err := games[0].rows(r)
+	}
+	f.Fuzz(func(t *testing.T, text string, boundary uint16) {
+		r := reply{text: text}
+		if boundary > 0 {
+			r.boundaries = []int{int(boundary)}
+		}
+		rows, err := dialects[dialect].readStatus(r)
 		if err != nil && !errors.Is(err, ErrMissed) && !errors.Is(err, ErrRefused) {
 			t.Errorf("an error of no known kind: %v", err)
 		}
 		for _, row := range rows {
-			if strings.ContainsFunc(row.Name, unicode.IsControl) || !utf8.ValidString(row.Name) {
-				t.Errorf("%q is not safe to print", row.Name)
-			}
-			if addr := row.Addr.Addr(); row.Skip == "" && (!addr.IsValid() || addr.IsUnspecified() || addr.Is4In6() || addr.Zone() != "" ||
-				row.Slot < 0 || row.Ping < 0 || row.Ping >= pingCap) {
-				t.Errorf("%+v counts as measured", row)
-			}
+			checkRow(t, row)
 		}
 	})
 }
 
-// Wherever a stream is cut, its first part gives the same packet or asks for more.
+// checkRow checks what holds for every row, whatever the reply was.
+func checkRow(t *testing.T, row Row) {
+	if strings.ContainsFunc(row.Name, unicode.IsControl) || !utf8.ValidString(row.Name) {
+		t.Errorf("%q is not safe to print", row.Name)
+	}
+	ip := row.Addr.Addr()
+	hasAddress := ip.IsValid() && !ip.IsUnspecified() && !ip.Is4In6() && ip.Zone() == ""
+	if row.Skip == "" && (!hasAddress || row.Slot < 0 || row.Ping < 0 || row.Ping >= pingCap) {
+		t.Errorf("%+v counts as measured", row)
+	}
+}
+
+// Wherever the bytes of a connection are cut, the first part gives the same packet or asks for more.
 func FuzzTCPFraming(f *testing.F) {
-	f.Add([]byte(packet{1, kindText, ""}.encode()+packet{-1, kindVerdict, ""}.encode()+packet{2, kindText, "#end\n"}.encode()), uint16(13))
+	refusal := packet{1, kindText, ""}.encode() + packet{-1, kindLoginResult, ""}.encode()
+	f.Add([]byte(refusal+packet{2, kindText, "#end\n"}.encode()), uint16(13))
 	f.Add([]byte("HTTP/1.1 400 Bad Request\r\n"), uint16(4))
-	f.Fuzz(func(t *testing.T, stream []byte, cut uint16) {
+	f.Fuzz(func(t *testing.T, data []byte, cut uint16) {
 		for {
-			p, n, err := decodePacket(stream)
+			p, n, err := decodePacket(data)
 			if err != nil || n == 0 {
 				return
 			}
 			if again, _, err := decodePacket([]byte(p.encode())); again != p || err != nil {
 				t.Fatalf("%+v comes back as %+v, %v", p, again, err)
 			}
-			if _, early, err := decodePacket(stream[:int(cut)%n]); early != 0 || err != nil {
+			if _, early, err := decodePacket(data[:int(cut)%n]); early != 0 || err != nil {
 				t.Fatalf("a part of %+v gives %d bytes, %v", p, early, err)
 			}
-			stream = stream[n:]
+			data = data[n:]
 		}
 	})
 }

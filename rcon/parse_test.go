@@ -15,16 +15,28 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"evenping/internal/game"
 	"evenping/internal/standin"
 )
 
 func lookup(t testing.TB, name string) Game {
 	t.Helper()
-	game, err := Lookup(name)
+	g, err := Lookup(name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return game
+	return g
+}
+
+// rconGames returns every game that has rcon.
+func rconGames(t testing.TB) (games []Game) {
+	t.Helper()
+	for _, descriptor := range game.All() {
+		if descriptor.Rcon.Dialect != "" {
+			games = append(games, lookup(t, descriptor.Name))
+		}
+	}
+	return games
 }
 
 type sample struct {
@@ -39,8 +51,8 @@ func readSample(t testing.TB, name string) sample {
 	if err := errors.Join(textErr, wantErr); err != nil {
 		t.Fatal(err)
 	}
-	game, _, _ := strings.Cut(name, "-")
-	return sample{name, string(text), string(want), lookup(t, game)}
+	family, _, _ := strings.Cut(name, "-")
+	return sample{name: name, text: string(text), want: string(want), game: lookup(t, family)}
 }
 
 func samples(t testing.TB) (all []sample) {
@@ -55,6 +67,7 @@ func samples(t testing.TB) (all []sample) {
 	return all
 }
 
+// measured prints rows as a .want file has them.
 func measured(rows []Row) string {
 	var b strings.Builder
 	for _, row := range rows {
@@ -65,8 +78,8 @@ func measured(rows []Row) string {
 	return b.String()
 }
 
-// truth is what measured must say of an engine's players.
-func truth(engine standin.Engine, players []standin.Player) string {
+// wantMeasured is what measured must say of an engine's players.
+func wantMeasured(engine standin.Engine, players []standin.Player) string {
 	var rows []Row
 	for _, p := range players {
 		if engine.NoPorts {
@@ -83,20 +96,52 @@ func countUnreadable(rows []Row) int {
 	return len(slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Skip != Unreadable }))
 }
 
+func TestEachGameHasSamplesAndReadsThem(t *testing.T) {
+	all := samples(t)
+	for _, g := range rconGames(t) {
+		prefix := g.descriptor.Name
+		if g.descriptor.VariantOf != "" {
+			prefix = g.descriptor.VariantOf + "-" + prefix
+		}
+		var withPlayers int
+		for _, s := range all {
+			if s.name != prefix && !strings.HasPrefix(s.name, prefix+"-") {
+				continue
+			}
+			if rows, err := g.Parse([]byte(s.text)); err != nil || measured(rows) != s.want {
+				t.Errorf("%s as %s: got %+v, %v; want\n%s", s.name, g.descriptor.Name, rows, err, s.want)
+			}
+			if s.want != "" {
+				withPlayers++
+			}
+		}
+		if withPlayers == 0 {
+			t.Errorf("%s has no sample with players: save its reply to status as rcon/testdata/%[2]s-basic.txt, "+
+				"and a line `ADDRESS:PORT PING_MS` for each player as %[2]s-basic.want", g.descriptor.Name, prefix)
+		}
+	}
+}
+
 func TestSamplesReadRightHoweverTheyWereSaved(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
-	for how, save := range map[string]func(string) string{
-		"as sent":      strings.Clone,
-		"BOM and CRLF": func(text string) string { return "\ufeff" + crlf(text) },
-		"UTF-16": func(text string) string {
-			text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf(strings.ToValidUTF8(text, "?")))
+	utf16 := func(order unicode.Endianness) func(string) string {
+		return func(text string) string {
+			text, _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf(strings.ToValidUTF8(text, "?")))
 			return text
-		},
+		}
+	}
+	for how, save := range map[string]func(string) string{
+		"as sent":           strings.Clone,
+		"BOM and CRLF":      func(text string) string { return "\ufeff" + crlf(text) },
+		"UTF-16":            utf16(unicode.LittleEndian),
+		"UTF-16 big-endian": utf16(unicode.BigEndian),
 		"with headers":      func(text string) string { return quakePrint + text[:50] + quakePrint + text[50:] + "\x00" },
+		"BOM and headers":   func(text string) string { return "\ufeff" + quakePrint + text },
 		"with a blank line": func(text string) string { return text + "\n" },
 	} {
 		for _, s := range samples(t) {
-			if rows, err := s.game.Parse([]byte(save(s.text))); err != nil || measured(rows) != s.want || countUnreadable(rows) > 0 {
+			rows, err := s.game.Parse([]byte(save(s.text)))
+			if err != nil || measured(rows) != s.want || countUnreadable(rows) > 0 {
 				t.Errorf("%s %s: got %+v, %v", s.name, how, rows, err)
 			}
 		}
@@ -119,20 +164,23 @@ func describe(rows []Row) (lines []string) {
 
 func TestRowsKeepTheirSlotsNamesAndReasons(t *testing.T) {
 	for name, want := range map[string]string{
-		"quake3-id132-basic":        "0 Gravel: bot|1 RedFox|2 two words|3 Joiner: connecting|4 : gone|5 Loading: no_ping|7 SameNat",
+		"quake3-id132-basic": "0 Gravel: bot|1 RedFox|2 two words|3 Joiner: connecting|" +
+			"4 : gone|5 Loading: no_ping|7 SameNat",
 		"quake3-id132-newline-name": "0 Honest|1 a?  9     0  400 b|2 c??d|3 Last",
-		"quake3-quake3e":            "0 Amber Owl|1 Primed: connecting|2 Joiner: connecting|3 Gravel: bot|4 Six|5 Gone: gone",
-		"quake3-openjk":             "0 Padawan|1 Gravel: bot|2 Joiner: connecting|3 a very long nam",
-		"quake2-id":                 "0 Railer|1 Joiner: connecting|2 two words 12|3 : gone|4 Modem",
-		"et-legacy-basic":           "0 Medic!|1 [BOT]Gravel: bot|2 Joiner: connecting|3 Gone: gone|4 field ops",
-		"cod-cod4x":                 "0 RedFox|1 bot0: bot|2 Primed: connecting|3 Six 66|4 Joiner: connecting",
-		"goldsrc-basic":             "12 Al|13 Gravel: bot|14 HLTV Proxy: tv|15 two words|16 LanGuy",
-		"goldsrc-xash3d":            "0 Al|1 Joiner: connecting|2 two words",
-		"source-csgo":               "45 GOTV: tv|4 Al|224 Gravel: bot|30 Joiner ;): connecting|194 two words",
-		"source-tf2-fakeip":         "3 Relayed: relayed|4 Direct",
-		"cs2-basic":                 "0 Gravel: bot|2 Al|3 Joiner: connecting|4 two words",
-		"darkplaces-status1":        "1 Green|2 [BOT]Gravel: bot|3 spectating 203.0.113.66:26000: spectator|12 two words",
-		"quakeworld-mvdsv":          "7 al rocket|128 proxied|129 joiner: connecting|130 203.0.113.66: spectator",
+		"quake3-quake3e": "0 Amber Owl|1 Primed: connecting|2 Joiner: connecting|" +
+			"3 Gravel: bot|4 Six|5 Gone: gone",
+		"quake3-openjk":     "0 Padawan|1 Gravel: bot|2 Joiner: connecting|3 a very long nam",
+		"quake2-id":         "0 Railer|1 Joiner: connecting|2 two words 12|3 : gone|4 Modem",
+		"et-legacy-basic":   "0 Medic!|1 [BOT]Gravel: bot|2 Joiner: connecting|3 Gone: gone|4 field ops",
+		"cod-cod4x":         "0 RedFox|1 bot0: bot|2 Primed: connecting|3 Six 66|4 Joiner: connecting",
+		"goldsrc-basic":     "12 Al|13 Gravel: bot|14 HLTV Proxy: tv|15 two words|16 LanGuy",
+		"goldsrc-xash3d":    "0 Al|1 Joiner: connecting|2 two words",
+		"source-csgo":       "45 GOTV: tv|4 Al|224 Gravel: bot|30 Joiner ;): connecting|194 two words",
+		"source-tf2-fakeip": "3 Relayed: relayed|4 Direct",
+		"cs2-basic":         "0 Gravel: bot|2 Al|3 Joiner: connecting|4 two words",
+		"darkplaces-status1": "1 Green|2 [BOT]Gravel: bot|" +
+			"3 spectating 203.0.113.66:26000: spectator|12 two words",
+		"quakeworld-mvdsv": "7 al rocket|128 proxied|129 joiner: connecting|130 203.0.113.66: spectator",
 	} {
 		s := readSample(t, name)
 		rows, _ := s.game.Parse([]byte(s.text))
@@ -148,7 +196,8 @@ func TestACutReplyIsNeverASmallerTable(t *testing.T) {
 			if strings.HasPrefix(s.name, "source-tf2") && strings.HasSuffix(s.text[:n], "\n") {
 				continue // only its transport can tell where this layout ends
 			}
-			if rows, err := s.game.Parse([]byte(s.text[:n])); !errors.Is(err, ErrMissed) && (err != nil || measured(rows) != s.want) {
+			rows, err := s.game.Parse([]byte(s.text[:n]))
+			if !errors.Is(err, ErrMissed) && (err != nil || measured(rows) != s.want) {
 				t.Errorf("%s cut to %d bytes: got %v, %v", s.name, n, rows, err)
 				break
 			}
@@ -156,15 +205,19 @@ func TestACutReplyIsNeverASmallerTable(t *testing.T) {
 	}
 }
 
-func TestAnotherGamesReplyIsRefused(t *testing.T) {
-	sharesLayout := []string{"quake3 et", "et quake3", "cod quake3", "cod et"}
-	for _, game := range games {
-		for _, s := range samples(t) {
-			if !game.HasRcon() || game.Name == s.game.Name || slices.Contains(sharesLayout, game.Name+" "+s.game.Name) {
+func TestAnotherDialectsReplyIsRefused(t *testing.T) {
+	// The first of each pair is meant to read the second's tables.
+	sharesLayout := []string{"cod quake3", "blackops quake3", "blackops cod", "cod blackops"}
+	all := samples(t)
+	for _, g := range rconGames(t) {
+		for _, s := range all {
+			ours := g.descriptor.Rcon.Dialect
+			theirs := s.game.descriptor.Rcon.Dialect
+			if ours == theirs || slices.Contains(sharesLayout, ours+" "+theirs) {
 				continue
 			}
-			if rows, err := game.Parse([]byte(s.text)); !errors.Is(err, ErrWrongGame) {
-				t.Errorf("%s as %s: got %v, %v", s.name, game.Name, rows, err)
+			if rows, err := g.Parse([]byte(s.text)); !errors.Is(err, ErrWrongGame) {
+				t.Errorf("%s as %s: got %v, %v", s.name, g.descriptor.Name, rows, err)
 			}
 		}
 	}
@@ -226,19 +279,20 @@ func TestAnUnreadableRowIsCountedAndCostsNoOther(t *testing.T) {
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "player 1") })
 		lines[i] = "a line that no engine would ever print in its table"
 		rows, err := lookup(t, engine.Game).Parse([]byte(strings.Join(lines, "\n")))
-		if err != nil || countUnreadable(rows) == 0 || measured(rows) != truth(engine, slices.Delete(players, 1, 2)) {
+		if err != nil || countUnreadable(rows) == 0 || measured(rows) != wantMeasured(engine, slices.Delete(players, 1, 2)) {
 			t.Errorf("%s: got %+v, %v", engine.Name, rows, err)
 		}
 	}
 }
 
-func TestAStumpOfARowDoesNotSwallowTheNext(t *testing.T) {
+func TestATruncatedRowDoesNotSwallowTheNext(t *testing.T) {
 	for _, name := range []string{"quake3", "ioquake3", "et", "quake2", "cod2", "hlds", "tf2"} {
-		engine, players := standin.Named(name), standin.Players(3)
+		engine := standin.Named(name)
+		players := standin.Players(3)
 		players[1].Name = "what is left of a row~"
-		stump, rest, _ := strings.Cut(engine.Status(players), "~")
-		rows, err := lookup(t, engine.Game).Parse([]byte(stump + rest[strings.IndexByte(rest, '\n'):]))
-		if err != nil || countUnreadable(rows) != 1 || measured(rows) != truth(engine, slices.Delete(players, 1, 2)) {
+		truncated, rest, _ := strings.Cut(engine.Status(players), "~")
+		rows, err := lookup(t, engine.Game).Parse([]byte(truncated + rest[strings.IndexByte(rest, '\n'):]))
+		if err != nil || countUnreadable(rows) != 1 || measured(rows) != wantMeasured(engine, slices.Delete(players, 1, 2)) {
 			t.Errorf("%s: got %+v, %v", name, rows, err)
 		}
 	}
@@ -246,14 +300,15 @@ func TestAStumpOfARowDoesNotSwallowTheNext(t *testing.T) {
 
 func TestAnAbsurdReplyIsRefusedByName(t *testing.T) {
 	for _, engine := range standin.Engines {
-		game := lookup(t, engine.Game)
-		if rows, err := game.Parse([]byte(engine.Status(standin.Players(255)))); err != nil || len(rows) != 255 {
+		g := lookup(t, engine.Game)
+		rows, err := g.Parse([]byte(engine.Status(standin.Players(255))))
+		if err != nil || len(rows) != 255 {
 			t.Errorf("%s with 255 players: got %d, %v", engine.Name, len(rows), err)
 		}
-		if _, err := game.Parse([]byte(engine.Status(standin.Players(maxRows + 1)))); !errors.Is(err, errTooMany) {
+		if _, err := g.Parse([]byte(engine.Status(standin.Players(maxRows + 1)))); !errors.Is(err, errTooMany) {
 			t.Errorf("%s with too many: got %v", engine.Name, err)
 		}
-		if _, err := game.Parse(make([]byte, MaxReply+1)); !errors.Is(err, errTooLong) {
+		if _, err := g.Parse(make([]byte, MaxReply+1)); !errors.Is(err, errTooLong) {
 			t.Errorf("%s too long: got %v", engine.Name, err)
 		}
 	}
@@ -262,12 +317,14 @@ func TestAnAbsurdReplyIsRefusedByName(t *testing.T) {
 func TestNoNameForgesAPlayerOrAPing(t *testing.T) {
 	pieces := []string{
 		"\n", "\n\n", " ", "     ", "\t", `"`, "'", "/", "-", "^7", "^1^1^1", "^", "é", "\xff", "\x1b[2J",
-		"^7 1.2.3.4 1\n", "^7 1.2.3.4   25000\n", " 9 0 400 ", " 0 1.2.3.4:5 6", "bot", "999", "\t1.2.3.4\n", " (s)", "CONNECTING", "1.2.3.4",
-		"\" BOT active\n", "\" 1 BOT 0 0:00 0 0\n", "\" U 0:00 9 0 active 1.1.1.1:1\n", "\" 1 U 0 0:00 9 0 1.1.1.1:1\n", `#9 "`,
+		"^7 1.2.3.4 1\n", "^7 1.2.3.4   25000\n", " 9 0 400 ", " 0 1.2.3.4:5 6", "bot", "999", "\t1.2.3.4\n",
+		" (s)", "CONNECTING", "1.2.3.4",
+		"\" BOT active\n", "\" 1 BOT 0 0:00 0 0\n", "\" U 0:00 9 0 active 1.1.1.1:1\n",
+		"\" 1 U 0 0:00 9 0 1.1.1.1:1\n", `#9 "`,
 		"\n#end\n", "\n1 users\n", "'\n9 0 9 0 active 1 1.1.1.1:1 '", `rcon from "`,
 	}
 	for _, engine := range standin.Engines {
-		game := lookup(t, engine.Game)
+		g := lookup(t, engine.Game)
 		t.Run(engine.Name, rapid.MakeCheck(func(t *rapid.T) {
 			players := standin.Players(3)
 			for i := range players {
@@ -275,10 +332,11 @@ func TestNoNameForgesAPlayerOrAPing(t *testing.T) {
 				if engine.Forbidden != "" {
 					name = strings.ReplaceAll(name, engine.Forbidden, "")
 				}
-				players[i].Name, players[i].Bot = name[:min(len(name), engine.MaxName)], rapid.IntRange(0, 4).Draw(t, "bot") == 4
+				players[i].Name = name[:min(len(name), engine.MaxName)]
+				players[i].Bot = rapid.IntRange(0, 4).Draw(t, "bot") == 4
 			}
 			text := engine.Status(players)
-			if rows, err := game.Parse([]byte(text)); err != nil || measured(rows) != truth(engine, players) {
+			if rows, err := g.Parse([]byte(text)); err != nil || measured(rows) != wantMeasured(engine, players) {
 				t.Fatalf("got %+v, %v from\n%s", rows, err, text)
 			}
 		}))
@@ -286,13 +344,15 @@ func TestNoNameForgesAPlayerOrAPing(t *testing.T) {
 }
 
 func TestLookupKnowsAliasesAndSuggestsTheNearest(t *testing.T) {
-	for word, want := range map[string]string{
-		" Quake3 ": "quake3", "cs16": "goldsrc", "TF2": "source", "xonotic": "darkplaces", "blackops": "cod", "minecraft": "tcp",
-		"goldsource": "did you mean goldsrc?", "quake 3": "did you mean quake3?", "openarean": "did you mean openarena?",
-		"fortnite": "the games are: quake2, quake3, et, goldsrc, source, cs2, cod, darkplaces, quakeworld, tcp",
+	for typed, want := range map[string]string{
+		" Quake3 ": "quake3", "cs16": "goldsrc", "TF2": "source", "xonotic": "darkplaces",
+		"blackops": "cod", "minecraft": "tcp",
+		"goldsource": "did you mean goldsrc?", "quake 3": "did you mean quake3?",
+		"openarean":    "did you mean openarena?",
+		"no such game": "the games are: " + strings.Join(game.Names(), ", "),
 	} {
-		if game, err := Lookup(word); game.Name != want && (err == nil || !strings.HasSuffix(err.Error(), want)) {
-			t.Errorf("%q: got %q, %v", word, game.Name, err)
+		if g, err := Lookup(typed); g.Name != want && (err == nil || !strings.HasSuffix(err.Error(), want)) {
+			t.Errorf("%q: got %q, %v", typed, g.Name, err)
 		}
 	}
 }

@@ -12,50 +12,62 @@ const maxSteamName = 32
 // tailReader completes a row from what follows the name.
 type tailReader func(row Row, tail string) (Row, bool)
 
-// quotedRows reads GoldSrc's and Source's rows, `# NUMBER... "NAME" TAIL`. A name may hold
-// quotes and line ends, but a tail has neither, and one with an address is longer than any name.
-func quotedRows(table string, readTail tailReader) ([]Row, error) {
-	rows, err := roomForRows(table)
+// readQuotedRows reads GoldSrc's and Source's rows: `# NUMBER... "NAME" TAIL`.
+func readQuotedRows(table string, readTail tailReader) ([]Row, error) {
+	rows, err := allocateRows(table)
 	if err != nil {
 		return nil, err
 	}
 	for table != "" {
-		line, rest, whole := strings.Cut(table, "\n")
-		slot, nameAt, ok := quotedHead(line)
-		var row Row
-		first := line
-		for ok && whole {
-			row = readQuoted(slot, line[nameAt:], readTail)
-			if utf8.RuneCountInString(line[nameAt:]) >= maxSteamName || rest == "" || isShortRow(row, rest) {
-				break
-			}
-			var more string
-			more, rest, whole = strings.Cut(rest, "\n")
-			line = table[:len(line)+len("\n")+len(more)]
-		}
-		switch {
-		case !whole:
+		line, row, ok := nextQuotedRow(table, readTail)
+		if !ok {
 			return nil, errCut
-		case len(line) > len(first) && utf8.RuneCountInString(row.Name) > maxSteamName: // a stump, and the next row
-			rows, rest = append(rows, unreadable(first)), table[len(first)+1:]
-		case ok:
-			rows = append(rows, row)
-		case trimRight(line) != "":
-			rows = append(rows, unreadable(line))
 		}
-		table = rest
+		if trimRight(line) != "" {
+			rows = append(rows, row)
+		}
+		table = table[len(line)+len("\n"):]
 	}
 	return rows, nil
 }
 
+// nextQuotedRow returns the first row of text, or false if text ends within it. A name may hold quotes and
+// line ends, but a tail has neither, and one with an address is longer than any name.
+// So a line that a name could have ended is joined to the next.
+func nextQuotedRow(text string, readTail tailReader) (line string, row Row, ok bool) {
+	firstLine, rest, whole := strings.Cut(text, "\n")
+	if !whole {
+		return "", Row{}, false
+	}
+	slot, nameStart, ok := readQuotedHead(firstLine)
+	if !ok {
+		return firstLine, unreadable(firstLine), true
+	}
+	line = firstLine
+	row = readQuotedRow(slot, line[nameStart:], readTail)
+	for rest != "" && utf8.RuneCountInString(line[nameStart:]) < maxSteamName && !isShortRow(row, rest) {
+		more := strings.IndexByte(rest, '\n')
+		if more < 0 {
+			return "", Row{}, false
+		}
+		line = text[:len(line)+1+more]
+		rest = rest[more+1:]
+		row = readQuotedRow(slot, line[nameStart:], readTail)
+	}
+	if len(line) > len(firstLine) && utf8.RuneCountInString(row.Name) > maxSteamName {
+		return firstLine, unreadable(firstLine), true // a truncated row, which must not swallow the next
+	}
+	return line, row, true
+}
+
 // isShortRow reports whether a line that a name could fill is a row after all: a bot's, with another after it.
 func isShortRow(row Row, rest string) bool {
-	_, _, another := quotedHead(rest)
+	_, _, another := readQuotedHead(rest)
 	return another && row.Skip != Unreadable && !row.Addr.IsValid()
 }
 
-// quotedHead returns the first number of a row, and where its name starts.
-func quotedHead(text string) (slot, nameAt int, ok bool) {
+// readQuotedHead returns the first number of a row, and where its name starts.
+func readQuotedHead(text string) (slot, nameStart int, ok bool) {
 	numbers, marked := strings.CutPrefix(text, "#")
 	name, quoted := strings.CutPrefix(strings.TrimLeft(numbers, " 0123456789"), `"`)
 	first, _ := cutWord(numbers[:len(numbers)-len(name)])
@@ -63,7 +75,8 @@ func quotedHead(text string) (slot, nameAt int, ok bool) {
 	return slot, len(text) - len(name), marked && quoted && ok
 }
 
-func readQuoted(slot int, text string, readTail tailReader) Row {
+// readQuotedRow reads a row from its name on. The name ends at the last quote.
+func readQuotedRow(slot int, text string, readTail tailReader) Row {
 	quote := strings.LastIndexByte(text, '"')
 	tail := text[quote+1:]
 	row, ok := readTail(Row{Slot: slot, Name: printable(text[:max(quote, 0)])}, tail)
@@ -74,11 +87,12 @@ func readQuoted(slot int, text string, readTail tailReader) Row {
 }
 
 // Steam gives relayed players addresses from here, which no packet has.
-var steamStandIns = netip.MustParsePrefix("169.254.0.0/16")
+var steamRelayAddresses = netip.MustParsePrefix("169.254.0.0/16")
 
-// placeOnSteam is place for Valve's engines.
-func (row *Row) placeOnSteam(address string) {
-	if row.place(address, pingCap); steamStandIns.Contains(row.Addr.Addr()) {
+// setSteamAddress is setAddress for Valve's engines.
+func (row *Row) setSteamAddress(address string) {
+	row.setAddress(address, pingCap)
+	if steamRelayAddresses.Contains(row.Addr.Addr()) {
 		row.Skip = Relayed
 	}
 }

@@ -1,7 +1,7 @@
 // Package rcon asks a game server who is playing.
 //
-// A game is one file that fills in a Game: its defaults, the transport that carries
-// its rcon, and the parser of its reply to `status`.
+// It knows dialects of rcon: a transport, the rules for a password, and a parser of the reply to `status`.
+// Which dialect a game speaks, and every other fact about the game, is in the game's descriptor.
 package rcon
 
 import (
@@ -39,10 +39,11 @@ var (
 	errTooMany  = fmt.Errorf("%w: the reply has more than %d rows", ErrMissed, maxRows)
 	errDisorder = fmt.Errorf("%w: a part of the reply is missing or out of order", ErrMissed)
 	errNoMap    = fmt.Errorf("%w: the server has no map loaded", ErrMissed)
-	// More of the reply can still cure errCut, and ErrWrongGame.
+	errNoRcon   = errors.New("this game has no rcon")
+	// errCut and ErrWrongGame can go away when more of the reply arrives.
 	errCut = fmt.Errorf("%w: the reply is cut short", ErrMissed)
-	// errSpliced comes with the rows, since it is only a suspicion.
-	errSpliced = fmt.Errorf("%w: a part of the reply seems to be missing", ErrMissed)
+	// errMaybeIncomplete comes with the rows, since it is only a suspicion.
+	errMaybeIncomplete = fmt.Errorf("%w: a part of the reply seems to be missing", ErrMissed)
 )
 
 // Skip is the reason why a row gives no ping to work with.
@@ -55,7 +56,7 @@ const (
 	Connecting Skip = "connecting"
 	Gone       Skip = "gone"
 	NoPing     Skip = "no_ping" // loading, or silent
-	Relayed    Skip = "relayed" // behind Steam's relay, so the address is a stand-in
+	Relayed    Skip = "relayed" // behind Steam's relay, so no packet has the address
 	TV         Skip = "tv"      // HLTV or SourceTV
 	Unreadable Skip = "unreadable"
 )
@@ -80,6 +81,6 @@ type Row struct {
 // reply is the text of one or more packets.
 type reply struct {
 	text string
-	// seams are the offsets at which the second and later datagrams begin.
-	seams []int
+	// boundaries are the offsets in text at which the second and later datagrams begin.
+	boundaries []int
 }

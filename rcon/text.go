@@ -1,15 +1,12 @@
 package rcon
 
 import (
-	"net/netip"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
 
-// Words are parted by spaces alone: in a name, any other byte can stand for a letter.
+// Only spaces separate words: in a name, any other byte can stand for a letter.
 
 func cutWord(text string) (word, after string) {
 	word, after, _ = strings.Cut(trimLeft(text), " ")
@@ -18,16 +15,16 @@ func cutWord(text string) (word, after string) {
 
 func cutLastWord(text string) (before, word string) {
 	text = trimRight(text)
-	i := strings.LastIndexByte(text, ' ')
-	return text[:max(i, 0)], text[i+1:]
+	space := strings.LastIndexByte(text, ' ')
+	return text[:max(space, 0)], text[space+1:]
 }
 
 func trimLeft(text string) string  { return strings.TrimLeft(text, " ") }
 func trimRight(text string) string { return strings.TrimRight(text, " ") }
 
-// number reads a decimal integer. Unlike strconv, it fails without allocating.
+// number reads a decimal integer. Unlike strconv, it fails without allocating, and every row has words that fail.
 func number(word string) (n int, ok bool) {
-	digits := strings.TrimPrefix(word, "-")
+	digits, negative := strings.CutPrefix(word, "-")
 	if digits == "" || len(digits) > 18 {
 		return 0, false
 	}
@@ -37,7 +34,7 @@ func number(word string) (n int, ok bool) {
 		}
 		n = 10*n + int(c-'0')
 	}
-	if len(digits) < len(word) {
+	if negative {
 		n = -n
 	}
 	return n, true
@@ -48,99 +45,24 @@ func isNumber(word string) bool {
 	return ok
 }
 
-func readSlot(word string) (int, bool) {
-	n, ok := number(word)
-	return n, ok && 0 <= n && n < 1<<31
-}
-
-// The engines that cap a ping for printing do so here.
-const pingCap = 9999 * time.Millisecond
-
-// readPing gives pingCap for what is no measurement.
-func readPing(word string) (time.Duration, bool) {
-	n, ok := number(word)
-	if n < 0 || n > int(pingCap.Milliseconds()) {
-		return pingCap, ok
-	}
-	return time.Duration(n) * time.Millisecond, ok
-}
-
-// parseAddress returns the zero value for what is not an address. Yamagi
-// puts IPv4 in brackets too, and Call of Duty prints a port as a signed number.
-func parseAddress(word string) netip.AddrPort {
-	host, service := word, "0"
-	if inner, ok := strings.CutPrefix(word, "["); ok {
-		host, service, _ = strings.Cut(inner, "]:")
-	} else if strings.Count(word, ":") == 1 {
-		host, service, _ = strings.Cut(word, ":")
-	}
-	port, err := strconv.ParseInt(service, 10, 64)
-	if port >= 1<<32-1<<15 {
-		port -= 1 << 32
-	}
-	if err != nil || port < -1<<15 || port >= 1<<16 || !strings.ContainsAny(host, ".:") {
-		return netip.AddrPort{}
-	}
-	host, _, _ = strings.Cut(host, "%")
-	ip, err := netip.ParseAddr(host)
-	if err != nil {
-		return netip.AddrPort{}
-	}
-	return netip.AddrPortFrom(ip.Unmap(), uint16(port))
-}
-
-// place sets a row's address, and the Skip that follows from it and from a ping of noPing or more.
-func (row *Row) place(address string, noPing time.Duration) {
-	switch row.Addr = parseAddress(address); {
-	case address == "loopback" || address == "local":
-		row.Skip = Local
-	case !row.Addr.IsValid():
-		row.Skip = Unreadable
-	case row.Addr.Addr().IsUnspecified():
-		row.Skip = Bot
-	case row.Ping >= noPing:
-		row.Skip = NoPing
-	}
-}
-
-func unreadable(line string) Row { return Row{Slot: -1, Name: printable(line), Skip: Unreadable} }
-
-// afterLine returns the first whole line that starts with prefix and satisfies fits, and what follows it.
-func afterLine(text, prefix string, fits func(line string) bool) (line, after string, ok bool) {
+// findLine returns the first whole line that matches, and the text after it.
+func findLine(text string, matches func(line string) bool) (line, after string, found bool) {
 	for {
-		if line, text, ok = strings.Cut(text, "\n"); !ok {
+		line, text, found = strings.Cut(text, "\n")
+		if !found {
 			return "", "", false
 		}
-		if strings.HasPrefix(trimLeft(line), prefix) && fits(line) {
+		if matches(line) {
 			return line, text, true
 		}
 	}
 }
 
-func containing(part string) func(string) bool {
-	return func(line string) bool { return strings.Contains(line, part) }
-}
-
-// roomForRows refuses a table that is far too long before any of it is read.
-func roomForRows(table string) ([]Row, error) {
-	const mostLinesPerRow = 4
-	lines := strings.Count(table, "\n")
-	if lines > mostLinesPerRow*maxRows {
-		return nil, errTooMany
+// lineWith matches a line that starts with prefix, after any spaces, and contains part.
+func lineWith(prefix, part string) func(line string) bool {
+	return func(line string) bool {
+		return strings.HasPrefix(trimLeft(line), prefix) && strings.Contains(line, part)
 	}
-	return make([]Row, 0, lines), nil
-}
-
-// ascending refuses rows whose slots show that datagrams came twice or out of order.
-func ascending(rows []Row) ([]Row, error) {
-	last := -1
-	for _, row := range rows {
-		if row.Skip != Unreadable && row.Slot <= last {
-			return nil, errDisorder
-		}
-		last = max(last, row.Slot)
-	}
-	return rows, nil
 }
 
 // printable makes a name safe for a terminal or a log.
@@ -167,22 +89,24 @@ func isPlainASCII(text string) bool {
 	return true
 }
 
-// uncoloured takes out each caret with the code that follows it. codeLen measures that; 0 is no code.
-func uncoloured(name string, codeLen func(after string) int) string {
-	name = strings.TrimSuffix(trimRight(name), "^7") // most names have no other
+// withoutColours takes out each caret with the code that follows it. codeLen measures that; 0 is no code.
+func withoutColours(name string, codeLen func(afterCaret string) int) string {
+	name = strings.TrimSuffix(trimRight(name), "^7")
+	if !strings.Contains(name, "^") { // as in most names
+		return name
+	}
 	var plain strings.Builder
+	plain.Grow(len(name))
 	for {
 		before, after, found := strings.Cut(name, "^")
-		if !found && plain.Len() == 0 {
-			return name
-		}
-		plain.Grow(len(name))
-		if plain.WriteString(before); !found {
+		plain.WriteString(before)
+		if !found {
 			return plain.String()
 		}
 		n := codeLen(after)
-		if name = after[n:]; n == 0 {
+		if n == 0 {
 			plain.WriteByte('^')
 		}
+		name = after[n:]
 	}
 }

@@ -18,28 +18,31 @@ const replyTimeout = time.Second
 // transport is one wire protocol, spoken to one server.
 type transport interface {
 	ask(ctx context.Context, req request) error
-	hangUp()
+	disconnect()
 }
 
+// request is one command, and how to read its reply.
 type request struct {
 	password, command string
-	// fixedAnswer recognizes a refusal and its like.
-	fixedAnswer func(text string) error
-	// read is shown the reply whenever it could be whole: when it has one of the endings, if there are any.
+	// checkAnswer recognizes a refusal, and the other fixed answers.
+	checkAnswer func(text string) error
+	// read is called whenever the reply could be whole: when it has one of the endings, if there are any.
 	endings []string
 	read    func(reply) error
 }
 
-// offer shows read a reply that may still grow, and reports whether that settles the request.
-func (req request) offer(r reply) (done bool, err error) {
-	if err := req.fixedAnswer(r.text); err != nil {
+// tryRead reads a reply that may still grow, and reports whether the request is over.
+func (req request) tryRead(r reply) (done bool, err error) {
+	if err := req.checkAnswer(r.text); err != nil {
 		return true, err
 	}
-	if req.endings != nil && !slices.ContainsFunc(req.endings, func(end string) bool { return strings.HasSuffix(r.text, end) }) {
+	endsIn := func(ending string) bool { return strings.HasSuffix(r.text, ending) }
+	if req.endings != nil && !slices.ContainsFunc(req.endings, endsIn) {
 		return false, nil
 	}
 	err = req.read(r)
-	return !errors.Is(err, errCut) && !errors.Is(err, ErrWrongGame), err
+	needsMore := errors.Is(err, errCut) || errors.Is(err, ErrWrongGame)
+	return !needsMore, err
 }
 
 // unansweredLogin marks a failure after a password was sent, which a server that bans may have counted.
@@ -53,29 +56,33 @@ type socket struct {
 	conn          net.Conn
 }
 
-// use connects if need be, and runs talk with a deadline that also follows ctx.
-func (s *socket) use(ctx context.Context, talk func() error) error {
+// withDeadline connects if need be, and runs talk with a deadline that also follows ctx.
+func (s *socket) withDeadline(ctx context.Context, talk func() error) error {
 	if s.conn == nil {
-		conn, err := (&net.Dialer{Timeout: replyTimeout}).DialContext(ctx, s.network, s.addr)
+		dialer := net.Dialer{Timeout: replyTimeout}
+		conn, err := dialer.DialContext(ctx, s.network, s.addr)
 		if err != nil {
-			return s.explain(err)
+			return s.wrapError(err)
 		}
 		s.conn = conn
 	}
-	conn, interrupted := s.conn, make(chan struct{})
+	conn := s.conn
 	_ = conn.SetDeadline(time.Now().Add(replyTimeout)) // a broken socket fails its next use too
+
+	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		_ = conn.SetDeadline(time.Unix(0, 0))
 		close(interrupted)
 	})
 	err := talk()
-	if !stop() {
+	stopped := stop()
+	if !stopped {
 		<-interrupted // or it could cut the next request short
 	}
 	return err
 }
 
-func (s *socket) hangUp() {
+func (s *socket) disconnect() {
 	if s.conn != nil {
 		s.conn.Close()
 		s.conn = nil
@@ -84,13 +91,13 @@ func (s *socket) hangUp() {
 
 func (s *socket) send(packet string) error {
 	if _, err := s.conn.Write([]byte(packet)); err != nil {
-		return s.explain(err)
+		return s.wrapError(err)
 	}
 	return nil
 }
 
-// explain leaves out the local port, so that the same trouble always reads the same.
-func (s *socket) explain(err error) error {
+// wrapError makes an ErrSilent. It leaves out the local port, so that the same trouble always reads the same.
+func (s *socket) wrapError(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err
 	}
@@ -103,14 +110,14 @@ func (s *socket) explain(err error) error {
 	return fmt.Errorf("%w from %s: %w", ErrSilent, s.addr, err)
 }
 
-// timeout marks the ErrSilent of a socket that is still sound.
+// timeout marks the ErrSilent of a socket that still works.
 type timeout struct{ error }
 
 func (e timeout) Unwrap() error { return e.error }
 
 func timedOut(err error) bool { return errors.As(err, new(timeout)) }
 
-// A buffer holds the largest datagram of any engine. Thousands of clients share a few.
+// A buffer holds the largest datagram of any engine. Hundreds of clients share a few.
 type buffer [16 << 10]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}

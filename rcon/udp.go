@@ -11,76 +11,93 @@ import (
 
 const (
 	outOfBand = "\xff\xff\xff\xff"
-	// What opens each datagram of a reply.
+	// The headers that open each datagram of a reply.
 	quakePrint      = outOfBand + "print\n"
 	quakeworldPrint = outOfBand + "n"
 
 	// A full Enemy Territory server sends 70 datagrams, and a full CoD4x one 12 KiB.
-	maxDatagrams, maxUDPReply = 256, 128 << 10
+	maxDatagrams = 256
+	maxUDPReply  = 128 << 10
 )
 
-var errFlood = fmt.Errorf("%w: the reply is longer than %d datagrams or %d KiB", ErrMissed, maxDatagrams, maxUDPReply>>10)
+var errFlood = fmt.Errorf("%w: the reply is longer than %d datagrams or %d KiB",
+	ErrMissed, maxDatagrams, maxUDPReply>>10)
 
-// udp is the connectionless rcon of the Quake engines. They differ in how a request proves itself.
+// udp is the connectionless rcon of the Quake engines. They differ in how a request proves its password.
 type udp struct {
 	socket
 	exchange func(*udp, request) error
 }
 
-// overUDP makes a transport of an exchange.
-func overUDP(exchange func(*udp, request) error) func(string) transport {
-	return func(addr string) transport { return &udp{socket{network: "udp", addr: addr}, exchange} }
+func newUDP(addr string, exchange func(*udp, request) error) transport {
+	return &udp{socket: socket{network: "udp", addr: addr}, exchange: exchange}
 }
 
-// plainRcon sends the password as it is.
-func plainRcon(u *udp, req request) error {
-	return u.command(outOfBand+"rcon "+req.password+" "+req.command, quakePrint, req)
+// newPlainUDP sends the password as it is.
+func newPlainUDP(addr string) transport {
+	return newUDP(addr, func(u *udp, req request) error {
+		return u.command(outOfBand+"rcon "+req.password+" "+req.command, quakePrint, req)
+	})
 }
 
 // Replies carry no numbers. So that a late one cannot pass for the
-// next, the socket is emptied before a request and given up after a failure.
+// next, the socket is emptied before a request and closed after a failure.
 func (u *udp) ask(ctx context.Context, req request) error {
-	err := u.use(ctx, func() error {
+	err := u.withDeadline(ctx, func() error {
 		u.drain()
 		return u.exchange(u, req)
 	})
 	if err != nil {
-		u.hangUp()
+		u.disconnect()
 	}
 	return err
 }
 
+// drain discards the datagrams that have arrived, without waiting for more.
 func (u *udp) drain() {
 	raw, err := u.conn.(*net.UDPConn).SyscallConn()
 	if err != nil {
 		return
 	}
 	_ = raw.Control(func(fd uintptr) { // a broken socket fails its next use too
-		var scrap [1]byte
+		var discarded [1]byte
 		for range maxDatagrams {
-			if _, err := syscall.Read(int(fd), scrap[:]); err != nil {
+			if _, err := syscall.Read(int(fd), discarded[:]); err != nil {
 				return
 			}
 		}
 	})
 }
 
-// receive shows take each datagram until it is done. If time runs out on
-// datagrams that are all strange to take, another game has answered.
-func (u *udp) receive(take func(datagram []byte) (known, done bool, err error)) error {
+// progress is what one datagram did for a request.
+type progress int
+
+const (
+	unrecognized progress = iota
+	unfinished
+	finished
+)
+
+// receive passes datagrams to handle until it has finished, and returns its error.
+// If time runs out and it recognized none of those that came, another game has answered.
+func (u *udp) receive(handle func(datagram []byte) (progress, error)) error {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
-	var anyKnown bool
+	var recognizedAny bool
 	for count := range maxDatagrams {
 		n, err := u.conn.Read(buf[:])
-		if err != nil && count > 0 && !anyKnown {
+		if err != nil && count > 0 && !recognizedAny {
 			return ErrWrongGame
-		} else if err != nil {
-			return u.explain(err)
 		}
-		known, done, err := take(buf[:n])
-		if anyKnown = anyKnown || known; done {
+		if err != nil {
+			return u.wrapError(err)
+		}
+		state, err := handle(buf[:n])
+		if state == finished {
 			return err
+		}
+		if state == unfinished {
+			recognizedAny = true
 		}
 	}
 	return errFlood
@@ -91,30 +108,46 @@ func (u *udp) command(packet, header string, req request) error {
 	if err := u.send(packet); err != nil {
 		return err
 	}
-	var (
-		text     strings.Builder
-		seams    []int
-		answered bool
-	)
-	err := u.receive(func(datagram []byte) (known, done bool, err error) {
+	var joined replyBuilder
+	err := u.receive(func(datagram []byte) (progress, error) {
 		part, ok := bytes.CutPrefix(datagram, []byte(header))
-		switch {
-		case !ok:
-			return false, false, nil
-		case text.Len()+len(part) > maxUDPReply:
-			return true, true, errFlood
-		case text.Len() > 0:
-			seams = append(seams, text.Len())
-		case len(part) > 200: // most likely the first of several
-			text.Grow(4 << 10)
+		if !ok {
+			return unrecognized, nil
 		}
-		answered = true
-		text.Write(bytes.TrimRight(part, "\x00"))
-		done, err = req.offer(reply{text.String(), seams})
-		return true, done, err
+		if err := joined.add(part); err != nil {
+			return finished, err
+		}
+		done, err := req.tryRead(joined.reply())
+		if !done {
+			return unfinished, nil
+		}
+		return finished, err
 	})
-	if timedOut(err) && answered {
-		return req.read(reply{text.String(), seams})
+	if timedOut(err) && joined.datagrams > 0 {
+		return req.read(joined.reply()) // which says what is wrong with the part that came
 	}
 	return err
 }
+
+// replyBuilder joins the texts of a reply's datagrams.
+type replyBuilder struct {
+	text       strings.Builder
+	boundaries []int
+	datagrams  int
+}
+
+func (b *replyBuilder) add(part []byte) error {
+	switch {
+	case b.text.Len()+len(part) > maxUDPReply:
+		return errFlood
+	case b.text.Len() > 0:
+		b.boundaries = append(b.boundaries, b.text.Len())
+	case len(part) > 200: // most likely the first of several
+		b.text.Grow(4 << 10)
+	}
+	b.datagrams++
+	b.text.Write(bytes.TrimRight(part, "\x00"))
+	return nil
+}
+
+func (b *replyBuilder) reply() reply { return reply{text: b.text.String(), boundaries: b.boundaries} }

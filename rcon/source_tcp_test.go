@@ -13,8 +13,8 @@ import (
 	"evenping/internal/standin"
 )
 
-// hurried gives up on a poll long before the client would.
-func hurried(t *testing.T) context.Context {
+// shortContext gives up on a poll long before the client would.
+func shortContext(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	t.Cleanup(cancel)
 	return ctx
@@ -27,12 +27,15 @@ func listenTCP(t *testing.T, game Game) (net.Listener, *Client) {
 		t.Fatal(err)
 	}
 	client := NewClient(game, listener.Addr().String())
-	t.Cleanup(func() { listener.Close(); client.Close() })
+	t.Cleanup(func() {
+		listener.Close()
+		client.Close()
+	})
 	return listener, client
 }
 
-// scriptTCP answers every connection with the same stream, in pieces of the given size.
-func scriptTCP(t *testing.T, game Game, stream string, piece int) (*Client, *atomic.Int32) {
+// scriptTCP answers every connection with the same data, in pieces of the given size.
+func scriptTCP(t *testing.T, game Game, data string, piece int) (*Client, *atomic.Int32) {
 	listener, client := listenTCP(t, game)
 	var connections atomic.Int32
 	go func() {
@@ -42,7 +45,7 @@ func scriptTCP(t *testing.T, game Game, stream string, piece int) (*Client, *ato
 				return
 			}
 			connections.Add(1)
-			for _, part := range split(stream, piece) {
+			for _, part := range split(data, piece) {
 				_, _ = io.WriteString(conn, part)
 			}
 			_ = conn.(*net.TCPConn).CloseWrite()
@@ -55,34 +58,42 @@ func scriptTCP(t *testing.T, game Game, stream string, piece int) (*Client, *ato
 
 func TestTCPRepliesAreFramedRight(t *testing.T) {
 	text := func(id int32, body string) string { return packet{id, kindText, body}.encode() }
-	admitted, tf2, table := packet{1, kindVerdict, ""}.encode(), readSample(t, "source-tf2"), readSample(t, "cs2-basic")
+	loggedIn := packet{1, kindLoginResult, ""}.encode()
+	tf2 := readSample(t, "source-tf2")
+	table := readSample(t, "cs2-basic")
 	row := strings.Index(tf2.text, "#    775")
 	for name, c := range map[string]struct {
 		sample
-		stream string
-		piece  int
+		data  string
+		piece int
 	}{
-		"split between rows, byte by byte": {tf2, admitted + text(2, tf2.text[:row]) + text(2, tf2.text[row:]) + text(3, ""), 1},
-		"among other packets":              {tf2, text(1, "") + admitted + text(0, "chat\n") + text(2, tf2.text) + text(9, "#\n") + text(3, ""), 4096},
-		"one huge packet":                  {table, admitted + text(2, strings.Repeat("loaded spawngroup\n", 40000)+table.text), 1 << 16},
+		"split between rows, byte by byte": {
+			tf2, loggedIn + text(2, tf2.text[:row]) + text(2, tf2.text[row:]) + text(3, ""), 1,
+		},
+		"among other packets": {
+			tf2, text(1, "") + loggedIn + text(0, "chat\n") + text(2, tf2.text) + text(9, "#\n") + text(3, ""), 4096,
+		},
+		"one huge packet": {
+			table, loggedIn + text(2, strings.Repeat("loaded spawngroup\n", 40000)+table.text), 1 << 16,
+		},
 	} {
-		client, _ := scriptTCP(t, c.game, c.stream, c.piece)
+		client, _ := scriptTCP(t, c.game, c.data, c.piece)
 		if rows, err := client.Poll(t.Context(), password); err != nil || measured(rows) != c.want {
 			t.Errorf("%s: got %v, %v", name, rows, err)
 		}
 	}
 
 	for name, c := range map[string]struct {
-		stream string
-		want   error
+		data string
+		want error
 	}{
-		"ended between rows": {admitted + text(2, tf2.text[:row]), ErrSilent},
+		"ended between rows": {loggedIn + text(2, tf2.text[:row]), ErrSilent},
 		"a web server":       {"HTTP/1.1 400 Bad Request\r\n\r\n", ErrWrongGame},
-		"a negative size":    {"\xff\xff\xff\xff" + admitted[4:], ErrWrongGame},
-		"a size of 2 GiB":    {admitted + "\xff\xff\xff\x7f" + admitted[4:], errTooLong},
-		"no end":             {admitted + strings.Repeat(text(2, strings.Repeat("x", 4096)), 300), errTooLong},
+		"a negative size":    {"\xff\xff\xff\xff" + loggedIn[4:], ErrWrongGame},
+		"a size of 2 GiB":    {loggedIn + "\xff\xff\xff\x7f" + loggedIn[4:], errTooLong},
+		"no end":             {loggedIn + strings.Repeat(text(2, strings.Repeat("x", 4096)), 300), errTooLong},
 	} {
-		client, _ := scriptTCP(t, source, c.stream, 1<<16)
+		client, _ := scriptTCP(t, lookup(t, "source"), c.data, 1<<16)
 		if rows, err := client.Poll(t.Context(), password); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, %v", name, rows, err)
 		}
@@ -91,24 +102,25 @@ func TestTCPRepliesAreFramedRight(t *testing.T) {
 
 func TestAServerThatLoadsAMapGetsOneLogin(t *testing.T) {
 	t.Parallel()
-	listener, client := listenTCP(t, source)
+	listener, client := listenTCP(t, lookup(t, "source"))
 	for range 6 {
-		if _, err := client.Poll(hurried(t), password); !errors.Is(err, ErrSilent) {
+		if _, err := client.Poll(shortContext(t), password); !errors.Is(err, ErrSilent) {
 			t.Fatalf("got %v", err)
 		}
 	}
 	server := standin.New(standin.Named("tf2"), password)
 	go server.ServeTCP(listener)
-	if mustPoll(t, client); server.Record().Logins != 1 {
+	mustPoll(t, client)
+	if server.Record().Logins != 1 {
 		t.Errorf("the server saw %+v", server.Record())
 	}
 }
 
 func TestALoginWithoutAnAnswerIsNotRepeatedAtOnce(t *testing.T) {
 	t.Parallel()
-	hangsUp, connections := scriptTCP(t, source, "", 1)
+	hangsUp, connections := scriptTCP(t, lookup(t, "source"), "", 1)
 	var logins atomic.Int32
-	losesRefusals, _ := serveRaw(t, goldsrc, func(_ int, request string) []string {
+	losesRefusals, _ := serveRaw(t, lookup(t, "goldsrc"), func(_ int, request string) []string {
 		if strings.Contains(request, password) {
 			logins.Add(1)
 		}
@@ -120,11 +132,12 @@ func TestALoginWithoutAnAnswerIsNotRepeatedAtOnce(t *testing.T) {
 	for client, count := range map[*Client]*atomic.Int32{hangsUp: connections, losesRefusals: &logins} {
 		for _, pause := range []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second} {
 			for range 3 {
-				if _, err := client.Poll(t.Context(), password); !errors.Is(err, ErrSilent) || client.polls.pause != pause {
-					t.Fatalf("%s: got %v, and a pause of %s", client.game.Name, err, client.polls.pause)
+				_, err := client.Poll(t.Context(), password)
+				if !errors.Is(err, ErrSilent) || client.pollBackoff.pause != pause {
+					t.Fatalf("%s: got %v, and a pause of %s", client.game.Name, err, client.pollBackoff.pause)
 				}
 			}
-			client.polls.until = time.Now()
+			client.pollBackoff.until = time.Now()
 		}
 		if count.Load() != 3 {
 			t.Errorf("%s: %d logins", client.game.Name, count.Load())

@@ -1,0 +1,55 @@
+package rcon
+
+import "strings"
+
+// dialects has each dialect under the name that a game's descriptor gives.
+var dialects = map[string]*dialect{
+	"quake2":     &quake2,
+	"quake3":     &quake3,
+	"cod":        &cod,
+	"blackops":   &blackOps,
+	"goldsrc":    &goldsrc,
+	"source":     &source,
+	"cs2":        &cs2,
+	"darkplaces": &darkplaces,
+	"quakeworld": &quakeworld,
+}
+
+// dialect is one way to ask for a server's status, and to read the reply.
+type dialect struct {
+	newTransport func(addr string) transport
+	password     passwordRules
+	answers      []fixedAnswer
+	// refusesWhenBusy says that the engine can refuse the right password.
+	refusesWhenBusy bool
+
+	statusCommand string
+	// A whole reply to status ends in one of endings. Until one does, it is not worth parsing.
+	endings []string
+	parse   func(reply) ([]Row, error)
+}
+
+// fixedAnswer is a reply that is known by how it starts, such as a refusal, and what it means.
+type fixedAnswer struct {
+	prefix string
+	err    error
+}
+
+// checkAnswer returns the error that a fixed answer stands for, or nil for any other text.
+func (d *dialect) checkAnswer(text string) error {
+	for _, answer := range d.answers {
+		if strings.HasPrefix(text, answer.prefix) {
+			return answer.err
+		}
+	}
+	return nil
+}
+
+// readStatus parses a reply to status, and applies the checks that all layouts share.
+func (d *dialect) readStatus(r reply) ([]Row, error) {
+	rows, err := d.parse(r)
+	if len(rows) > maxRows {
+		return nil, errTooMany
+	}
+	return rows, err
+}

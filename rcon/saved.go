@@ -1,0 +1,44 @@
+package rcon
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Parse reads a saved reply to `status`.
+func (g Game) Parse(saved []byte) ([]Row, error) {
+	if !g.HasRcon() {
+		return nil, errNoRcon
+	}
+	if len(saved) > MaxReply {
+		return nil, errTooLong
+	}
+	// Without a byte order mark the bytes stay as they are: names and datagram headers are not UTF-8.
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	if err != nil {
+		return nil, fmt.Errorf("decoding the reply: %w", err)
+	}
+	text := withoutDatagramHeaders(strings.ReplaceAll(string(decoded), "\r\n", "\n"))
+	if err := g.dialect.checkAnswer(text); err != nil {
+		return nil, err
+	}
+	rows, err := g.dialect.readStatus(reply{text: text})
+	if errors.Is(err, errCut) {
+		err = fmt.Errorf("%w; save all of it, with the line end or blank line that closes it", err)
+	}
+	return rows, err
+}
+
+// withoutDatagramHeaders removes what a packet capture, or a tool such as netcat, leaves around the text.
+func withoutDatagramHeaders(text string) string {
+	for _, header := range []string{quakePrint, blackOpsPrint, goldsrcPrint, quakeworldPrint} {
+		if strings.HasPrefix(text, header) {
+			return strings.NewReplacer(header, "", "\x00", "").Replace(text)
+		}
+	}
+	return strings.TrimRight(text, "\x00")
+}

@@ -1,0 +1,89 @@
+package rcon
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// teamQuery is one way to ask a server which slot is on which team.
+type teamQuery struct {
+	command string
+	parse   func(text string) (map[int]string, error)
+}
+
+// teamQueries has each query under the name that a game's descriptor gives.
+var teamQueries = map[string]*teamQuery{
+	"openarena": {command: "cvarlist g_*TeamClientNumbers", parse: parseOpenArenaTeams},
+	"et":        {command: "cvarlist P", parse: parseETTeams},
+}
+
+// Teams returns each playing slot's team; the other slots are spectators.
+// It returns nil if the server tells of no teams.
+func (c *Client) Teams(ctx context.Context, password string) (teams map[int]string, err error) {
+	if !c.game.HasTeams() {
+		return nil, nil
+	}
+	err = c.ask(ctx, &c.commandBackoff, request{
+		password: password,
+		command:  c.game.teams.command,
+		read: func(r reply) (err error) {
+			teams, err = c.game.teams.parse(r.text)
+			return err
+		},
+	})
+	return teams, err
+}
+
+// cvarlistEnd is in the last lines of a reply to cvarlist.
+const cvarlistEnd = " total cvars"
+
+var openArenaTeamList = regexp.MustCompile(`g_(red|blue)TeamClientNumbers "(.*)"`)
+
+// parseOpenArenaTeams reads the two lists of slots. OpenArena shows an empty red team
+// as "0" and an empty blue one as a copy of red, so lists that overlap mean no two teams.
+func parseOpenArenaTeams(text string) (map[int]string, error) {
+	if !strings.Contains(text, cvarlistEnd) {
+		return nil, errCut
+	}
+	teams := map[int]string{}
+	for _, match := range openArenaTeamList.FindAllStringSubmatch(text, -1) {
+		team := match[1]
+		for word := range strings.FieldsFuncSeq(match[2], func(r rune) bool { return !unicode.IsDigit(r) }) {
+			slot, err := strconv.Atoi(word)
+			if err != nil || teams[slot] != "" {
+				return nil, nil
+			}
+			teams[slot] = team
+		}
+	}
+	if len(teams) == 0 {
+		return nil, nil
+	}
+	return teams, nil
+}
+
+var etTeamList = regexp.MustCompile(`\sP +"([-0-3]+)"`)
+
+// parseETTeams reads the variable P, which has a character for each slot.
+func parseETTeams(text string) (map[int]string, error) {
+	if !strings.Contains(text, cvarlistEnd) {
+		return nil, errCut
+	}
+	match := etTeamList.FindStringSubmatch(text)
+	if match == nil {
+		return nil, nil
+	}
+	teams := map[int]string{}
+	for slot, team := range match[1] {
+		switch team {
+		case '1':
+			teams[slot] = "axis"
+		case '2':
+			teams[slot] = "allies"
+		}
+	}
+	return teams, nil
+}
