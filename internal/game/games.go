@@ -43,7 +43,8 @@ var games = []Game{
 		// R1Q2 averages 64 samples, the others 16. Waiting too long only costs time.
 		Ping: Ping{Samples: 64, History: 16, UsualGap: 100 * ms, Step: 2 * ms},
 		Warnings: []string{
-			"id's engine and Yamagi print the rcon password at every poll: keep the console and its log private, or run Q2PRO",
+			"id's engine and Yamagi print the rcon password at every poll: " +
+				"keep the console and its log private, or run Q2PRO",
 		},
 		Hazards: []Hazard{yamagiHang, pingsTurnedOff},
 	},
@@ -164,7 +165,7 @@ var games = []Game{
 		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms},
 		Announce: `tell # %d "%s"`,
 		Warnings: []string{
-			"the ping rests on a time that the client supplies, so a changed client can claim any: keep max_ping tight",
+			"the ping rests on a time that the client supplies, so a changed client can report any: keep max_ping tight",
 		},
 	},
 	{
