@@ -75,7 +75,8 @@ func TestPlayersCostsAtMostOneBadLogin(t *testing.T) {
 			conn.Close()
 		}
 	}()
-	if got := evenping(t.Context(), "players --game source --rcon "+listener.Addr().String()); got.code != 1 || logins.Load() != 1 {
+	got := evenping(t.Context(), "players --game source --rcon "+listener.Addr().String())
+	if got.code != 1 || logins.Load() != 1 {
 		t.Errorf("got %+v after %d logins", got, logins.Load())
 	}
 }

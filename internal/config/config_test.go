@@ -237,10 +237,10 @@ func TestEveryGameCanBeConfigured(t *testing.T) {
 
 func TestATCPGameNeedsOnlyAPortAndMayShareItWithUDP(t *testing.T) {
 	s := mustLoad(t, duel+world).Servers[1]
-	if s.Name != "tcp:27960" || s.Packets() != (loader.Source{Protocol: loader.TCP, Port: 27960}) || s.Source != balancer.Wire {
+	if s.Name != "tcp:27960" || s.Packets() != (loader.Source{Protocol: loader.TCP, Port: 27960}) {
 		t.Errorf("%+v", s)
 	}
-	if !s.LateAcks || !s.FromTraffic {
+	if !s.LateAcks || !s.FromTraffic || s.Source != balancer.Wire {
 		t.Errorf("%+v", s)
 	}
 }

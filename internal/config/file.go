@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,25 +53,6 @@ func readTOML(path string) (*table, error) {
 		return fmt.Sprintf("%s:%d: %s", path, line, printableKey(keys[len(keys)-1]))
 	}}
 	return doc.root(values), nil
-}
-
-// syntaxError names the line's key and not its value, which could be a password.
-func syntaxError(path string, data []byte, err error) error {
-	message := strings.TrimPrefix(err.Error(), "toml: ")
-	var decodeErr *toml.DecodeError
-	if !errors.As(err, &decodeErr) {
-		return fmt.Errorf("%s: %s", path, message)
-	}
-	line, _ := decodeErr.Position()
-	if lines := bytes.Split(data, []byte("\n")); line <= len(lines) {
-		if key, value, ok := bytes.Cut(lines[line-1], []byte("=")); ok {
-			message = printableKey(string(bytes.TrimSpace(key))) + ": " + message
-			if !bytes.ContainsAny(value, `"'`) {
-				message += "; text and times go in quotes"
-			}
-		}
-	}
-	return fmt.Errorf("%s:%d: %s", path, line, message)
 }
 
 // printableKey escapes what a terminal could take for a command.
