@@ -3,6 +3,7 @@ package doctor
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,5 +88,14 @@ func TestAPasswordThatOthersCanReadOrChangeIsNoticed(t *testing.T) {
 		if strings.Contains(got.Text, "others can read") != open || open && !strings.Contains(got.Fix, "chmod 600") {
 			t.Errorf("%v: %+v", mode, got)
 		}
+	}
+}
+
+// Vendors add new features to old kernels, as Red Hat has to 5.14.
+func TestAKernelIsNotJudgedByItsVersionNumber(t *testing.T) {
+	old := checkKernel("5.14.0-427.el9.x86_64", false)
+	recent := checkKernel("6.12.0", false)
+	if !slices.EqualFunc(old, recent, func(a, b Finding) bool { return a.Level == b.Level && a.Subject == b.Subject }) {
+		t.Errorf("got %+v for one number, and %+v for another", old, recent)
 	}
 }

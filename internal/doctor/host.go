@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -18,13 +17,11 @@ func kernelRelease() string {
 	return unix.ByteSliceToString(name.Release[:])
 }
 
+// checkKernel tries the features, since vendors add new ones to kernels with an old version number.
 func checkKernel(release string, agentRuns bool) []Finding {
-	const upgrade = "boot Linux 6.1 or later, with BPF and the modules sch_ingress, cls_bpf and sch_fq"
+	const upgrade = "boot a kernel that has it, such as Linux 6.1 or later with BPF " +
+		"and the modules sch_ingress, cls_bpf and sch_fq"
 
-	var major, minor int
-	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err == nil && slices.Compare([]int{major, minor}, []int{6, 1}) < 0 {
-		return []Finding{{Fail, "kernel", "Linux " + release + " is too old", upgrade}}
-	}
 	if err := loader.CheckPrivilege(); err != nil {
 		level := Fail
 		if agentRuns {
