@@ -90,8 +90,15 @@ type Player struct {
 	Note   string `json:"note"`
 }
 
-// NotDelayable is the Reason of a player to whom no packets are seen. The others are those of package balancer.
-const NotDelayable = "not_delayable"
+// These are values of a Player's Reason. The others are those of package balancer.
+const (
+	// NotDelayable is a player to whom no packets are seen.
+	NotDelayable = "not_delayable"
+	// Unmeasured is a player who has had packets for 15 s, and still has no round trip.
+	Unmeasured = "unmeasured"
+	// Ramping is a player whose packets do not have the whole of their delay yet.
+	Ramping = "ramping"
+)
 
 // Skipped is a row of a server's status that gives nothing to work with.
 type Skipped struct {

@@ -17,8 +17,14 @@ type playerState struct {
 	balancer.Decision
 	// problem is nil if nothing seems wrong.
 	problem *problem
-	// reason is the one to show: that of a problem that has lasted, or else the balancer's.
+	// reason is that of a problem that has lasted, or else the balancer's.
 	reason balancer.Reason
+}
+
+// lacksDelay reports whether the player's latest packet had clearly less delay than was decided.
+func (p *playerState) lacksDelay() bool {
+	const tolerance = 2 * time.Millisecond
+	return p.Flow.Stamped < p.Added-tolerance
 }
 
 // newcomer stands for the cycle before a player's first.

@@ -24,6 +24,8 @@ type symptom struct {
 var symptoms = []symptom{
 	// Flows are learned only once a player is listed, so the first cycles see none.
 	{api.NotDelayable, 4 * time.Second, hasNoPackets, (*server).whyNoPackets},
+	{api.Unmeasured, 15 * time.Second, hasNoRoundTrip, (*server).whyNoRoundTrip},
+	{balancer.NotApplied, 3 * time.Second, delayIsStuck, (*server).whyDelayIsStuck},
 }
 
 // problem is a symptom that a player has shown in each cycle since some time.
@@ -64,4 +66,37 @@ func (s *server) whyNoPackets(p *playerState) string {
 	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
 		"check interface and game_port, and whether a relay or a proxy hides the player's address")
 	return fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort, cause)
+}
+
+func hasNoRoundTrip(p, _ *playerState) bool {
+	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && roster.Active(&p.Flow)
+}
+
+func (s *server) whyNoRoundTrip(*playerState) string {
+	const noPing = "the game reports no usable ping for this player"
+	if s.config.Source == balancer.Rcon {
+		return noPing
+	}
+	noSamples := fmt.Sprintf("no round trip can be timed on the wire: the player's packets do not fit "+
+		"the packet format %q, or do not arrive on a named interface; check game and interface", s.config.Game.Packets.Format)
+	switch {
+	case s.config.Source == balancer.Auto:
+		return noPing + ", and " + noSamples
+	case s.config.Game.ReportsPing():
+		return noSamples + `, or set ping_source = "rcon"`
+	}
+	return noSamples
+}
+
+// delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
+func delayIsStuck(p, before *playerState) bool {
+	return p.lacksDelay() && roster.Active(&p.Flow) && p.Flow.Stamped <= before.Flow.Stamped
+}
+
+func (s *server) whyDelayIsStuck(*playerState) string {
+	cause := "a flood of packets to this player, or an overloaded host, can do that"
+	if s.applyErr != nil {
+		cause = s.applyErr.Error()
+	}
+	return "this player's packets get less delay than they should: " + cause
 }

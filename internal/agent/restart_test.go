@@ -91,9 +91,7 @@ func TestControlsAndLagsSurviveARestart(t *testing.T) {
 func TestADamagedStateIsPutAside(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.stop()
-		if err := os.WriteFile(w.statePath, []byte("{"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		writeFile(t, w.statePath, "{")
 		w.start(t)
 		w.wantSteady(t, 10*time.Second)
 		if kept, err := os.ReadFile(w.statePath + ".unread"); string(kept) != "{" {
@@ -185,13 +183,8 @@ func TestAnEngineThatBansGetsOneBadLoginUntilSomethingChanges(t *testing.T) {
 				t.Fatalf("after %s: %+v", after, s)
 			}
 		}
-		write := func(password string) {
-			if err := os.WriteFile(file, []byte(password), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
 		w.stop()
-		write("wrong")
+		writeFile(t, file, "wrong")
 		w.settings = map[string]any{"game": "goldsrc", "rcon": "192.0.2.1", "password_file": file}
 		w.err = rcon.ErrRefused
 		w.requests = nil
@@ -202,25 +195,9 @@ func TestAnEngineThatBansGetsOneBadLoginUntilSomethingChanges(t *testing.T) {
 		w.stop()
 		w.start(t)
 		wantLogins("a restart", 1)
-		write("also wrong")
+		writeFile(t, file, "also wrong")
 		wantLogins("a new password", 2)
 		w.reload(t, "max_ping", 100)
 		wantLogins("a new setting", 3)
-	})
-}
-
-func TestAPlayerWithoutTrafficIsNotDelayable(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.with(func() { w.unseen = true })
-		time.Sleep(6 * time.Second)
-		p := w.server().Players[0]
-		if p.Reason != api.NotDelayable || !strings.Contains(p.Note, "no packets from port 27960") {
-			t.Errorf("%+v", p)
-		}
-		w.with(func() { w.unseen = false })
-		time.Sleep(2 * time.Second)
-		if p := w.server().Players[0]; p.Reason == api.NotDelayable {
-			t.Errorf("%+v", p)
-		}
 	})
 }

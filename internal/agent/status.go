@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"evenping/api"
+	"evenping/balancer"
 	"evenping/internal/game"
 	"evenping/loader"
 )
@@ -99,6 +100,9 @@ func (s *server) playerStatus(p *playerState) api.Player {
 		Packets: p.Flow.Packets,
 		Reason:  string(p.reason),
 		Note:    s.note(p),
+	}
+	if p.reason == balancer.Equalized && p.lacksDelay() {
+		player.Reason = api.Ramping
 	}
 	if p.Source != "" {
 		player.Base = new(api.ToMillis(p.Base))

@@ -104,7 +104,7 @@ func (s *Server) complete() (err error) {
 
 	// "auto" becomes what it means where the game leaves no choice.
 	switch {
-	case !reportsPing(s.Game):
+	case !s.Game.ReportsPing():
 		s.Source = balancer.Wire
 	case s.Source == balancer.Auto && !s.Game.Packets.Confirmed:
 		s.Source = balancer.Rcon
@@ -113,8 +113,6 @@ func (s *Server) complete() (err error) {
 	s.Format, err = loader.ParseFormat(s.Game.Packets.Format)
 	return err
 }
-
-func reportsPing(g game.Game) bool { return g.Ping != game.Ping{} }
 
 type hostPort struct {
 	host string

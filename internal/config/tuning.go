@@ -91,7 +91,7 @@ func checkAbilities(t *table, g game.Game, tuning Tuning) {
 	if tuning.Source == balancer.Wire && g.Packets.Format == "" {
 		t.forbid(fmt.Sprintf(`the packets of %s cannot be timed on the wire; use "auto" or "rcon"`, name), "ping_source")
 	}
-	if tuning.Source == balancer.Rcon && !reportsPing(g) {
+	if tuning.Source == balancer.Rcon && !g.ReportsPing() {
 		t.forbid(fmt.Sprintf(`%s has no rcon; use "auto" or "wire"`, name), "ping_source")
 	}
 	if tuning.Announce && g.Announce == "" {

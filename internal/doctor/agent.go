@@ -104,6 +104,7 @@ func checkHolding(d api.Device) []Finding {
 // playerFixes has the reasons that are failures, each with what to do.
 var playerFixes = map[string]string{
 	api.NotDelayable:            "the game must see the player's own address, as packets leave the named interface with it",
+	api.Unmeasured:              "this player gets no delay until that is fixed",
 	string(balancer.NotApplied): otherProgramsFix,
 }
 

@@ -30,3 +30,6 @@ func (p Ping) Accuracy(gap time.Duration) (window, step, limit time.Duration) {
 	limit = min(time.Duration(p.History)*gap, time.Second)
 	return window, step, limit
 }
+
+// ReportsPing says whether the game tells each player's ping.
+func (g Game) ReportsPing() bool { return g.Ping != Ping{} }

@@ -94,8 +94,10 @@ func (p *Polled) listed() Roster {
 }
 
 // isPlayer reports whether a row is a human who plays, or is about to.
+// Without an address there is nobody to delay, and to the kernel no address means every client.
 func isPlayer(row rcon.Row) bool {
-	return row.Skip == "" || row.Skip == rcon.NoPing || row.Skip == rcon.Connecting
+	human := row.Skip == "" || row.Skip == rcon.NoPing || row.Skip == rcon.Connecting
+	return human && row.Addr.IsValid() && !row.Addr.Addr().IsUnspecified()
 }
 
 func playerOf(row rcon.Row, role Role) Player {
