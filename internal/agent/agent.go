@@ -80,9 +80,9 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 // and what serve returns when it no longer is.
 func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os.Signal, serve func() func()) error {
 	ctx, cancel := context.WithCancel(ctx)
-	defer a.background.Wait()
-	defer cancel()
 	a.ctx = ctx
+	defer a.finish()
+	defer cancel()
 
 	if err := a.start(first); err != nil {
 		return err
@@ -127,6 +127,13 @@ func (a *agent) start(first discovery.List) error {
 	}
 	a.record("", matchlog.Command{Action: matchlog.Start})
 	return nil
+}
+
+// finish waits for a command that is under way and for the background work, once a.ctx has ended.
+func (a *agent) finish() {
+	a.commands.Lock()
+	a.commands.Unlock() //nolint:gocritic,staticcheck // only waits: no later command gets past beginCommand
+	a.background.Wait()
 }
 
 // cycle runs once a second. It waits for no server, client or disk.

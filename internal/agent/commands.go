@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,19 @@ import (
 	"evenping/internal/matchlog"
 )
 
+// beginCommand waits for the command before. It fails once the agent stops:
+// a request can outlive the socket, and must not reach a datapath that is being closed.
+func (a *agent) beginCommand() error {
+	a.commands.Lock()
+	if a.ctx.Err() != nil {
+		a.commands.Unlock()
+		return errors.New("the agent is stopping")
+	}
+	return nil
+}
+
+func (a *agent) endCommand() { a.commands.Unlock() }
+
 // SetLag replaces the lag of the same client and scope. A delay of 0 clears it.
 func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, error) {
 	if err := control.CheckLag(request); err != nil {
@@ -21,8 +35,10 @@ func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, erro
 	if request.For > 0 {
 		lag.Until = time.Now().Add(request.For.Duration())
 	}
-	a.commands.Lock()
-	defer a.commands.Unlock()
+	if err := a.beginCommand(); err != nil {
+		return api.Lag{}, err
+	}
+	defer a.endCommand()
 	if err := a.lags.set(lag); err != nil {
 		return api.Lag{}, err
 	}
@@ -33,8 +49,10 @@ func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, erro
 
 // ClearLags clears what matches the parts of the request that are given.
 func (a *agent) ClearLags(by control.Caller, request api.LagRequest) ([]api.Lag, error) {
-	a.commands.Lock()
-	defer a.commands.Unlock()
+	if err := a.beginCommand(); err != nil {
+		return nil, err
+	}
+	defer a.endCommand()
 	cleared, err := a.lags.clearRequested(request)
 	if err != nil {
 		return nil, err
@@ -68,8 +86,10 @@ func (a *agent) logLag(by control.Caller, action matchlog.Action, lag api.Lag, l
 
 // Referee takes effect with the next cycle, within a second.
 func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Match, error) {
-	a.commands.Lock()
-	defer a.commands.Unlock()
+	if err := a.beginCommand(); err != nil {
+		return nil, err
+	}
+	defer a.endCommand()
 	matches, err := a.referee(request)
 	if err != nil {
 		return nil, err

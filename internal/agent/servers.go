@@ -31,8 +31,10 @@ func (a *agent) reloadOn(signals <-chan os.Signal) {
 
 // Reload lists the servers again. If the new list cannot be used, the old one goes on.
 func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
-	a.commands.Lock()
-	defer a.commands.Unlock()
+	if err := a.beginCommand(); err != nil {
+		return api.Reloaded{}, err
+	}
+	defer a.endCommand()
 	a.systemd.reloading()
 	defer a.systemd.ready()
 
@@ -71,6 +73,11 @@ func (a *agent) applyServers(list discovery.List, saved map[string]balancer.Cont
 	if err := a.applyToKernel(list.Servers); err != nil {
 		return api.Reloaded{}, err
 	}
+	var rconAddrs []string
+	for _, s := range list.Servers {
+		rconAddrs = append(rconAddrs, s.Rcon)
+	}
+	a.refusals.KeepOnly(rconAddrs)
 	return a.replaceServers(list, saved), nil
 }
 

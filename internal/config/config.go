@@ -40,7 +40,15 @@ func FromFlags(server map[string]any) (Config, error) {
 	doc := &document{where: func(path []string) string {
 		return "--" + strings.ReplaceAll(path[len(path)-1], "_", "-")
 	}}
-	return build(doc.root(map[string]any{"server": []any{server}}), "")
+	c, err := build(doc.root(map[string]any{"server": []any{server}}), "")
+	if err != nil {
+		return c, err
+	}
+	// With no other server to go on with, a bad password file is a mistake in the flags.
+	if err := c.Servers[0].CheckPasswordFile(); err != nil {
+		return c, fmt.Errorf("--password-file: %w", err)
+	}
+	return c, nil
 }
 
 // build reads a whole document. Relative paths in it start at dir.

@@ -174,14 +174,6 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 		{"[match_log]\naddresses = true", "e.toml:1: path: is missing"},
 		{"[match_log]\npath = \"m\"\nmax_size = 100", `e.toml:3: max_size: "100" is not a size`},
 
-		{
-			strings.Replace(duel, "duel.pass", "none.pass", 1),
-			"e.toml:5: password_file: reading the password: open none.pass",
-		},
-		{
-			strings.Replace(duel, "duel.pass", "spaced.pass", 1),
-			"e.toml:5: password_file: spaced.pass: the password has a space",
-		},
 		{strings.Replace(duel, "password_file", "#", 1), "e.toml:1: password_file: no rcon password"},
 		{strings.Replace(duel, "127.", "udp://127.", 1), "e.toml:4: rcon: "},
 		{duel + "policy = \"fixed\"", "e.toml:1: target: is missing"},

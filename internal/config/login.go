@@ -35,6 +35,15 @@ func (s Server) Password() (string, error) {
 	return password, nil
 }
 
+// CheckPasswordFile says why the server's password file cannot be used now, if it has one.
+func (s Server) CheckPasswordFile() error {
+	if s.PasswordFile == "" {
+		return nil
+	}
+	_, err := s.Password()
+	return err
+}
+
 func (s Server) readPassword() (password, source string, err error) {
 	if s.PasswordFile == "" {
 		password = os.Getenv(PasswordVariable)

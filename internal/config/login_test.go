@@ -1,6 +1,9 @@
 package config
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // A saved refusal must still name its login after an upgrade, or the agent would try that login again.
 func TestLoginIDsAreThoseOfSavedStateVersion1(t *testing.T) {
@@ -18,6 +21,22 @@ func TestLoginIDsAreThoseOfSavedStateVersion1(t *testing.T) {
 		}
 		if got := c.Servers[0].LoginID("secret"); got != want {
 			t.Errorf("%v: got %s, want %s", flags, got, want)
+		}
+	}
+}
+
+func TestABadPasswordFileIsNamedButRefusesOnlyFlags(t *testing.T) {
+	for file, want := range map[string]string{
+		"none.pass":   "reading the password: open none.pass",
+		"spaced.pass": "spaced.pass: the password has a space",
+	} {
+		err := mustLoad(t, strings.Replace(duel, "duel.pass", file, 1)).Servers[0].CheckPasswordFile()
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("in a config file: got %v, want %s", err, want)
+		}
+		_, err = FromFlags(map[string]any{"game": "quake3", "rcon": "127.0.0.1", "password_file": file})
+		if err == nil || !strings.HasPrefix(err.Error(), "--password-file: "+want) {
+			t.Errorf("as a flag: got %v, want %s", err, want)
 		}
 	}
 }

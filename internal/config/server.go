@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,12 @@ func (s Server) Packets() loader.Source {
 }
 
 // Equal reports whether two servers have the same settings.
-func (s Server) Equal(other Server) bool { return s.loginSettings() == other.loginSettings() }
+func (s Server) Equal(other Server) bool {
+	// A descriptor has functions in it, which never compare as equal. Its name stands for it.
+	s.Game = game.Game{Name: s.Game.Name}
+	other.Game = game.Game{Name: other.Game.Name}
+	return reflect.DeepEqual(s, other)
+}
 
 func readServer(t *table, tunings map[string]Tuning, dir string) Server {
 	var (
@@ -90,7 +96,8 @@ func (s *Server) checkAccess(t *table) {
 		return
 	}
 	t.require("rcon", fmt.Sprintf(`give the server's address, such as "127.0.0.1:%d"`, s.Game.Port))
-	if t.doc.err == nil {
+	// A file can be corrected while the agent runs, so its faults stop this server alone. The environment cannot.
+	if t.doc.err == nil && s.PasswordFile == "" {
 		_, err := s.Password()
 		t.fail("password_file", err)
 	}

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"fmt"
 	"slices"
 
 	"evenping/internal/config"
@@ -26,6 +27,11 @@ func (f File) List() (List, error) {
 // ListOf is List for a configuration that has been read already.
 func (f File) ListOf(c config.Config) List {
 	warnings := slices.Clone(c.Warnings)
+	for _, s := range c.Servers {
+		if err := s.CheckPasswordFile(); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s cannot log in to rcon until you fix its password file: %v", s.Name, err))
+		}
+	}
 	for _, key := range f.Host.Differences(c.Host) {
 		warnings = append(warnings, key+" has changed, which takes a restart")
 	}

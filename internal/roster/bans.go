@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"evenping/rcon"
@@ -110,6 +111,19 @@ func (r *Refusals) Check(addr, loginID string) error {
 	delete(r.byAddr, addr)
 	r.signalChange()
 	return nil
+}
+
+// KeepOnly forgets the refusals of all other addresses.
+func (r *Refusals) KeepOnly(addrs []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	for addr := range r.byAddr {
+		if !slices.Contains(addrs, addr) {
+			delete(r.byAddr, addr)
+			r.signalChange()
+		}
+	}
 }
 
 // add returns the error that Check will give from now on.
