@@ -110,7 +110,7 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 func (a *agent) start(first discovery.List) error {
 	saved := a.loadState()
 	a.refusals = roster.NewRefusals(saved.Refusals)
-	a.lags.restore(saved.Lags)
+	a.restoreLags(saved, first.Servers)
 	result, err := a.applyServers(first, savedControls(saved))
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -52,11 +53,33 @@ func (s lagScopes) packets(lag api.Lag) loader.Lag {
 	return loader.Lag{From: cmp.Or(s[lag.Server], loader.Source{Port: lag.Port}), To: lag.Addr}
 }
 
-// restore takes effect with the next setServers.
-func (l *lags) restore(saved []api.Lag) {
-	l.active = slices.DeleteFunc(saved, func(lag api.Lag) bool {
-		return expired(lag) || control.CheckLag(api.LagRequest{Addr: lag.Addr, Scope: lag.Scope, Delay: lag.Delay}) != nil
-	})
+var errTooManyLags = api.BadRequest(fmt.Sprintf("there can be at most %d manual lags", loader.MaxLags))
+
+// restore sets the saved lags that still apply. If it has to leave any of those out, it says why.
+func (l *lags) restore(saved []api.Lag, servers []config.Server) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+
+	var (
+		scopes   = scopesOf(servers)
+		restored []api.Lag
+		leftOut  error
+	)
+	for _, lag := range saved {
+		if expired(lag) || !scopes.has(lag.Scope) {
+			continue
+		}
+		if err := control.CheckLag(api.LagRequest{Addr: lag.Addr, Scope: lag.Scope, Delay: lag.Delay}); err != nil {
+			leftOut = err
+			continue
+		}
+		if len(restored) == loader.MaxLags {
+			leftOut = errTooManyLags
+			break
+		}
+		restored = append(restored, lag)
+	}
+	return errors.Join(leftOut, l.apply(scopes, restored))
 }
 
 // setServers keeps a server's lags with it when its port changes, and ends them when it goes.
@@ -87,6 +110,9 @@ func (l *lags) set(lag api.Lag) error {
 	_, next := partition(l.active, func(old api.Lag) bool { return l.servers.packets(old) == l.servers.packets(lag) })
 	if lag.Delay > 0 {
 		next = append(next, lag)
+	}
+	if len(next) > loader.MaxLags {
+		return errTooManyLags
 	}
 	slices.SortStableFunc(next, func(a, b api.Lag) int {
 		return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Server, b.Server))

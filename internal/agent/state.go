@@ -6,11 +6,15 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/config"
 	"evenping/internal/state"
 )
 
 // How often a save that has failed is tried again.
 const saveRetry = 10 * time.Second
+
+// A saved state that cannot be used whole is kept under its name with this added.
+const asideSuffix = ".unread"
 
 // loadState puts a file that it cannot read aside: that is no reason to leave a match unequal.
 func (a *agent) loadState() state.State {
@@ -19,12 +23,22 @@ func (a *agent) loadState() state.State {
 	}
 	saved, err := state.Load(a.statePath)
 	if err != nil {
-		aside := a.statePath + ".unread"
+		aside := a.statePath + asideSuffix
 		moveErr := os.Rename(a.statePath, aside)
 		a.log.Error().Err(err).AnErr("moving", moveErr).
 			Msg("locks, pauses and manual lags from before are not in force; their file is kept as " + aside)
 	}
 	return saved
+}
+
+// restoreLags goes on without the lags that it cannot set, and keeps a copy of the state that has them.
+func (a *agent) restoreLags(saved state.State, servers []config.Server) {
+	if err := a.lags.restore(saved.Lags, servers); err != nil {
+		aside := a.statePath + asideSuffix
+		copyErr := saved.Save(aside)
+		a.log.Error().Err(err).AnErr("copying", copyErr).
+			Msg("some manual lags from before are not in force; all are kept in " + aside)
+	}
 }
 
 // save writes what must outlast a restart. The caller holds a.commands.
