@@ -41,13 +41,15 @@ func runCommand(socket *api.Client) *cobra.Command {
 		Short: "Run the agent",
 		Long: "Run the agent until it is interrupted. It takes its servers from a config file, or one server\n" +
 			"from flags. With neither, and no " + config.DefaultPath + ", it serves `evenping lag` only.\n\n" +
-			"SIGHUP reloads the file. SIGUSR2 ends the agent and leaves the delays to the next one, for 10 s.",
+			"SIGHUP reloads the file. SIGUSR2 ends the agent and leaves the delays to the next one, for 10 s.\n" +
+			"SIGTERM or Ctrl-C ramps the delays down, and a second one ends them at once.",
 		Example: "  evenping run --config /etc/evenping/evenping.toml\n" +
 			"  evenping run --game quake3 --rcon 127.0.0.1:27960 --password-file rcon.pass",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Signals come first: by default these would kill the agent.
-			ctx := withRestart(cmd.Context())
+			ctx, hurry, release := stopSignals(cmd.Context())
+			defer release()
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP)
 			signal.Ignore(syscall.SIGPIPE) // losing the log's reader is no reason to disturb a match
@@ -67,6 +69,7 @@ func runCommand(socket *api.Client) *cobra.Command {
 				Servers:   file.ListOf(c),
 				Discovery: file,
 				Reloads:   reloads,
+				Hurry:     hurry,
 				Socket:    socket.Socket,
 				DryRun:    dryRun,
 				Version:   version(),
@@ -101,17 +104,24 @@ func blameInterface(err error) error {
 	return err
 }
 
-// withRestart ends the context on SIGUSR2 too.
-func withRestart(parent context.Context) context.Context {
-	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGUSR2)
+// stopSignals returns a context that ends with the first signal to stop or to restart,
+// and one that ends with a second.
+func stopSignals(parent context.Context) (stop, hurry context.Context, release func()) {
+	stop, cancelStop := context.WithCancelCause(parent)
+	hurry, cancelHurry := context.WithCancel(context.WithoutCancel(parent))
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGUSR2)
+
 	go func() {
-		select {
-		case <-signals:
-			cancel(agent.ErrRestart)
-		case <-ctx.Done():
+		defer cancelHurry()
+		if <-signals == syscall.SIGUSR2 {
+			cancelStop(agent.ErrRestart)
 		}
+		cancelStop(nil)
+		<-signals
 	}()
-	return ctx
+	return stop, hurry, func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }

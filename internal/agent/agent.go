@@ -33,7 +33,7 @@ type datapath interface {
 	Maintain() error
 	CanDetach() error
 	Detach() error
-	Close() error
+	Shutdown(context.Context) error
 }
 
 type agent struct {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"net/netip"
 	"time"
 
@@ -20,7 +21,7 @@ func (dryRun) WhyUnseen(netip.Addr) string                           { return ""
 func (dryRun) Maintain() error                                       { return nil }
 func (dryRun) CanDetach() error                                      { return nil }
 func (dryRun) Detach() error                                         { return nil }
-func (dryRun) Close() error                                          { return nil }
+func (dryRun) Shutdown(context.Context) error                        { return nil }
 
 func (dryRun) AppendFlows(flows []loader.Flow, _ loader.Source, _ netip.AddrPort) []loader.Flow {
 	return flows

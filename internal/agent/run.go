@@ -26,7 +26,9 @@ type Options struct {
 	// Discovery lists them again, on request and for each signal on Reloads.
 	Discovery discovery.Source
 	Reloads   <-chan os.Signal
-	Socket    string
+	// Hurry, once it has ended too, cuts the ramp down of a stop short.
+	Hurry  context.Context
+	Socket string
 	// DryRun polls and decides, but leaves the kernel and the saved state alone.
 	DryRun  bool
 	Version string
@@ -58,11 +60,11 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	err = a.run(ctx, opts.Servers, opts.Reloads, func() func() { return endpoints.serve(a) })
 	restart := errors.Is(context.Cause(ctx), ErrRestart)
-	return errors.Join(err, a.exit(restart))
+	return errors.Join(err, a.exit(opts.Hurry, restart))
 }
 
 // exit ends the delays, or for a restart leaves them in the kernel if it can.
-func (a *agent) exit(restart bool) error {
+func (a *agent) exit(hurry context.Context, restart bool) error {
 	if restart {
 		whyNot := a.datapath.CanDetach()
 		if whyNot == nil {
@@ -75,7 +77,9 @@ func (a *agent) exit(restart bool) error {
 
 	a.record("", matchlog.Command{Action: matchlog.Stop})
 	a.log.Info().Msg("withdrawing the delays")
-	if err := a.datapath.Close(); err != nil {
+	cancelLog := context.AfterFunc(hurry, func() { a.log.Warn().Msg("a second signal: ending the delays at once") })
+	defer cancelLog()
+	if err := a.datapath.Shutdown(hurry); err != nil {
 		return err
 	}
 	a.log.Info().Msg("stopped")
