@@ -36,7 +36,7 @@ func TestASecondSignalEndsTheDelaysAtOnce(t *testing.T) {
 		t.Errorf("packets were still held for %s", hold)
 	}
 	// One can be sent just as a qdisc is removed.
-	if tally := f.Tally(); tally.Lost > 1 || tally.Duplicated > 0 {
+	if tally := f.Tally(); len(tally.Lost) > 1 || tally.Duplicated > 0 {
 		t.Errorf("%+v", tally)
 	}
 	l.wantState(before)

@@ -57,6 +57,7 @@ type agent struct {
 	commands sync.Mutex
 	schedule *roster.Schedule
 	saveErr  error
+	stopping bool
 
 	mu        sync.RWMutex
 	servers   []*server
@@ -129,10 +130,11 @@ func (a *agent) start(first discovery.List) error {
 	return nil
 }
 
-// finish waits for a command that is under way and for the background work, once a.ctx has ended.
+// finish waits for a command that is under way, refuses later ones, and waits for the background work.
 func (a *agent) finish() {
 	a.commands.Lock()
-	a.commands.Unlock() //nolint:gocritic,staticcheck // only waits: no later command gets past beginCommand
+	a.stopping = true
+	a.commands.Unlock()
 	a.background.Wait()
 }
 

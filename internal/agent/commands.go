@@ -17,7 +17,7 @@ import (
 // a request can outlive the socket, and must not reach a datapath that is being closed.
 func (a *agent) beginCommand() error {
 	a.commands.Lock()
-	if a.ctx.Err() != nil {
+	if a.stopping {
 		a.commands.Unlock()
 		return errors.New("the agent is stopping")
 	}
