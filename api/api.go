@@ -39,7 +39,16 @@ func ToMillis(d time.Duration) Millis {
 	return Millis(d.Round(time.Microsecond).Microseconds()) / 1000
 }
 
-// Duration converts back.
+// Duration converts back. What is beyond a time.Duration's range becomes its nearer end, and NaN becomes 0.
 func (m Millis) Duration() time.Duration {
-	return time.Duration(math.Round(float64(m) * float64(time.Millisecond)))
+	nanoseconds := math.Round(float64(m) * float64(time.Millisecond))
+	switch {
+	case math.IsNaN(nanoseconds):
+		return 0
+	case nanoseconds >= math.MaxInt64:
+		return math.MaxInt64
+	case nanoseconds <= math.MinInt64:
+		return math.MinInt64
+	}
+	return time.Duration(nanoseconds)
 }

@@ -38,7 +38,7 @@ func (b *Balancer) chooseTargets() {
 	}
 
 	if b.controls.Lock != 0 {
-		b.targets = targets{match: b.controls.Lock, teams: b.controls.TeamLocks}
+		b.targets = b.controls.lockedTargets(candidates)
 		return
 	}
 	b.targets = b.settings.applyPolicy(candidates)

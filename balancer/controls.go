@@ -3,6 +3,8 @@ package balancer
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"time"
 )
 
@@ -17,18 +19,25 @@ type Controls struct {
 // Controls returns those in force.
 func (b *Balancer) Controls() Controls { return b.controls }
 
-// Restore puts saved controls back. It leaves out a lock that the settings no longer allow, and says so.
+// Restore puts saved controls back. A lock that was made under Teams holds under any other policy too,
+// with its Lock as everyone's target. If the settings do not allow a lock's target, Restore leaves the
+// match unlocked and returns why.
 func (b *Balancer) Restore(c Controls) error {
 	b.controls = Controls{Paused: c.Paused}
-	for _, target := range c.TeamLocks {
+	locked := targets{match: c.Lock}
+	if c.Lock != 0 && b.settings.Policy == Teams {
+		locked.teams = c.TeamLocks
+	}
+
+	if err := b.checkTarget(locked.match); err != nil {
+		return err
+	}
+	for _, target := range locked.teams {
 		if err := b.checkTarget(target); err != nil {
 			return err
 		}
 	}
-	if err := b.checkTarget(c.Lock); err != nil {
-		return err
-	}
-	b.controls = c
+	b.lockAt(locked)
 	return nil
 }
 
@@ -44,10 +53,15 @@ func (b *Balancer) CheckLock(target time.Duration) error {
 }
 
 func (b *Balancer) checkTarget(target time.Duration) error {
-	if target < 0 || target > b.settings.MaxPing {
-		return fmt.Errorf("a target of %s is above max_ping, which is %s", target, b.settings.MaxPing)
+	switch {
+	case target < 0:
+		return errors.New("a target cannot be negative")
+	case target <= b.settings.MaxPing:
+		return nil
+	case target == math.MaxInt64: // it stands for any figure that a time.Duration cannot hold
+		return fmt.Errorf("the target is far above max_ping, which is %s", b.settings.MaxPing)
 	}
-	return nil
+	return fmt.Errorf("a target of %s is above max_ping, which is %s", target, b.settings.MaxPing)
 }
 
 // Lock freezes the target at the given value, or with 0 where it is.
@@ -66,6 +80,23 @@ func (b *Balancer) Lock(target time.Duration) error {
 
 // Unlock lets the policy choose the target again.
 func (b *Balancer) Unlock() { b.lockAt(targets{}) }
+
+// lockedTargets covers teams that the lock does not know, since teams can change with the map or the game mode.
+// Such a team gets the match's target, and so does everyone once nobody has a team.
+func (c Controls) lockedTargets(candidates []candidate) targets {
+	locked := targets{match: c.Lock}
+	nobodyHasATeam := all(candidates, func(c candidate) bool { return c.team == "" })
+	if len(c.TeamLocks) == 0 || nobodyHasATeam {
+		return locked
+	}
+	locked.teams = maps.Clone(c.TeamLocks)
+	for _, player := range candidates {
+		if _, known := locked.teams[player.team]; !known && player.team != "" {
+			locked.teams[player.team] = c.Lock
+		}
+	}
+	return locked
+}
 
 func (b *Balancer) lockAt(t targets) {
 	b.controls.Lock = t.match
