@@ -3,10 +3,12 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
 
+	"evenping/internal/matchlog"
 	"evenping/internal/report"
 
 	"github.com/spf13/cobra"
@@ -32,7 +34,7 @@ func reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkOutput(cmd.OutOrStdout(), output); err != nil {
+			if err := checkOutput(cmd.OutOrStdout(), output, logs); err != nil {
 				return err
 			}
 			return writeReport(cmd, logs, filter, output)
@@ -47,14 +49,43 @@ func reportCommand() *cobra.Command {
 }
 
 // checkOutput refuses a place where the page would do harm.
-func checkOutput(stdout io.Writer, output string) error {
+func checkOutput(stdout io.Writer, output string, logs []string) error {
 	if output == "" && isTerminal(stdout) {
 		return usagef("say where the page goes, such as -o report.html")
 	}
-	if report.IsLog(output) {
-		return usagef("-o: %s is a match log, and would be lost", output)
+	if output == "" || output == "-" {
+		return nil
+	}
+	if existing, err := os.Stat(output); err == nil && existing.Mode().IsRegular() {
+		return checkOverwrite(output, existing, logs)
 	}
 	return nil
+}
+
+// checkOverwrite refuses a match log, and an input under any of its names, even if that is still empty.
+func checkOverwrite(output string, existing os.FileInfo, logs []string) error {
+	isLog, err := isMatchLog(output)
+	if err != nil {
+		return fmt.Errorf("-o: checking that the file is not a match log: %w", err)
+	}
+	if isLog {
+		return usagef("-o: %s is a match log, and would be lost", output)
+	}
+	for _, log := range logs {
+		if input, err := os.Stat(log); err == nil && os.SameFile(input, existing) {
+			return usagef("-o: %s is one of the logs to read, and would be lost", output)
+		}
+	}
+	return nil
+}
+
+func isMatchLog(path string) (bool, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	return matchlog.IsLog(file)
 }
 
 // writeReport makes the whole page first, so that a failure leaves an earlier one as it is.

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
@@ -34,5 +37,76 @@ func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
 	got := evenping(t.Context(), "report "+log)
 	if got.stdout != string(written) || !strings.Contains(got.stdout, "<svg") {
 		t.Errorf("the log or the page has changed: %+v", got)
+	}
+}
+
+const (
+	logLine   = `{"v":1,"time":"2026-03-07T19:00:00Z","command":{"action":"start"}}` + "\n"
+	logSample = "../../internal/matchlog/testdata/v1.jsonl"
+)
+
+func writeTemp(t *testing.T, content string) (path string) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// wantKept runs a report that must be refused, and leave a file as it is.
+func wantKept(t *testing.T, args, path, content, why string) {
+	t.Helper()
+	got := evenping(t.Context(), "report "+args)
+	if got.code != 2 || !strings.Contains(got.stderr, why) {
+		t.Errorf("%+v", got)
+	}
+	if after, err := os.ReadFile(path); err != nil || string(after) != content {
+		t.Errorf("the file has changed (%v)", err)
+	}
+}
+
+func TestReportNeverOverwritesAMatchLog(t *testing.T) {
+	longLine := func(size int) string { return strings.Replace(logLine, "start", strings.Repeat("x", size), 1) }
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(logLine)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, log := range map[string]string{
+		"a long first line":       longLine(300<<10) + logLine,
+		"a line too long to read": longLine(5 << 20),
+		"only a cut line":         logLine[:30],
+		"zeros at the start":      strings.Repeat("\x00", 5<<20) + "\n" + logLine,
+		"a newer version":         `{"v":2,"time":"2027-01-01T00:00:00Z"}` + "\n",
+		"fields in another order": `{"time": "2026-03-07T19:00:00Z", "v": 1}`,
+		"UTF-16":                  utf16,
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := writeTemp(t, log)
+			wantKept(t, logSample+" -o "+path, path, log, "is a match log")
+		})
+	}
+}
+
+func TestReportNeverOverwritesItsInput(t *testing.T) {
+	empty := writeTemp(t, "") // as the agent's log is before its first record
+	symlink := filepath.Join(t.TempDir(), "symlink")
+	hardLink := filepath.Join(t.TempDir(), "link")
+	if err := errors.Join(os.Symlink(empty, symlink), os.Link(empty, hardLink)); err != nil {
+		t.Fatal(err)
+	}
+	for _, output := range []string{empty, symlink, hardLink} {
+		wantKept(t, logSample+" "+empty+" -o "+output, empty, "", "one of the logs to read")
+	}
+}
+
+func TestReportOverwritesOtherFiles(t *testing.T) {
+	page := evenping(t.Context(), "report "+logSample).stdout
+	for _, content := range []string{"", page + "\n", "{\n  \"v\": \"a\"\n}\n", strings.Repeat("x", 5<<20)} {
+		path := writeTemp(t, content)
+		got := evenping(t.Context(), "report "+logSample+" -o "+path)
+		if after, err := os.ReadFile(path); got != (result{}) || err != nil || string(after) != page {
+			t.Errorf("over %.20q: %+v, %v", content, got, err)
+		}
 	}
 }

@@ -60,6 +60,20 @@ func (r *Reader) Next() (Record, error) {
 	}
 }
 
+// Each calls a function for every record that is left.
+func (r *Reader) Each(each func(Record)) error {
+	for {
+		record, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		each(record)
+	}
+}
+
 // Damaged returns the numbers of the lines that were skipped so far.
 func (r *Reader) Damaged() []int { return r.damaged }
 
@@ -99,15 +113,28 @@ func (r *Reader) skip(line []byte) {
 // Read calls each for every record, and returns the numbers of the lines that are cut or damaged.
 func Read(r io.Reader, each func(Record)) (damaged []int, err error) {
 	reader := NewReader(r)
+	if err := reader.Each(each); err != nil {
+		return nil, err
+	}
+	return reader.Damaged(), nil
+}
+
+// IsLog reports whether any line is a record, or begins as one, of whatever version. It looks further than
+// a Reader does, since a log that is too damaged or too new to be read is still worth keeping.
+func IsLog(r io.Reader) (bool, error) {
+	reader := NewReader(r)
 	for {
-		record, err := reader.Next()
+		line, err := reader.readLine()
 		if errors.Is(err, io.EOF) {
-			return reader.Damaged(), nil
+			return false, nil
 		}
 		if err != nil {
-			return nil, err
+			return false, err
 		}
-		each(record)
+		record, ok := parse(line)
+		if ok || record.Version > Version || bytes.HasPrefix(line, recordStart) {
+			return true, nil
+		}
 	}
 }
 

@@ -2,8 +2,6 @@
 package report
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,27 +29,29 @@ var ErrNothingSelected = errors.New("nothing is selected")
 
 // Write reads the logs at the paths, which may come in any order, and writes the page.
 func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) error {
-	var logs []log
+	var logs []logFile
 	for _, path := range paths {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		defer context.AfterFunc(ctx, func() { file.Close() })() // a long log can be interrupted
-		logs = append(logs, peek(file))
+		// Closing the file interrupts the reading of a long log.
+		stop := context.AfterFunc(ctx, func() { file.Close() })
+		defer stop()
+
+		log, err := startLog(file)
+		if err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", path, err))
+		}
+		logs = append(logs, log)
 	}
-	slices.SortStableFunc(logs, func(a, b log) int { return a.begins.Compare(b.begins) })
+	slices.SortStableFunc(logs, func(a, b logFile) int { return a.first.Time.Compare(b.first.Time) })
 
 	h := newHistory(filter)
-	for _, l := range logs {
-		damaged, err := matchlog.Read(l, h.add)
-		if err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", l.path, err))
-		}
-		if len(damaged) > 0 {
-			h.notes = append(h.notes, fmt.Sprintf("%s: skipped %s, cut or damaged, beginning with line %d.",
-				filepath.Base(l.path), count(len(damaged), "line"), damaged[0]))
+	for _, log := range logs {
+		if err := h.addLog(log); err != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", log.path, err))
 		}
 	}
 	if err := h.check(); err != nil {
@@ -60,33 +60,35 @@ func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) erro
 	return pageTemplate().Execute(w, newPage(h))
 }
 
-// IsLog reports whether the path is a file that begins as a match log does.
-func IsLog(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return !peek(file).begins.IsZero()
+// logFile is a log whose first record is read, to put it in order with the others. It may be a pipe,
+// which cannot be read twice.
+type logFile struct {
+	path  string
+	first matchlog.Record // its Time is zero if the log has no record
+	rest  *matchlog.Reader
 }
 
-type log struct {
-	io.Reader
-	path   string
-	begins time.Time
+func startLog(file *os.File) (logFile, error) {
+	reader := matchlog.NewReader(file)
+	first, err := reader.Next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return logFile{}, err
+	}
+	return logFile{path: file.Name(), first: first, rest: reader}, nil
 }
 
-// peek finds when a log begins without using it up, as it may be a pipe.
-func peek(file *os.File) log {
-	reader := bufio.NewReaderSize(file, 256<<10)
-	l := log{Reader: reader, path: file.Name()}
-	// Errors come up again when it is read in full.
-	head, _ := reader.Peek(reader.Size())
-	_, _ = matchlog.Read(bytes.NewReader(head), func(r matchlog.Record) { l.begins = cmp.Or(l.begins, r.Time) })
-	return l
+func (h *history) addLog(log logFile) error {
+	if !log.first.Time.IsZero() {
+		h.add(log.first)
+	}
+	if err := log.rest.Each(h.add); err != nil {
+		return err
+	}
+	if damaged := log.rest.Damaged(); len(damaged) > 0 {
+		h.notes = append(h.notes, fmt.Sprintf("%s: skipped %s, cut or damaged, beginning with line %d.",
+			filepath.Base(log.path), count(len(damaged), "line"), damaged[0]))
+	}
+	return nil
 }
 
 // check says why there is nothing to report, if so.

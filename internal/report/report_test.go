@@ -198,3 +198,18 @@ func TestAnEmptySelectionSaysWhatThereIs(t *testing.T) {
 		}
 	}
 }
+
+func TestALogWithALongFirstLineIsPutInItsPlace(t *testing.T) {
+	records := dispute()
+	for i := range 400 {
+		records[25].Sample.Lags = append(records[25].Sample.Lags, matchlog.Lag{
+			Client: matchlog.Client{Addr: fmt.Sprintf("%1000d", i)},
+		})
+	}
+	first := save(t, records[:25]...)
+	second := save(t, records[25:]...)
+	whole := render(t, Filter{}, save(t, records...))
+	if render(t, Filter{}, first, second) != whole || render(t, Filter{}, second, first) != whole {
+		t.Error("two parts differ from the whole")
+	}
+}
