@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"evenping/api"
+	"evenping/internal/spread"
 
 	"github.com/spf13/cobra"
 )
@@ -33,7 +34,7 @@ func statusCommand(agent *api.Client) *cobra.Command {
   BASE      the round trip without any delay from evenping
   ADDED     the automatic delay that the agent wants the player to have
   STAMPED   the delay on the latest packet, manual lag included
-  RESULT    BASE plus STAMPED
+  RESULT    BASE plus STAMPED, or BASE alone if WHY says that the delay does not work
   REPORTED  the ping that the game shows
   SOURCE    where BASE comes from: timed on the wire, or the game's ping over rcon`,
 		Args: cobra.NoArgs,
@@ -130,7 +131,7 @@ func printServer(w io.Writer, server api.Server) {
 	for _, p := range server.Players {
 		var result *api.Millis
 		if p.Base != nil {
-			result = new(*p.Base + p.Stamped)
+			result = new(spread.Result(p.Reason, *p.Base, p.Stamped))
 		}
 		if p.Team != "" {
 			p.Name += " (" + p.Team + ")"

@@ -82,6 +82,14 @@ func TestAColumnMeansTheSameInStatusAndWatch(t *testing.T) {
 	wantFigures(t, lagged, map[string]string{"BASE": "10.0", "ADDED": "50.0", "STAMPED": "70.0", "RESULT": "80.0"})
 }
 
+func TestAResultHasNoDelayThatIsNotKnownToWork(t *testing.T) {
+	for _, reason := range []string{"not_applied", "not_delayable", "new_trouble"} {
+		p := api.Player{Name: "ann", Base: new(api.Millis(10)), Added: 50, Stamped: 50, Reason: reason}
+		wantFigures(t, p, map[string]string{"STAMPED": "50.0", "RESULT": "10.0", "WHY": reason})
+	}
+	wantFigures(t, api.Player{Name: "ann", Reason: "unmeasured"}, map[string]string{"RESULT": "-", "WHY": "unmeasured"})
+}
+
 func TestStatusNarrowsToOneServer(t *testing.T) {
 	all := api.Status{
 		Servers: []api.Server{{Name: "duel"}, {Name: "ctf"}},

@@ -123,9 +123,12 @@ func (f frame) withSpread(heading line, s spread.Spread) []line {
 	if !s.Known() {
 		return []line{heading}
 	}
-	text := span{normal, fmt.Sprintf("  spread %.1f ms, was %.1f", s.After(), s.Before())}
-	if heading.width()+uniseg.StringWidth(text.text) > f.width {
-		return []line{heading, {text}}
+	text := fmt.Sprintf("  spread %.1f ms, was %.1f", s.After(), s.Before())
+	if s.Unmeasured() > 0 {
+		text += fmt.Sprintf(", without %d unmeasured", s.Unmeasured())
 	}
-	return []line{append(heading, text)}
+	if heading.width()+uniseg.StringWidth(text) > f.width {
+		return append([]line{heading}, wrap(normal, text, f.width)...)
+	}
+	return []line{append(heading, span{normal, text})}
 }

@@ -48,7 +48,7 @@ func TestBarsShowBaseAndDelayAgainstTheTarget(t *testing.T) {
 	for width, want := range map[int]string{
 		80: `eth0  fq, 7 packets held
 
-duel  target 60.0 ms  spread 360.0 ms, was 390.0
+duel  target 60.0 ms  spread 360.0 ms, was 390.0, without 1 unmeasured
 NAME                                  BASE  ADDED STAMPED RESULT  WHY
 ann  ##+++++++++++++|                 10.0   50.0    50.0   60.0  equalized
 bob  ###############|                 60.0    0.0     0.0   60.0  slowest
@@ -59,7 +59,8 @@ fay                                      -    0.0     0.0      -  measuring`,
 		30: `eth0  fq, 7 packets held
 
 duel  target 60.0 ms
-  spread 360.0 ms, was 390.0
+  spread 360.0 ms, was 390.0,
+  without 1 unmeasured
 NAME                    RESULT
 ann  #++++++++|           60.0
 bob  #########|           60.0
@@ -70,6 +71,31 @@ fay                          -`,
 	} {
 		if diff := cmp.Diff(want, strings.Join(draw(status, frame{width, ascii}), "\n")); diff != "" {
 			t.Errorf("at %d columns:\n%s", width, diff)
+		}
+	}
+}
+
+func TestAPlayerInTroubleIsNotShownAsLevel(t *testing.T) {
+	level := []api.Player{player("ann", 10, 50, "equalized"), player("bob", 60, 0, "slowest")}
+	const short = "cho  ##########.....................|  "
+	for _, test := range []struct {
+		player      api.Player
+		spread, row string
+	}{
+		{player("cho", 20, 40, "not_applied"), "spread 40.0 ms, was 50.0", short},
+		{player("cho", 20, 40, "not_delayable"), "spread 40.0 ms, was 50.0", short},
+		{player("cho", 20, 40, "new_trouble"), "spread 40.0 ms, was 50.0", short},
+		{api.Player{Name: "cho", Reason: "unmeasured"}, "spread 0.0 ms, was 50.0, without 1 unmeasured", "cho         "},
+	} {
+		f := frame{92, ascii}
+		lines := f.status(match(append(level, test.player)...))
+		heading := lines[2].render(f.width, false)
+		row := lines[len(lines)-1]
+		if !strings.HasSuffix(heading, test.spread) || !strings.HasPrefix(row.render(f.width, false), test.row) {
+			t.Errorf("%s\n%s", heading, row.render(f.width, false))
+		}
+		if reason := row[len(row)-1]; reason != (span{red, test.player.Reason}) {
+			t.Errorf("the reason is shown as %+v", reason)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/plain"
+	"evenping/internal/spread"
 
 	"github.com/rivo/uniseg"
 )
@@ -76,7 +77,7 @@ func barScale(players []api.Player) api.Millis {
 	for _, p := range players {
 		target = max(target, p.Target)
 		if p.Base != nil && balancer.Reason(p.Reason) != balancer.AboveMaxPing {
-			longest = max(longest, *p.Base+p.Stamped)
+			longest = max(longest, spread.Result(p.Reason, *p.Base, p.Stamped))
 		}
 	}
 	if target > 0 {
@@ -133,7 +134,7 @@ func (t table) player(p api.Player) line {
 		reason:  span{reasonStyle(p.Reason), p.Reason},
 	}
 	if p.Base != nil {
-		result := *p.Base + p.Stamped
+		result := spread.Result(p.Reason, *p.Base, p.Stamped)
 		r.bar = t.bar(*p.Base, result, p.Target)
 		r.base = figure(*p.Base)
 		r.result = figure(result)
@@ -144,11 +145,12 @@ func (t table) player(p api.Player) line {
 func figure(m api.Millis) string { return fmt.Sprintf("%.1f", m) }
 
 func reasonStyle(reason string) style {
+	if spread.IsFailure(reason) {
+		return red
+	}
 	switch balancer.Reason(reason) {
 	case balancer.Equalized, balancer.Slowest, balancer.Idle:
 		return faint
-	case balancer.NotApplied, api.NotDelayable:
-		return red
 	}
 	return yellow
 }

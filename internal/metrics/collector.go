@@ -63,9 +63,7 @@ func collectPlayers(s series, players []api.Player) {
 	reasons := map[string]float64{string(balancer.Equalized): 0} // so that an empty server sums to 0
 	for _, p := range players {
 		reasons[p.Reason]++
-		if p.Base != nil && balancer.Reason(p.Reason) == balancer.Equalized {
-			shortfall = max(shortfall, p.Added-p.Stamped)
-		}
+		shortfall = max(shortfall, p.Added-p.Stamped)
 	}
 	for reason, count := range reasons {
 		s.with("reason", reason).put("server_players", "Players, by the reason for their delay.", count)

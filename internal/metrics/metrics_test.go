@@ -35,7 +35,7 @@ var status = api.Status{
 	},
 }
 
-func scrape(t *testing.T) string {
+func scrape(t *testing.T, status api.Status) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -55,7 +55,7 @@ func scrape(t *testing.T) string {
 }
 
 func TestMetricsFollowTheStatusAndNameNoPlayer(t *testing.T) {
-	page := scrape(t)
+	page := scrape(t, status)
 	for _, want := range []string{
 		`build_info{version="1.2"} 1`,
 		`config_error 1`,
@@ -86,8 +86,37 @@ func TestMetricsFollowTheStatusAndNameNoPlayer(t *testing.T) {
 	}
 }
 
+func TestAPlayerInTroubleIsNotCountedAsLevel(t *testing.T) {
+	server := func(name string, p api.Player) api.Server {
+		return api.Server{Name: name, Players: []api.Player{p, {Base: new(api.Millis(60)), Reason: "slowest"}}}
+	}
+	near := new(api.Millis(10))
+	page := scrape(t, api.Status{Servers: []api.Server{
+		server("a", api.Player{Base: near, Added: 50, Stamped: 50, Reason: "new_trouble"}),
+		server("b", api.Player{Base: near, Added: 50, Stamped: 20, Reason: "ramping"}),
+		server("c", api.Player{Base: near, Added: 50, Reason: "not_applied"}),
+		server("d", api.Player{Reason: "unmeasured"}),
+	}})
+	for _, want := range []string{
+		`server_players{reason="new_trouble",server="a"} 1`,
+		`server_players{reason="equalized",server="a"} 0`,
+		`server_spread_after_seconds{server="a"} 0.05`,
+		`server_spread_after_seconds{server="b"} 0.03`,
+		`server_shortfall_seconds{server="b"} 0.03`,
+		`server_shortfall_seconds{server="c"} 0.05`,
+		`server_players{reason="unmeasured",server="d"} 1`,
+	} {
+		if !strings.Contains(page, "\nevenping_"+want+"\n") {
+			t.Errorf("no %s", want)
+		}
+	}
+	if strings.Contains(page, `spread_after_seconds{server="d"}`) {
+		t.Error("one measured player has a spread")
+	}
+}
+
 func TestWhatTheDashboardAndTheRulesUseExists(t *testing.T) {
-	page := scrape(t)
+	page := scrape(t, status)
 	for _, file := range []string{"packaging/dashboard.json", "packaging/alerts.yml"} {
 		text, err := os.ReadFile("../../" + file)
 		used := regexp.MustCompile(`(evenping_\w+)(\{[^}]*\})?`).FindAllStringSubmatch(string(text), -1)

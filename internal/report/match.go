@@ -24,6 +24,8 @@ type match struct {
 	// played covers the samples that have players.
 	played         period
 	target, paused series
+	// failed has the times at which the agent could not measure or delay some player.
+	failed series
 	// The spread of the bases, and of the results.
 	spreadBefore, spreadAfter series
 	players                   []*player
@@ -66,6 +68,9 @@ func (m *match) recordLast(to time.Time) {
 	for _, p := range m.present {
 		p.recordLast(from, to, m.last.Lags)
 		apart.Add(p.last.Reason, p.last.Base, p.last.Stamped)
+		if spread.IsFailure(p.last.Reason) {
+			m.failed.put(from, to, 1)
+		}
 	}
 	if apart.Known() {
 		m.spreadBefore.put(from, to, apart.Before())

@@ -57,7 +57,9 @@ type playerRow struct {
 	Base, Stamped, Result, Reported *float32
 	Least, Most                     *float32
 	Lag                             string
-	Chart                           *chart
+	// Failure, unless empty, says how long and why the agent could not measure or delay them.
+	Failure string
+	Chart   *chart
 }
 
 // row is an event in a table.
@@ -126,6 +128,7 @@ func (m *match) spreadChart(faults series) *chart {
 	c := newChart("The spread over time", m.played, 140, max(m.spreadBefore.highest(), m.spreadAfter.highest()))
 	c.shade("paused", m.paused)
 	c.shade("fault", faults)
+	c.shade("fault", m.failed)
 	c.curve("base", m.spreadBefore)
 	c.curve("result", m.spreadAfter)
 	return c
@@ -151,6 +154,7 @@ func (m *match) playerChart(p *player, top float32, faults series) *chart {
 	c := newChart("A player's round trip over time", m.played, height, max(top, p.result.highest()))
 	c.shade("paused", m.paused)
 	c.shade("fault", faults)
+	c.shade("fault", p.failed)
 	c.shade("lag", p.lags)
 	c.curve("base", p.base)
 	c.curve("result", p.result)
@@ -173,6 +177,9 @@ func newPlayerRow(id string, p *player) playerRow {
 		Reported:   p.reported.median(),
 		Least:      p.result.quantile(0.05),
 		Most:       p.result.quantile(0.95),
+	}
+	if len(p.failed) > 0 {
+		r.Failure = fmt.Sprintf("for %s (%s)", p.failed.duration().Round(time.Second), strings.Join(p.failures, ", "))
 	}
 	if len(p.lags) > 0 {
 		r.Lag = fmt.Sprintf("up to %g ms, for %s", p.lags.highest(), p.lags.duration().Round(time.Second))

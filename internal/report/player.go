@@ -8,6 +8,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/matchlog"
+	"evenping/internal/spread"
 )
 
 // player is one person's history in a match.
@@ -19,6 +20,9 @@ type player struct {
 	clients map[matchlog.Client]*period
 
 	base, stamped, result, reported, lags series
+	// failed has the times at which the agent could not measure or delay them, and failures the reasons.
+	failed   series
+	failures []string
 }
 
 func (p *player) hasSlotOf(now matchlog.Player) bool {
@@ -46,7 +50,11 @@ func (p *player) recordLast(from, to time.Time, lags []matchlog.Lag) {
 	p.stamped.put(from, to, last.Stamped)
 	if last.Base != nil {
 		p.base.put(from, to, *last.Base)
-		p.result.put(from, to, *last.Base+last.Stamped)
+		p.result.put(from, to, spread.Result(last.Reason, *last.Base, last.Stamped))
+	}
+	if spread.IsFailure(last.Reason) {
+		p.failed.put(from, to, 1)
+		p.failures = appendDistinct(p.failures, last.Reason)
 	}
 	if last.Reported != nil {
 		p.reported.put(from, to, *last.Reported)
@@ -86,6 +94,8 @@ func (p *player) wasAt(lag matchlog.Client, at time.Time) bool {
 var reasonTexts = map[balancer.Reason]string{
 	balancer.Equalized:     "is brought to the target, or is there already",
 	balancer.Slowest:       "is brought to the target, or is there already",
+	api.Ramping:            "is brought to the target, or is there already",
+	api.Unmeasured:         "cannot be measured, and gets no automatic delay",
 	balancer.Measuring:     "is being measured",
 	balancer.AboveMaxPing:  "is above max_ping, and is left alone",
 	balancer.AtMaxAdded:    "gets max_added, which falls short of the target",
@@ -99,4 +109,6 @@ var reasonTexts = map[balancer.Reason]string{
 	balancer.NotApplied:    "shows no effect of the delay",
 }
 
-func explain(reason string) string { return cmp.Or(reasonTexts[balancer.Reason(reason)], reason) }
+func explain(reason string) string {
+	return cmp.Or(reasonTexts[balancer.Reason(reason)], "has the reason "+reason)
+}

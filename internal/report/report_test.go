@@ -137,6 +137,44 @@ func TestPlayersAreFollowedThroughNamesSlotsAndAbsence(t *testing.T) {
 		"anna ip-0 6s 10.0", "ann ip-1 2s 20.0", `19:00:02 anna was called "ann"`, "19:00:04 anna is no longer listed")
 }
 
+func TestAPlayerInTroubleIsNotReportedAsLevel(t *testing.T) {
+	const (
+		wide      = "Resulting spread, median 40.0 ms"
+		baseAlone = "cho ip-2 10s 20.0 40.0 20.0"
+	)
+	for reason, want := range map[string][]string{
+		"not_applied":   {wide, baseAlone, "cho shows no effect"},
+		"not_delayable": {wide, baseAlone, "cho cannot be delayed"},
+		"new_trouble":   {wide, baseAlone, "cho has the reason new_trouble"},
+		"unmeasured":    {"cho cannot be measured"},
+	} {
+		var records []matchlog.Record
+		for second := range 10 {
+			cho := equalized(2, "cho", 20, 40)
+			if second >= 2 {
+				cho.Reason = reason
+			}
+			if cho.Reason == "unmeasured" {
+				cho.Base = nil
+			}
+			records = append(records, sample(second, equalized(0, "ann", 10, 50), equalized(1, "bob", 60, 0), cho))
+		}
+		page := render(t, Filter{}, save(t, records...))
+		wantText(t, page, append(want, "cho could not be equalized for 8s ("+reason+")", "!ann could not")...)
+		if shaded := strings.Count(page, `<path class="fault"`); shaded != 2 {
+			t.Errorf("%s: %d charts are shaded, want cho's and the spread's", reason, shaded)
+		}
+	}
+}
+
+func TestADelayThatBuildsUpIsNoEvent(t *testing.T) {
+	ramping := equalized(0, "ann", 10, 20)
+	ramping.Reason = "ramping"
+	level := equalized(0, "ann", 10, 50)
+	wantText(t, render(t, Filter{}, save(t, sample(0, level), sample(1, ramping), sample(2, level))),
+		"!19:00:01 ann", "!19:00:02 ann", "!could not be equalized")
+}
+
 func TestFaultsAreListed(t *testing.T) {
 	device := func(second int, fault string, dropped uint64) matchlog.Record {
 		return matchlog.Record{Time: at(second), Device: &matchlog.Device{Name: "eth0", Fault: fault, Dropped: dropped}}

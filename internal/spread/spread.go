@@ -1,5 +1,5 @@
-// Package spread says how far apart a match's round trips are, so that the live view,
-// the metrics and the report agree.
+// Package spread says what each player's resulting round trip is, and how far apart those of a match are,
+// so that status, the live view, the metrics and the report agree.
 package spread
 
 import (
@@ -10,6 +10,7 @@ import (
 // Spread gathers round trips. Its zero value has none.
 type Spread struct {
 	base, result extremes
+	unmeasured   int
 }
 
 // extremes keeps the least and the most of some values.
@@ -37,18 +38,22 @@ func Of(players []api.Player) Spread {
 	return s
 }
 
-// Add counts a player, unless they are unmeasured, idle, exempt or a spectator.
+// Add counts a player, unless they are idle, exempt or a spectator.
 func (s *Spread) Add(reason string, base *api.Millis, stamped api.Millis) {
 	switch balancer.Reason(reason) {
 	case balancer.Idle, balancer.Exempt, balancer.Spectator:
 		return
 	}
 	if base == nil {
+		s.unmeasured++
 		return
 	}
 	s.base.add(*base)
-	s.result.add(*base + stamped)
+	s.result.add(Result(reason, *base, stamped))
 }
+
+// Unmeasured counts the players who belong in the spread, but have no round trip.
+func (s Spread) Unmeasured() int { return s.unmeasured }
 
 // Known reports whether there are two players to compare.
 func (s Spread) Known() bool { return s.base.count > 1 }
@@ -56,5 +61,5 @@ func (s Spread) Known() bool { return s.base.count > 1 }
 // Before is the highest base round trip less the lowest.
 func (s Spread) Before() api.Millis { return s.base.most - s.base.least }
 
-// After is the same with the stamped delays added.
+// After is the same for their results.
 func (s Spread) After() api.Millis { return s.result.most - s.result.least }
