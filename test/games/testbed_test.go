@@ -115,6 +115,7 @@ type match struct {
 func (bed testbed) startMatch(t *testing.T, settings []string, players ...player) *match {
 	t.Helper()
 	m := &match{t: t, testbed: bed, server: StartServer(t, bed.server, settings...)}
+	bed.players.PrioritizeProcesses()
 	for _, p := range players {
 		m.join(p)
 	}
