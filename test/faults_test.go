@@ -45,6 +45,7 @@ func (l *lan) wantRepaired(d *duel, agent *rig.Agent) {
 }
 
 func TestRemovedFiltersArePutBack(t *testing.T) {
+	parallel(t)
 	for _, command := range []string{
 		"tc filter del dev eth0 egress",
 		"tc filter del dev eth0 ingress",

@@ -13,6 +13,7 @@ import (
 
 // The headers follow the engines' source. Debian has no client of theirs to try.
 func TestOtherEnginesAreTimedOnTheWireWhenAskedFor(t *testing.T) {
+	parallel(t)
 	pack := func(fields ...any) (packet []byte) {
 		for _, field := range fields {
 			packet, _ = binary.Append(packet, binary.LittleEndian, field)

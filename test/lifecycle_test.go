@@ -75,6 +75,7 @@ func TestAStopLosesNoHeldPacketAndLeavesTheHostAsItWas(t *testing.T) {
 }
 
 func TestDelaysEndByThemselvesWhenTheAgentIsKilledOrHangs(t *testing.T) {
+	parallel(t)
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "hung": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			l := backendLAN(t)
@@ -112,6 +113,7 @@ var takeovers = map[string]func(*lan, *rig.Launch){
 }
 
 func TestLeftoversAreTakenOver(t *testing.T) {
+	parallel(t)
 	for _, command := range []string{"run", "cleanup"} {
 		for name, adjust := range takeovers {
 			t.Run(command+" "+name, func(t *testing.T) {

@@ -76,6 +76,7 @@ func addressPlayers(h *rig.Host, device string) {
 }
 
 // parallel leaves the guest's one CPU, and so its timing, to one test at a time.
+// A test with subtests calls it too, or the next test would wait for them all.
 func parallel(t *testing.T) {
 	if !rig.Guest() {
 		t.Parallel()

@@ -15,6 +15,7 @@ import (
 )
 
 func TestControlsAndLagsSurviveARestart(t *testing.T) {
+	parallel(t)
 	for name, signal := range map[string]syscall.Signal{
 		"SIGUSR2": syscall.SIGUSR2,
 		"SIGKILL": syscall.SIGKILL,

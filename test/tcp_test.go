@@ -98,6 +98,7 @@ func (g *tcpGame) wantLevel(clients []rig.EchoClient) {
 }
 
 func TestFourTCPClientsEndLevel(t *testing.T) {
+	parallel(t)
 	for name, c := range map[string]struct{ gateway, ipv6, late bool }{
 		"on the game box":                        {},
 		"on a gateway":                           {gateway: true},

@@ -52,6 +52,7 @@ func TestAContainerBehindNATIsHeldByItsPublishedPort(t *testing.T) {
 }
 
 func TestAContainerOnTheDeviceItselfIsHeld(t *testing.T) {
+	parallel(t)
 	for kind, attach := range map[string]func(box, container *rig.Host){
 		"macvlan": func(box, container *rig.Host) {
 			box.IP("link add link eth0 name eth1 type macvlan mode bridge")

@@ -49,6 +49,7 @@ func (tr trio) wantAt(t *testing.T, target time.Duration, span rig.Span) {
 }
 
 func TestWireTimingLevelsBothHeaderFormsAndOneAddress(t *testing.T) {
+	parallel(t)
 	for name, addrs := range map[string][]string{
 		"IPv4": {game4, ann4, "198.51.100.10:40001", bob4},
 		"IPv6": {game6, ann6, "[2001:db8::10]:40001", "[2001:db8::10]:40002"},
@@ -137,6 +138,7 @@ func TestARefereesControlsReachThePackets(t *testing.T) {
 }
 
 func TestPoliciesAndRampsReachThePackets(t *testing.T) {
+	parallel(t)
 	for name, c := range map[string]struct {
 		config string
 		holds  []time.Duration
