@@ -43,7 +43,7 @@ func (l *lan) startDuel(ports bool) (*duel, *rig.Agent) {
 	l.t.Helper()
 	d := l.duel(ports)
 	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
-	d.ann.Forgive()
+	d.ann.IgnoreLossSoFar()
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 	time.Sleep(300 * ms)
 	return d, agent

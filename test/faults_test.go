@@ -161,7 +161,7 @@ func TestAFullDiskHarmsNeitherTheGameNorTheReport(t *testing.T) {
 	launch := l.launch(fmt.Sprintf("[match_log]\npath = %q\n%s", log, serverConfig("duel", game4)))
 	launch.Socket = filepath.Join(disk, "control.sock")
 	agent := l.box.StartAgent(launch)
-	d.ann.Forgive()
+	d.ann.IgnoreLossSoFar()
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 	time.Sleep(500 * ms)
 	if os.WriteFile(filler, make([]byte, 16<<10), 0o600) == nil {

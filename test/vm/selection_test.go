@@ -44,6 +44,8 @@ var onlyOn = map[string][]string{
 		"TestControlsAndLagsSurviveARestart",
 	},
 	"6.12": {
+		"TestASecondSignalEndsTheDelaysAtOnce",
+		"TestCommandsDuringAStopDoNoHarm",
 		"TestAManualLagAddsToTheAutomaticDelayUpToOneSecond",
 		"TestADryRunNeedsNoPrivilegeAndDelaysNothing",
 		"TestAFilterThatIsRemovedAgainIsReportedAndNotPutBackAtOnce",

@@ -54,12 +54,12 @@ func extrapolate(b quake3.Body, d time.Duration) quake3.Body {
 	for range steps {
 		b.Position.X += step * b.Velocity.X
 		if !room.Fits(b.Position) {
-			b.Position.X = b.Position.X - step*b.Velocity.X
+			b.Position.X -= step * b.Velocity.X
 			b.Velocity.X = 0
 		}
 		b.Position.Y += step * b.Velocity.Y
 		if !room.Fits(b.Position) {
-			b.Position.Y = b.Position.Y - step*b.Velocity.Y
+			b.Position.Y -= step * b.Velocity.Y
 			b.Velocity.Y = 0
 		}
 	}
@@ -78,7 +78,7 @@ func aim(weapon quake3.Weapon, from, at r3.Vec) (pitch, yaw float64) {
 	if weapon == quake3.Grenades {
 		t := flight(far).Seconds()
 		pitch = grenadeLoft
-		up = up + gravity*t*t/2
+		up += gravity * t * t / 2
 	}
 	return pitch - math.Atan2(up, far), math.Atan2(at.Y-from.Y, at.X-from.X)
 }

@@ -25,9 +25,9 @@ type Tally struct {
 	Lost []time.Time
 }
 
-// Forgive excuses the loss of what has been sent so far.
+// IgnoreLossSoFar leaves what has been sent until now out of the lost packets.
 // The kernel drops what is sent while an agent adds its qdiscs.
-func (f *Flow) Forgive() {
+func (f *Flow) IgnoreLossSoFar() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.ignoreLossBefore = len(f.sent)
