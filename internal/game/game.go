@@ -34,6 +34,9 @@ type Game struct {
 	// Announce is the rcon command that shows one player a text, as a format that takes a slot and the text.
 	// It is empty if the engine has none.
 	Announce string
+	// OtherAnnounce are like Announce, for engines of this game that have another name for the command.
+	// Only the quake3 dialect finds out which of them a server has.
+	OtherAnnounce []string
 
 	// Warnings are hazards of polling this game that the agent cannot check. Each says what to do.
 	Warnings []string
@@ -43,6 +46,14 @@ type Game struct {
 
 // Family is the game's name in status, and that of its [game.NAME] table.
 func (g Game) Family() string { return cmp.Or(g.VariantOf, g.Name) }
+
+// AnnounceFormats returns Announce and then OtherAnnounce, or nil for a game without announcements.
+func (g Game) AnnounceFormats() []string {
+	if g.Announce == "" {
+		return nil
+	}
+	return append([]string{g.Announce}, g.OtherAnnounce...)
+}
 
 // Protocol is what carries a game's packets.
 type Protocol string

@@ -89,8 +89,10 @@ func TestEachDescriptorIsConsistent(t *testing.T) {
 
 		usesRcon := g.Rcon != game.Rcon{} || g.Announce != "" || len(g.Hazards) > 0
 		require(!usesRcon || g.Rcon.Dialect != "", "Rcon, Announce and Hazards need Rcon.Dialect")
-		if g.Announce != "" {
-			command := fmt.Sprintf(g.Announce, 7, "hello")
+		require(g.OtherAnnounce == nil || g.Announce != "" && g.Rcon.Dialect == "quake3",
+			"OtherAnnounce needs Announce, and the quake3 dialect")
+		for _, format := range g.AnnounceFormats() {
+			command := fmt.Sprintf(format, 7, "hello")
 			require(!strings.Contains(command, "%!"), "Announce must have a %d for the slot, and then a %s for the text")
 		}
 	})
@@ -107,4 +109,16 @@ func TestWhatADescriptorNamesExists(t *testing.T) {
 			require(err == nil, fmt.Sprint("Packets.Format: ", err))
 		}
 	})
+}
+
+// CS2 has no sv_rcon_whitelist_address, and keeps its other sv_rcon_ variables for Valve's developers.
+func TestCS2GetsNoAdviceThatItCannotFollow(t *testing.T) {
+	cs2, err := game.Lookup("cs2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	advice := strings.Join(cs2.Warnings, "\n")
+	if strings.Contains(advice, "sv_rcon_") || !strings.Contains(advice, "ban") {
+		t.Errorf("got %q", advice)
+	}
 }

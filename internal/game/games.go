@@ -1,9 +1,6 @@
 package game
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 const ms = time.Millisecond
 
@@ -21,11 +18,6 @@ var (
 	quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms}
 	// Source is closed, and its smoothing unknown. Five seconds and a tick are cautious guesses.
 	sourcePing = Ping{Samples: 320, History: 64, UsualGap: time.Second / 64}
-
-	sourceWarnings = []string{
-		"five bad logins ban an address for good, whichever tool made them: set sv_rcon_whitelist_address to the agent's",
-		"the server logs every poll: set sv_rcon_log 0",
-	}
 )
 
 var games = []Game{
@@ -49,9 +41,12 @@ var games = []Game{
 		Hazards: []Hazard{yamagiHang, pingsTurnedOff},
 	},
 	{
-		Name:     "quake3",
-		Aliases:  []string{"q3", "q3a", "ioquake3", "ioq3", "openarena", "quake3e", "urbanterror", "openjk"},
-		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK",
+		Name: "quake3",
+		Aliases: []string{
+			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "quake3e", "cpma", "urbanterror", "urt", "openjk", "jka",
+			"worldofpadman", "wop",
+		},
+		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK, World of Padman",
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
@@ -60,11 +55,13 @@ var games = []Game{
 		Rcon:     Rcon{Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,
 		Announce: `tell %d "%s"`,
+		// OpenJK's name for it. id's own engine has neither.
+		OtherAnnounce: []string{`svtell %d "%s"`},
 	},
 	{
 		Name:     "et",
-		Aliases:  []string{"etlegacy", "etl", "enemyterritory", "wolfet", "etpro"},
-		Engines:  "Enemy Territory 2.60, ET: Legacy",
+		Aliases:  []string{"etlegacy", "etl", "enemyterritory", "wolfet", "etpro", "rtcw", "iortcw"},
+		Engines:  "Enemy Territory 2.60, ET: Legacy, Return to Castle Wolfenstein",
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
@@ -78,6 +75,7 @@ var games = []Game{
 		Name: "goldsrc",
 		Aliases: []string{
 			"hlds", "rehlds", "halflife", "hl", "cs16", "cs1.6", "cstrike", "czero", "dod", "tfc", "xash3d", "xash",
+			"hl1", "hldm", "cscz", "svencoop", "sven",
 		},
 		Engines:  "HLDS, ReHLDS, Xash3D",
 		Protocol: UDP,
@@ -95,8 +93,10 @@ var games = []Game{
 		},
 	},
 	{
-		Name:     "source",
-		Aliases:  []string{"srcds", "tf2", "css", "gmod", "garrysmod", "csgo", "l4d", "l4d2", "dods", "hl2dm"},
+		Name: "source",
+		Aliases: []string{
+			"srcds", "tf2", "css", "gmod", "garrysmod", "csgo", "l4d", "l4d2", "dods", "hl2dm", "hl2", "insurgency", "nmrih",
+		},
 		Engines:  "Source 1",
 		Protocol: UDP,
 		Port:     27015,
@@ -104,9 +104,13 @@ var games = []Game{
 		Packets:  Packets{Format: "netchan"},
 		Roster:   FromRcon,
 		// The engine limits only bad logins.
-		Rcon:     Rcon{Dialect: "source", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
-		Ping:     sourcePing,
-		Warnings: sourceWarnings,
+		Rcon: Rcon{Dialect: "source", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Ping: sourcePing,
+		Warnings: []string{
+			"five bad logins ban an address for good, whichever tool made them: " +
+				"set sv_rcon_whitelist_address to the agent's (CS:GO may lack it)",
+			"the server logs every poll: set sv_rcon_log 0 (CS:GO may lack it)",
+		},
 	},
 	{
 		Name:     "cs2",
@@ -118,13 +122,19 @@ var games = []Game{
 		Roster:   FromRcon,
 		Rcon:     Rcon{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping:     sourcePing,
-		Warnings: slices.Concat(sourceWarnings, []string{
+		// Source's variables for bans and for the log are missing here, or only for Valve's developers.
+		Warnings: []string{
+			"five bad logins ban an address, whichever tool made them, and CS2 has no setting for that: " +
+				"check the password in all your tools",
 			"rcon is off unless the server starts with -usercon, and may not listen on 127.0.0.1 unless it has -ip 0.0.0.0",
-		}),
+		},
 	},
 	{
-		Name:     "cod",
-		Aliases:  []string{"callofduty", "cod2", "cod4", "cod4x", "cod5", "codwaw", "mw2", "iw4x"},
+		Name: "cod",
+		Aliases: []string{
+			"callofduty", "cod2", "cod4", "cod4x", "cod5", "codwaw", "waw", "mw2", "iw4x", "mw3", "teknomw3",
+			"bo2", "blackops2", "bo3", "blackops3", "boiii", "plutonium", "h1mod", "iw7", "s1x",
+		},
 		Engines:  "Call of Duty 2 and 4, CoD4x, later clients",
 		Protocol: UDP,
 		Port:     28960,
@@ -138,7 +148,7 @@ var games = []Game{
 	},
 	{
 		Name:      "blackops",
-		Aliases:   []string{"cod7"},
+		Aliases:   []string{"cod7", "bo1", "blackops1"},
 		VariantOf: "cod",
 		Engines:   "Call of Duty: Black Ops",
 		Protocol:  UDP,
