@@ -16,6 +16,7 @@ func codDialect(newTransport func(addr string) transport) dialect {
 		password:     quake3Password,
 		answers: []fixedAnswer{
 			{"Invalid password", ErrRefused},
+			{"Invalid rcon password", ErrRefused},
 			{"^1Invalid rcon password", ErrRefused},
 			{"You must log in", ErrRefused},
 			{"Bad rcon", ErrRefused},
@@ -25,7 +26,7 @@ func codDialect(newTransport func(addr string) transport) dialect {
 			{"Server is not running", errNoMap},
 		},
 		statusCommand: "status",
-		endings:       []string{"\n\n"},
+		endings:       []string{"\n"}, // some engines print no blank line
 		parse:         codColumns.parse,
 	}
 }

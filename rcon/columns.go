@@ -11,7 +11,7 @@ const maxWidth = 512
 
 // columns reads the table of Quake 2, Quake 3 and the engines derived from them. Its header gives the layout:
 //
-//	num score [bot] ping [ids...] name [lastmsg] address [qport] [numbers...]
+//	num [score, bot, team...] ping [ids...] name [numbers...] address [qport] [numbers...]
 type columns struct {
 	// accepts tells this dialect's headers from the others'.
 	accepts func(header) bool
@@ -19,6 +19,8 @@ type columns struct {
 	noPing time.Duration
 	// colours says that names have Quake 3's colour codes.
 	colours bool
+	// xash says that a client's state runs into its name, and that lastmsg is a fraction.
+	xash bool
 }
 
 // header is the titles of a table's columns.
@@ -31,9 +33,15 @@ type layout struct {
 	columns
 	// Widths in bytes: of the whole table, of all ids together, and of the address.
 	width, idWidth, addressWidth int
+	// The positions of columns, from 0. bot is -1 if there is none.
+	bot, ping int
 	// How many columns stand between ping and name, between name and address, and after address or qport.
 	ids, beforeAddress, afterAddress int
-	hasBot, hasQport                 bool
+	hasQport                         bool
+	// narrowSlots says that the header leaves two places for the slot, as ioquake3's does.
+	narrowSlots bool
+	// Warsow's rate can be a word, and be followed by "MV".
+	hasWarsowRate bool
 	// R1Q2 ends a row with "3.2K/ 49  34" or "15K /125  35".
 	hasSlash bool
 }
@@ -52,13 +60,14 @@ func (c columns) parse(r reply) ([]Row, error) {
 	for !strings.HasPrefix(body, "\n") {
 		line, row, ok := l.nextRow(body)
 		if !ok {
-			return nil, errCut
+			return l.finishWithoutBlankLine(r, rows, body)
 		}
-		if err := loss.check(len(r.text)-len(body), line, &row); err != nil {
-			return nil, err
-		}
+		loss.check(len(r.text)-len(body), line, &row)
 		rows = append(rows, row)
 		body = body[len(line)+len("\n"):]
+	}
+	if loss.certain && !hasOnlyUnreadablePlayers(rows) { // which has another cause
+		return nil, errDisorder
 	}
 	rows, err = checkOrder(rows)
 	if err == nil && loss.suspected {
@@ -99,12 +108,18 @@ func (c columns) readHeader(text string) (l layout, body string, err error) {
 		ids:           name - ping - 1,
 		beforeAddress: address - name - 1,
 		afterAddress:  len(titles) - address - 1,
-		hasBot:        titles.has("bot"),
-		hasQport:      titles.has("qport"),
+		bot:           slices.Index(titles, "bot"),
+		ping:          ping,
+		hasQport:      titles.has("qport") || titles.has("port"),
+		narrowSlots:   len(dashes[0]) == 2,
+		hasWarsowRate: titles.has("port") && titles.has("rate"),
 		hasSlash:      titles.has("rate/pps"),
 	}
-	for _, id := range dashes[ping+1 : name] {
-		l.idWidth += len(id) + len(" ")
+	// TeknoMW3, whose rows end with the address, puts a tab after its id in place of padding.
+	if l.afterAddress > 0 {
+		for _, id := range dashes[ping+1 : name] {
+			l.idWidth += len(id) + len(" ")
+		}
 	}
 	if l.hasQport {
 		l.afterAddress--
@@ -119,19 +134,19 @@ type lossDetector struct {
 	boundaries []int
 	lastSlot   int
 	// lastWasOdd says that the last row spanned two datagrams, and did not line up with the header.
-	lastWasOdd bool
-	suspected  bool
+	lastWasOdd         bool
+	suspected, certain bool
 }
 
-// check looks at the row whose line starts at an offset in the reply. It returns an error if the loss is certain.
-func (d *lossDetector) check(offset int, line string, row *Row) error {
+// check looks at the row whose line starts at an offset in the reply.
+func (d *lossDetector) check(offset int, line string, row *Row) {
 	if len(d.boundaries) == 0 {
-		return nil
+		return
 	}
 	next, startsDatagram := slices.BinarySearch(d.boundaries, offset)
 	hasBoundary := next < len(d.boundaries) && d.boundaries[next] <= offset+len(line)
 	if hasBoundary && row.Skip == Unreadable {
-		return errDisorder
+		d.certain = true
 	}
 	if d.lastWasOdd {
 		halfADatagram := d.boundaries[0] / d.layout.width / 2 // in rows
@@ -141,7 +156,6 @@ func (d *lossDetector) check(offset int, line string, row *Row) error {
 	}
 	d.lastSlot = max(d.lastSlot, row.Slot)
 	d.lastWasOdd = hasBoundary && !startsDatagram && !d.layout.isAligned(line)
-	return nil
 }
 
 // isAligned reports whether a row ends under the header's end. Engines pad by bytes or by what is visible.

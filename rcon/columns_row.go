@@ -49,18 +49,39 @@ type head struct {
 	length int
 }
 
+// readHead finds the ping by its position in the header. The columns before it are numbers, but for bot.
 func (l *layout) readHead(line string) (h head, ok bool) {
 	slot, rest := cutWord(line)
-	score, rest := cutWord(rest)
-	if l.hasBot {
-		var bot string
-		bot, rest = cutWord(rest)
-		h.bot = bot == "1" || bot == "Yes"
-	}
-	h.ping, rest = cutWord(rest)
-	h.length = len(line) - len(rest)
 	h.slot, ok = readSlot(slot)
-	return h, ok && isNumber(score) && isPingOrState(h.ping)
+	for column := 1; column < l.ping; column++ {
+		var word string
+		word, rest = cutWord(rest)
+		if column == l.bot {
+			h.bot = word == "1" || word == "Yes"
+		} else if !isNumber(word) {
+			ok = false
+		}
+	}
+	if l.narrowSlots && hasUntitledTeam(line) {
+		_, rest = cutWord(rest)
+	}
+	if l.xash {
+		h.ping, rest = cutXashPing(rest)
+	} else {
+		h.ping, rest = cutWord(rest)
+	}
+	h.length = len(line) - len(rest)
+	return h, ok && isPingOrState(h.ping)
+}
+
+// hasUntitledTeam knows World of Padman 1.7, which has ioquake3's header but a team before each ping.
+// A name can look like a ping, so it goes by the slot, which takes three places where ioquake3's takes two.
+func hasUntitledTeam(line string) bool {
+	const head = "num score team ping "
+	if len(line) < len(head) || line[0] != ' ' || line[2] == ' ' || line[len(head)-1] != ' ' {
+		return false
+	}
+	return isPingOrState(trimLeft(line[len("num score team ") : len(head)-1]))
 }
 
 // isPingOrState accepts a number, or a word such as CNCT.
@@ -90,7 +111,7 @@ func (l *layout) readRow(h head, text string) Row {
 	switch {
 	case !ok:
 		row.Skip = Unreadable
-	case h.bot || h.ping == "DEMO" || isBotAddress(address):
+	case h.bot || h.ping == "BOT" || h.ping == "DEMO" || isBotAddress(address):
 		row.Skip = Bot
 	case h.ping == "ZMB" || h.ping == "ZMBI":
 		row.Skip = Gone
@@ -103,7 +124,7 @@ func (l *layout) readRow(h head, text string) Row {
 // isBotAddress knows what the engines print as the address of a client that has none.
 func isBotAddress(address string) bool {
 	switch address {
-	case "bot", "unknown", "<unspecified>":
+	case "bot", "unknown", "<unspecified>", "no-transmit":
 		return true
 	}
 	return strings.HasPrefix(address, "00000000.")
@@ -119,10 +140,29 @@ func (l *layout) splitTail(text string) (name, address, qport string, ok bool) {
 	} else if l.hasQport {
 		address, qport = splitAddressFromQport(address)
 	}
-	for range l.beforeAddress { // numbers, which can touch a long name
-		text = strings.TrimRight(trimRight(text), "-0123456789")
+	address = strings.TrimPrefix(address, "^7")
+	if strings.HasSuffix(address, ")") { // Black Ops 3 adds a number, as in 192.0.2.1:27017(0)
+		address, _, _ = strings.Cut(address, "(")
 	}
-	return text, strings.TrimPrefix(address, "^7"), qport, ok
+
+	// Where the colour reset of the name comes next, lastmsg has run into the address.
+	// Only a lastmsg of 0 can be split from it without doubt.
+	if l.beforeAddress > 0 && strings.HasSuffix(trimRight(text), "^7") {
+		address, isZero := strings.CutPrefix(address, "0")
+		return text, address, qport, ok && isZero
+	}
+	for range l.beforeAddress {
+		text = l.trimLastNumber(text)
+	}
+	return text, address, qport, ok
+}
+
+// trimLastNumber removes a number from the end of text. It can touch a long name.
+func (l *layout) trimLastNumber(text string) string {
+	if l.xash {
+		return strings.TrimRight(trimRight(text), "-0123456789.e")
+	}
+	return strings.TrimRight(trimRight(text), "-0123456789")
 }
 
 // cutLastColumns removes the columns after the address and the qport, and reports whether they are well formed.
@@ -131,6 +171,10 @@ func (l *layout) cutLastColumns(text string) (before string, ok bool) {
 		slash := strings.LastIndexByte(text, '/')
 		before, _ = cutLastWord(text[:max(slash, 0)])
 		return before, true
+	}
+	if l.hasWarsowRate {
+		before, rate := cutLastWord(strings.TrimSuffix(trimRight(text), " MV"))
+		return before, isNumber(rate) || rate == "LAN" || rate == "BOT"
 	}
 	ok = true
 	for range l.afterAddress {

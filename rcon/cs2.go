@@ -1,6 +1,9 @@
 package rcon
 
-import "strings"
+import (
+	"net/netip"
+	"strings"
+)
 
 var cs2 = dialect{
 	newTransport:  newSourceTCP,
@@ -9,15 +12,21 @@ var cs2 = dialect{
 	parse:         parseCS2,
 }
 
-const cs2FreeSlot = "65535 [NoChan]"
+const (
+	cs2Banner   = "\n---------players--------"
+	cs2FreeSlot = "65535 [NoChan]"
+)
 
 // parseCS2 reads rows of: id time ping loss state rate [address] 'name'.
 func parseCS2(r reply) ([]Row, error) {
-	_, body, found := findLine(r.text, lineWith("id ", " rate adr name"))
+	titles, body, found := findLine(r.text, lineWith("id ", " time ping loss "))
 	if !found {
 		return nil, ErrWrongGame
 	}
-	table, found := cutAtEndMark(body)
+	if !strings.Contains(titles, " adr ") {
+		return nil, errNoAddresses
+	}
+	table, found := cutAtEndMark(body, '\'')
 	if !found {
 		return nil, errCut
 	}
@@ -64,7 +73,7 @@ func cutCS2Name(text string) (name, rest string) {
 		if character != '\'' {
 			continue
 		}
-		if after, endsLine := strings.CutPrefix(text[i+1:], "\n"); endsLine {
+		if after, endsLine := strings.CutPrefix(trimLeft(text[i+1:]), "\n"); endsLine {
 			name = text[:i+1]
 			rest = after
 		}
@@ -88,6 +97,9 @@ func readCS2Figures(figures string) (row Row, ok bool) {
 		row.Skip = Bot
 	case "[NoChan]":
 		row.Skip = Connecting
+		if row.Addr.Addr().IsUnspecified() {
+			row.Addr = netip.AddrPort{}
+		}
 	}
 	return row, hasSlot && hasPing && isNumber(loss)
 }

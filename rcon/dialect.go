@@ -22,6 +22,8 @@ type dialect struct {
 	answers      []fixedAnswer
 	// refusesWhenBusy says that the engine can refuse the right password.
 	refusesWhenBusy bool
+	// broadcastsUnknown says that the engine may show a command that it lacks to all players.
+	broadcastsUnknown bool
 
 	statusCommand string
 	// A whole reply to status ends in one of endings. Until one does, it is not worth parsing.
@@ -51,5 +53,24 @@ func (d *dialect) readStatus(r reply) ([]Row, error) {
 	if len(rows) > maxRows {
 		return nil, errTooMany
 	}
+	if hasOnlyUnreadablePlayers(rows) {
+		return nil, ErrUnreadable
+	}
 	return rows, err
+}
+
+// hasOnlyUnreadablePlayers finds a table that would pass for that of an empty server.
+// Readable rows of bots prove little: they lack the address, which is most often the trouble.
+func hasOnlyUnreadablePlayers(rows []Row) bool {
+	var anyUnreadable bool
+	for _, row := range rows {
+		switch row.Skip {
+		case Unreadable:
+			anyUnreadable = true
+		case Bot, TV, Local:
+		default:
+			return false
+		}
+	}
+	return anyUnreadable
 }

@@ -3,7 +3,6 @@ package rcon
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -101,7 +100,7 @@ func TestAWrongPasswordIsTriedOnceAndACorrectedOneAtOnce(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
 		server, client := connect(t, engine, password)
 		want := ErrRefused
-		if engine.Name == "xash3d" {
+		if strings.HasPrefix(engine.Name, "xash3d") {
 			want = ErrSilent
 		}
 		for range 12 {
@@ -263,24 +262,6 @@ func TestHazardsAreAskedOfTheServer(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestTellNamesTheSlotThatStatusGave(t *testing.T) {
-	want := map[string]string{"quake3": `tell 2 "hi"`, "cod": `tell 2 "hi"`, "darkplaces": `tell # 3 "hi"`}
-	eachEngine(t, func(t *testing.T, engine standin.Engine) {
-		server, client := connect(t, engine, password)
-		server.SetPlayers(standin.Players(3)...)
-		rows := mustPoll(t, client)
-		time.Sleep(client.game.MinGap)
-		err := client.Tell(t.Context(), password, rows[2], "hi")
-		command, can := want[client.game.Name]
-		if can != client.game.CanTell() || !can && !errors.Is(err, errors.ErrUnsupported) {
-			t.Errorf("got %v, and CanTell is %t", err, client.game.CanTell())
-		}
-		if can && (err != nil || !slices.Equal(server.Record().Commands, []string{command})) {
-			t.Errorf("got %v, and the server saw %+v", err, server.Record())
-		}
-	})
 }
 
 func TestTeamsAreReadAsEnemyTerritoryPrintsThem(t *testing.T) {

@@ -31,7 +31,7 @@ func fuzzParser(f *testing.F, dialect string) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string, boundary uint16) {
-		r := reply{text: text}
+		r := reply{text: text, saved: boundary == 0, timedOut: boundary%2 == 1}
 		if boundary > 0 {
 			r.boundaries = []int{int(boundary)}
 		}
@@ -54,6 +54,9 @@ func checkRow(t *testing.T, row Row) {
 	hasAddress := ip.IsValid() && !ip.IsUnspecified() && !ip.Is4In6() && ip.Zone() == ""
 	if row.Skip == "" && (!hasAddress || row.Slot < 0 || row.Ping < 0 || row.Ping >= pingCap) {
 		t.Errorf("%+v counts as measured", row)
+	}
+	if row.Skip == NoPing && !hasAddress {
+		t.Errorf("%+v waits for a ping, but has no address", row)
 	}
 }
 

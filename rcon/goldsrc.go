@@ -10,6 +10,10 @@ var goldsrc = dialect{
 	password:     passwordRules{forbidden: `"`, forbiddenInWords: "a quote"},
 	answers: []fixedAnswer{
 		{"Bad rcon_password.\nBad challenge", errStaleChallenge},
+		{"Bad challenge", errStaleChallenge},
+		{"No challenge for your address", errStaleChallenge},
+		{goldsrcReject + "Bad challenge", errStaleChallenge},
+		{goldsrcReject + "No challenge for your address", errStaleChallenge},
 		{"Bad rcon_password.\nNo password set", fmt.Errorf("%w; set rcon_password on the server", ErrNoPassword)},
 		{"Bad rcon_password.\nNo privilege", fmt.Errorf(
 			"%w; allow it with rcon_adduser, and lift the ban with removeip", ErrBanned)},
@@ -19,7 +23,7 @@ var goldsrc = dialect{
 		{"^3no server running", errNoMap},
 	},
 	statusCommand: "status",
-	endings:       []string{" users\n", "\n\n"},
+	endings:       []string{" users\n", " Users\n", "\n\n"},
 	parse:         parseGoldSrc,
 }
 
@@ -28,31 +32,48 @@ func parseGoldSrc(r reply) ([]Row, error) {
 	isXashHeader := lineWith("# ", " qport useragent")
 	titles, body, found := findLine(r.text, func(line string) bool { return isGoldSrcHeader(line) || isXashHeader(line) })
 	if !found {
-		return nil, ErrWrongGame
+		return oldXashColumns.parse(r)
 	}
 	if isXashHeader(titles) {
-		return parseXash(body)
+		return parseXash(r, body)
 	}
 
 	table, users, found := cutUserCount(body)
 	if !found {
 		return nil, errCut
 	}
-	rows, err := readQuotedRows(table, readGoldSrcTail)
+	rows, _, err := readQuotedRows(table, readGoldSrcTail)
 	// The count includes those who are still connecting, so it shows only a datagram that came twice.
 	if len(r.boundaries) > 0 && len(rows) > users {
 		return nil, errDisorder
 	}
+	if countLocal(rows) > 1 { // only one can play inside the server
+		return nil, errNoAddresses
+	}
 	return rows, err
 }
 
-// cutUserCount finds the line "N users", which closes the table.
+func countLocal(rows []Row) (n int) {
+	for _, row := range rows {
+		if row.Skip == Local {
+			n++
+		}
+	}
+	return n
+}
+
+// cutUserCount finds the last line "N users", which closes the table. Early versions print "N Users".
 func cutUserCount(body string) (table string, users int, found bool) {
-	body = strings.TrimRight(body, " \n")
-	lastLine := strings.LastIndexByte(body, '\n') + 1
-	count, hasWord := strings.CutSuffix(body[lastLine:], " users")
-	users, hasCount := number(count)
-	return body[:lastLine], users, hasWord && hasCount
+	for end := len(body); end > 0; {
+		start := strings.LastIndexByte(body[:end], '\n') + 1
+		count, word := cutWord(body[start:end])
+		users, hasCount := number(count)
+		if hasCount && strings.EqualFold(trimRight(word), "users") {
+			return body[:start], users, !mayBeInName(body[start:], '"')
+		}
+		end = start - 1
+	}
+	return "", 0, false
 }
 
 // readGoldSrcTail reads: userid uniqueid frags time ping loss [address].

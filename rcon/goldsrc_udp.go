@@ -8,10 +8,13 @@ import (
 	"time"
 )
 
-const goldsrcPrint = outOfBand + "l"
+const (
+	goldsrcPrint  = outOfBand + "l"
+	goldsrcReject = outOfBand + "9"
+)
 
 // The server does not count this as a bad login.
-var errStaleChallenge = fmt.Errorf("%w: the server does not accept its own challenge", ErrMissed)
+var errStaleChallenge = fmt.Errorf("%w: the server rejected the rcon challenge as old or missing", ErrMissed)
 
 // goldsrcLogin is GoldSrc's rcon, and that of Xash3D, which has no challenge. A password
 // goes only to a server that has just shown which of the two it is, and that it is running.
@@ -80,7 +83,11 @@ func (g *goldsrcLogin) handshake(u *udp, req request) error {
 			g.xash = true
 			return finished, nil
 		}
-		if err := req.checkAnswer(strings.TrimPrefix(text, goldsrcPrint)); err != nil {
+		err := req.checkAnswer(strings.TrimPrefix(text, goldsrcPrint))
+		if errors.Is(err, errStaleChallenge) { // the server may say that twice to the request before
+			return unfinished, nil
+		}
+		if err != nil {
 			return finished, err
 		}
 		if strings.HasPrefix(text, outOfBand+"j") { // GoldSrc's answer to the ping

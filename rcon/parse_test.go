@@ -193,10 +193,16 @@ func TestRowsKeepTheirSlotsNamesAndReasons(t *testing.T) {
 func TestACutReplyIsNeverASmallerTable(t *testing.T) {
 	for _, s := range samples(t) {
 		for n := range len(s.text) {
-			if strings.HasPrefix(s.name, "source-tf2") && strings.HasSuffix(s.text[:n], "\n") {
-				continue // only its transport can tell where this layout ends
-			}
 			rows, err := s.game.Parse([]byte(s.text[:n]))
+			if !strings.HasPrefix(s.want, measured(rows)) {
+				t.Errorf("%s cut to %d bytes gives a wrong row: %v", s.name, n, rows)
+			}
+			// Only their transport can tell where these layouts end.
+			hasNoEndMark := strings.HasPrefix(s.name, "source-tf2") || s.name == "cod-iw7-no-blank-line"
+			betweenRows := strings.HasSuffix(s.text[:n], "\n") || s.text[n] == '\n'
+			if hasNoEndMark && betweenRows {
+				continue
+			}
 			if !errors.Is(err, ErrMissed) && (err != nil || measured(rows) != s.want) {
 				t.Errorf("%s cut to %d bytes: got %v, %v", s.name, n, rows, err)
 				break
@@ -279,7 +285,8 @@ func TestAnUnreadableRowIsCountedAndCostsNoOther(t *testing.T) {
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "player 1") })
 		lines[i] = "a line that no engine would ever print in its table"
 		rows, err := lookup(t, engine.Game).Parse([]byte(strings.Join(lines, "\n")))
-		if err != nil || countUnreadable(rows) == 0 || measured(rows) != wantMeasured(engine, slices.Delete(players, 1, 2)) {
+		others := slices.Delete(players, 1, 2)
+		if err != nil || countUnreadable(rows) == 0 || measured(rows) != wantMeasured(engine, others) {
 			t.Errorf("%s: got %+v, %v", engine.Name, rows, err)
 		}
 	}
@@ -292,7 +299,8 @@ func TestATruncatedRowDoesNotSwallowTheNext(t *testing.T) {
 		players[1].Name = "what is left of a row~"
 		truncated, rest, _ := strings.Cut(engine.Status(players), "~")
 		rows, err := lookup(t, engine.Game).Parse([]byte(truncated + rest[strings.IndexByte(rest, '\n'):]))
-		if err != nil || countUnreadable(rows) != 1 || measured(rows) != wantMeasured(engine, slices.Delete(players, 1, 2)) {
+		others := slices.Delete(players, 1, 2)
+		if err != nil || countUnreadable(rows) != 1 || measured(rows) != wantMeasured(engine, others) {
 			t.Errorf("%s: got %+v, %v", name, rows, err)
 		}
 	}
@@ -305,7 +313,8 @@ func TestAnAbsurdReplyIsRefusedByName(t *testing.T) {
 		if err != nil || len(rows) != 255 {
 			t.Errorf("%s with 255 players: got %d, %v", engine.Name, len(rows), err)
 		}
-		if _, err := g.Parse([]byte(engine.Status(standin.Players(maxRows + 1)))); !errors.Is(err, errTooMany) {
+		_, err = g.Parse([]byte(engine.Status(standin.Players(maxRows + 1))))
+		if !errors.Is(err, errTooMany) {
 			t.Errorf("%s with too many: got %v", engine.Name, err)
 		}
 		if _, err := g.Parse(make([]byte, MaxReply+1)); !errors.Is(err, errTooLong) {

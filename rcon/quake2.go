@@ -7,7 +7,11 @@ import (
 
 var quake2 = dialect{
 	newTransport: newPlainUDP,
-	password:     passwordRules{forbidden: ` "`, forbiddenInWords: "a space or a quote", asciiOnly: true},
+	password: passwordRules{
+		forbidden:        ` "`,
+		forbiddenInWords: "a space or a quote",
+		asciiOnly:        true,
+	},
 	answers: []fixedAnswer{
 		{"Bad rcon_password", ErrRefused}, // also where there is none
 		{"No server running", errNoMap},
@@ -21,7 +25,8 @@ var quake2Columns = columns{
 	noPing: pingCap,
 	accepts: func(h header) bool {
 		isQuake3 := h.has("qport") && h.has("rate")
-		return h.has("lastmsg") && !h.has("bot") && !isQuake3
+		isCoD := h.has("bot") || h.has("guid")
+		return h.has("lastmsg") && !isQuake3 && !isCoD && !oldXashColumns.accepts(h)
 	},
 }
 

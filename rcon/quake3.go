@@ -1,6 +1,7 @@
 package rcon
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -11,24 +12,36 @@ const quake3NoPing = 999 * time.Millisecond
 var quake3 = dialect{
 	newTransport: newPlainUDP,
 	password:     quake3Password,
-	answers: []fixedAnswer{
+	answers: append([]fixedAnswer{
 		{"Bad rconpassword", ErrRefused},
 		{"No rconpassword", fmt.Errorf("%w; set rconPassword on the server", ErrNoPassword)},
 		{"Server is not running", errNoMap},
-	},
+	}, unvanquishedAnswers...),
 	statusCommand: "status",
-	endings:       []string{"\n\n"},
-	parse:         quake3Columns.parse,
+	endings:       []string{"\n\n", unvanquishedEnd + "\n"},
+	parse:         parseQuake3,
+}
+
+func parseQuake3(r reply) ([]Row, error) {
+	rows, err := quake3Columns.parse(r)
+	if errors.Is(err, ErrWrongGame) {
+		return parseUnvanquished(r.text)
+	}
+	return rows, err
 }
 
 // The engine turns a % and each byte above 127 into a dot.
-var quake3Password = passwordRules{forbidden: ` "%`, forbiddenInWords: "a space or a quote or a %", asciiOnly: true}
+var quake3Password = passwordRules{
+	forbidden:        ` "%`,
+	forbiddenInWords: "a space or a quote or a %",
+	asciiOnly:        true,
+}
 
 var quake3Columns = columns{
 	noPing:  quake3NoPing,
 	colours: true,
 	accepts: func(h header) bool {
-		return h.has("rate") && !h.has("pr") && !h.has("guid") && !h.has("playerid")
+		return h.has("rate") && !h.has("pr") && !h.has("port") && !h.has("guid") && !h.has("playerid")
 	},
 }
 

@@ -31,6 +31,9 @@ func parseQuakeWorld(r reply) ([]Row, error) {
 		return nil, err
 	}
 	for !strings.HasPrefix(body, "\n") {
+		if body == "" {
+			return unterminated(r, rows)
+		}
 		line, rest, whole := strings.Cut(body, "\n")
 		if !whole {
 			return nil, errCut

@@ -12,23 +12,47 @@ const maxSteamName = 32
 // tailReader completes a row from what follows the name.
 type tailReader func(row Row, tail string) (Row, bool)
 
-// readQuotedRows reads GoldSrc's and Source's rows: `# NUMBER... "NAME" TAIL`.
-func readQuotedRows(table string, readTail tailReader) ([]Row, error) {
-	rows, err := allocateRows(table)
+// readQuotedRows reads GoldSrc's and Source's rows: `# NUMBER... "NAME" TAIL`. Any other line is an unreadable row.
+// It also counts the last rows that look nothing like one, for a table whose end is not marked.
+func readQuotedRows(table string, readTail tailReader) (rows []Row, otherText int, err error) {
+	rows, err = allocateRows(table)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for table != "" {
-		line, row, ok := nextQuotedRow(table, readTail)
-		if !ok {
-			return nil, errCut
+		line, row, whole := nextQuotedRow(table, readTail)
+		if !whole && looksLikeQuotedRow(table) {
+			return nil, 0, errCut
 		}
-		if trimRight(line) != "" {
-			rows = append(rows, row)
+		if !whole {
+			break
 		}
 		table = table[len(line)+len("\n"):]
+		if trimRight(line) == "" {
+			continue
+		}
+		rows = append(rows, row)
+		otherText++
+		if looksLikeQuotedRow(line) {
+			otherText = 0
+		}
 	}
-	return rows, nil
+	return rows, otherText, nil
+}
+
+// looksLikeQuotedRow reports whether a line starts or ends as a row does.
+func looksLikeQuotedRow(line string) bool {
+	if strings.HasPrefix(line, "#") {
+		return trimRight(line) != "#end"
+	}
+	_, last := cutLastWord(line)
+	return parseAddress(last).Port() != 0
+}
+
+// mayBeInName reports whether a line that starts text could be part of a name: its closing quote would then be near.
+func mayBeInName(text string, quote byte) bool {
+	end := strings.IndexByte(text, quote)
+	return end >= 0 && utf8.RuneCountInString(text[:end]) < maxSteamName
 }
 
 // nextQuotedRow returns the first row of text, or false if text ends within it. A name may hold quotes and
@@ -86,13 +110,14 @@ func readQuotedRow(slot int, text string, readTail tailReader) Row {
 	return row
 }
 
-// Steam gives relayed players addresses from here, which no packet has.
+// Steam gives relayed players addresses from here, which no packet has. CS2 may print a Steam id instead.
 var steamRelayAddresses = netip.MustParsePrefix("169.254.0.0/16")
 
 // setSteamAddress is setAddress for Valve's engines.
 func (row *Row) setSteamAddress(address string) {
 	row.setAddress(address, pingCap)
-	if steamRelayAddresses.Contains(row.Addr.Addr()) {
+	isSteamID := strings.HasPrefix(address, "[U:")
+	if isSteamID || steamRelayAddresses.Contains(row.Addr.Addr()) {
 		row.Skip = Relayed
 	}
 }

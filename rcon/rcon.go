@@ -32,6 +32,12 @@ var (
 	ErrSilent = fmt.Errorf("%w: no reply", ErrMissed)
 	// ErrWrongGame is the ErrMissed of a reply that this game's engine would not send.
 	ErrWrongGame = fmt.Errorf("%w: the reply has no player table; is the game right?", ErrMissed)
+	// ErrUnreadable is the ErrMissed of a table with rows that cannot be read, and no human's row that can.
+	ErrUnreadable = fmt.Errorf("%w: no player's row can be read; the table has an unknown layout", ErrMissed)
+	// ErrUnterminated is the ErrMissed of a saved reply that stops after a whole row, without
+	// the line that closes its table. Game.Parse returns the rows with it.
+	ErrUnterminated = fmt.Errorf("%w: the blank line that closes the table is missing, so players may be missing too",
+		ErrMissed)
 )
 
 var (
@@ -40,6 +46,16 @@ var (
 	errDisorder = fmt.Errorf("%w: a part of the reply is missing or out of order", ErrMissed)
 	errNoMap    = fmt.Errorf("%w: the server has no map loaded", ErrMissed)
 	errNoRcon   = errors.New("this game has no rcon")
+	// What an admin may save in place of the server's reply to status.
+	errEmpty       = fmt.Errorf("%w: the reply is empty", ErrMissed)
+	errNoAddresses = fmt.Errorf("%w: the reply has no addresses, as in a player's console; ask the server for its status",
+		ErrMissed)
+	errConsoleLog = fmt.Errorf("%w: this is a console log, with other text before each line; "+
+		"save the server's reply to status by itself", ErrMissed)
+	errGetstatus = fmt.Errorf("%w: this is the reply to getstatus, which has no addresses; "+
+		"save the reply to rcon's status", ErrMissed)
+	errStatusJSON = fmt.Errorf("%w: this is the reply to status_json, which has no pings; save the reply to status",
+		ErrMissed)
 	// errCut and ErrWrongGame can go away when more of the reply arrives.
 	errCut = fmt.Errorf("%w: the reply is cut short", ErrMissed)
 	// errMaybeIncomplete comes with the rows, since it is only a suspicion.
@@ -67,7 +83,7 @@ type Row struct {
 	Slot int
 	// Name has no colour codes and only printable characters.
 	Name string
-	// Addr has port 0 where the engine prints none.
+	// Addr has port 0 where the engine prints none. It is always valid in a row whose Skip is empty or NoPing.
 	Addr netip.AddrPort
 	Ping time.Duration
 	Skip Skip
@@ -83,4 +99,6 @@ type reply struct {
 	text string
 	// boundaries are the offsets in text at which the second and later datagrams begin.
 	boundaries []int
+	// saved says that the text comes from a file, and timedOut that the wait for more of it is over.
+	saved, timedOut bool
 }

@@ -94,3 +94,12 @@ func checkOrder(rows []Row) ([]Row, error) {
 	}
 	return rows, nil
 }
+
+// unterminated is the result of a table that stops between two rows. Over the network more
+// may come, but an editor or a shell often removes the blank line from a saved reply.
+func unterminated(r reply, rows []Row) ([]Row, error) {
+	if !r.saved || len(rows) == 0 || rows[len(rows)-1].Skip == Unreadable {
+		return nil, errCut
+	}
+	return rows, ErrUnterminated
+}

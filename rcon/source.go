@@ -1,6 +1,9 @@
 package rcon
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
 
 var source = dialect{
 	newTransport:  newSourceTCP,
@@ -11,37 +14,73 @@ var source = dialect{
 
 func parseSource(r reply) ([]Row, error) {
 	titles, body, found := findLine(r.text, lineWith("# userid ", " connected ping "))
-	if !found {
+	preamble := r.text[:len(r.text)-len(body)]
+	switch {
+	case !found || strings.Contains(preamble, cs2Banner): // CS2 has this header for the viewers of SourceTV
 		return nil, ErrWrongGame
-	}
-	if !strings.Contains(titles, " rate ") {
-		return readQuotedRows(withoutLogLine(body), readSourceTail)
+	case !strings.Contains(titles, " adr"):
+		return nil, errNoAddresses
+	case !strings.Contains(titles, " rate "):
+		return readUnmarkedTable(preamble, body)
 	}
 	// CS:GO and Left 4 Dead mark the end.
-	table, found := cutAtEndMark(body)
+	table, found := cutAtEndMark(body, '"')
 	if !found {
 		return nil, errCut
 	}
-	return readQuotedRows(table, readSourceTail)
+	rows, _, err := readQuotedRows(table, readSourceTail)
+	return rows, err
 }
 
-// cutAtEndMark cuts at the last line "#end": an earlier one is part of a name.
-func cutAtEndMark(body string) (table string, found bool) {
-	if end := strings.LastIndex(body, "\n#end"); end >= 0 {
-		return body[:end+1], true
+// cutAtEndMark cuts at the first line "#end" that cannot be part of a name, or else at the last one.
+// SourceTV's status can follow the table, and has an end mark of its own.
+func cutAtEndMark(body string, quote byte) (table string, found bool) {
+	var offset int
+	for line := range strings.Lines(body) {
+		if strings.HasPrefix(line, "#end") {
+			table = body[:offset]
+			found = true
+			if !mayBeInName(body[offset:], quote) {
+				break
+			}
+		}
+		offset += len(line)
 	}
-	return "", strings.HasPrefix(body, "#end")
+	return table, found
 }
 
-// withoutLogLine drops the line with which the server logs our own command. No row ends in a quote.
-func withoutLogLine(body string) string {
-	trimmed := strings.TrimRight(body, "\n")
-	start := strings.LastIndexByte(trimmed, '\n') + 1
-	lastLine := trimmed[start:]
-	if strings.Contains(lastLine, `rcon from "`) && strings.HasSuffix(lastLine, `"`) {
-		return body[:start]
+// readUnmarkedTable reads TF2's table. Nothing marks its end, and other text, such as a list of plugins, can follow.
+func readUnmarkedTable(preamble, body string) ([]Row, error) {
+	rows, otherText, err := readQuotedRows(body, readSourceTail)
+	if errors.Is(err, errCut) {
+		return readWithoutLastLineEnd(body)
 	}
-	return body
+	if otherText > 0 && otherText == len(rows) && countHumans(preamble) > 0 {
+		return rows, nil // that text stands where their rows should be
+	}
+	return rows[:len(rows)-otherText], err
+}
+
+// readWithoutLastLineEnd takes the last row for whole if its port has five digits: a cut would have shortened that.
+func readWithoutLastLineEnd(body string) ([]Row, error) {
+	rows, _, err := readQuotedRows(body+"\n", readSourceTail)
+	if err != nil || len(rows) == 0 {
+		return nil, errCut
+	}
+	last := rows[len(rows)-1]
+	if last.Addr.Port() < 10000 || !strings.HasSuffix(body, last.Addr.String()) {
+		return nil, errCut
+	}
+	return rows, nil
+}
+
+// countHumans reads the line "players : 2 humans, 1 bots (24 max)". It returns 0 if there is none.
+func countHumans(preamble string) int {
+	line, _, _ := findLine(preamble, lineWith("players ", " humans"))
+	_, figures, _ := strings.Cut(line, ":")
+	word, _ := cutWord(figures)
+	humans, _ := number(word)
+	return humans
 }
 
 // readSourceTail reads: uniqueid time ping loss state [rate] address. A bot has only a state.

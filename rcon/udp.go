@@ -112,6 +112,9 @@ func (u *udp) command(packet, header string, req request) error {
 	err := u.receive(func(datagram []byte) (progress, error) {
 		part, ok := bytes.CutPrefix(datagram, []byte(header))
 		if !ok {
+			if err := req.checkAnswer(string(datagram)); err != nil { // some refusals have a header of their own
+				return finished, err
+			}
 			return unrecognized, nil
 		}
 		if err := joined.add(part); err != nil {
@@ -124,7 +127,9 @@ func (u *udp) command(packet, header string, req request) error {
 		return finished, err
 	})
 	if timedOut(err) && joined.datagrams > 0 {
-		return req.read(joined.reply()) // which says what is wrong with the part that came
+		all := joined.reply()
+		all.timedOut = true
+		return req.read(all)
 	}
 	return err
 }

@@ -2,32 +2,63 @@ package rcon
 
 import "strings"
 
-// parseXash reads Xash3D's rows: slot score ping devices lastmsg qport useragent TAB name TAB address.
-func parseXash(body string) ([]Row, error) {
-	if body != "\n" && !strings.HasSuffix(body, "\n\n") {
-		return nil, errCut
+// oldXashColumns is the table of Xash3D up to 0.19, which is much like Quake 2's.
+var oldXashColumns = columns{
+	noPing:  pingCap,
+	colours: true,
+	xash:    true,
+	accepts: func(h header) bool { return h.has("lastmsg") && h.has("port") && !h.has("rate") },
+}
+
+// cutXashPing cuts off a ping, or a state that the name may touch. It returns a state as Quake would print it.
+func cutXashPing(text string) (ping, rest string) {
+	if rest, ok := strings.CutPrefix(text, "Connect"); ok {
+		return "CNCT", rest
 	}
-	table := strings.TrimSuffix(body, "\n")
-	rows, err := allocateRows(table)
+	if rest, ok := strings.CutPrefix(text, "Zombie"); ok {
+		return "ZMBI", rest
+	}
+	if rest, ok := strings.CutPrefix(text, "Bot"); ok {
+		return "BOT", rest
+	}
+	return cutWord(text)
+}
+
+// parseXash reads the rows of later versions: slot score ping devices lastmsg qport useragent TAB name TAB address.
+func parseXash(r reply, body string) ([]Row, error) {
+	rows, err := allocateRows(body)
 	if err != nil {
 		return nil, err
 	}
-	var start, end int
-	for line := range strings.Lines(table) {
-		end += len(line)
-		if continuesXashName(table[end:]) {
-			continue
+	for !strings.HasPrefix(body, "\n") {
+		if body == "" {
+			return unterminated(r, rows)
 		}
-		rows = append(rows, readXashRow(strings.TrimRight(table[start:end], "\n")))
-		start = end
+		text, rest, whole := cutXashRow(body)
+		if !whole {
+			return nil, errCut
+		}
+		rows = append(rows, readXashRow(text))
+		body = rest
 	}
 	return checkOrder(rows)
 }
 
-// continuesXashName reports whether the line end before text is part of a name. The rest
-// of a name meets a tab or another line end within a name's length, and no row does.
+// cutXashRow takes a line, and with it the next ones if the name goes on there.
+func cutXashRow(table string) (text, rest string, whole bool) {
+	text, rest, whole = strings.Cut(table, "\n")
+	for whole && continuesXashName(rest) {
+		var more string
+		more, rest, whole = strings.Cut(rest, "\n")
+		text = table[:len(text)+len("\n")+len(more)]
+	}
+	return text, rest, whole
+}
+
+// continuesXashName reports whether the line end before text is part of a name.
+// The rest of a name meets a tab within a name's length, and no row does.
 func continuesXashName(text string) bool {
-	return text != "" && strings.IndexAny(text, "\t\n") < maxSteamName
+	return strings.Contains(text[:min(len(text), maxSteamName)], "\t")
 }
 
 func readXashRow(text string) Row {

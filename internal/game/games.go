@@ -41,6 +41,18 @@ var games = []Game{
 		Hazards: []Hazard{yamagiHang, pingsTurnedOff},
 	},
 	{
+		Name:      "warsow",
+		Aliases:   []string{"warfork"},
+		VariantOf: "quake2",
+		Engines:   "Warsow, Warfork",
+		Protocol:  UDP,
+		Port:      44400,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
+		Ping:      quake3Ping, // a guess
+	},
+	{
 		Name: "quake3",
 		Aliases: []string{
 			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "quake3e", "cpma", "urbanterror", "urt", "openjk", "jka",
@@ -57,6 +69,17 @@ var games = []Game{
 		Announce: `tell %d "%s"`,
 		// OpenJK's name for it. id's own engine has neither.
 		OtherAnnounce: []string{`svtell %d "%s"`},
+	},
+	{
+		Name:      "unvanquished",
+		VariantOf: "quake3",
+		Engines:   "Unvanquished",
+		Protocol:  UDP,
+		Port:      27960,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:      quake3Ping,
 	},
 	{
 		Name:     "et",

@@ -10,7 +10,7 @@ import (
 func TestCommonShortNamesAreKnown(t *testing.T) {
 	for name, want := range map[string]string{
 		"rtcw": "et", "urt": "quake3", "waw": "cod", "bo2": "cod", "plutonium": "cod", "bo1": "blackops",
-		"insurgency": "source", "nmrih": "source", "svencoop": "goldsrc",
+		"insurgency": "source", "nmrih": "source", "svencoop": "goldsrc", "unvanquished": "unvanquished",
 	} {
 		if g, err := game.Lookup(name); g.Name != want {
 			t.Errorf("%s: got %q, %v; want %s", name, g.Name, err, want)

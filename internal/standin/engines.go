@@ -28,8 +28,14 @@ type Engine struct {
 	limit      rateLimit
 	bans       bool
 	refusals   refusals
-	variables  map[string]string
-	hangs      func(version string, players []Player) bool
+	// refusalHeader, if set, opens a refusal in place of "print".
+	refusalHeader string
+	variables     map[string]string
+	// tell is the command that writes to one player, if there is one.
+	tell string
+	// broadcastsUnknown says that a command that the engine lacks is shown to all players.
+	broadcastsUnknown bool
+	hangs             func(version string, players []Player) bool
 }
 
 // refusals are the answers to a wrong password, and to any password where the server has none.
@@ -69,6 +75,7 @@ var (
 var IOQuake3 = Engine{
 	Name: "ioquake3", Dialect: "quake3", Game: "quake3", Status: ioquake3, NoPorts: true, MaxName: 31,
 	protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+	tell: "tell", broadcastsUnknown: true,
 }
 
 // Engines are all that there are.
@@ -76,20 +83,34 @@ var Engines = []Engine{
 	{
 		Name: "quake3", Dialect: "quake3", Game: "quake3", Status: idQuake3, MaxName: 31,
 		protocol: plain, packetSize: 1007, limit: oneInHalfASecond, refusals: quake3Refusals,
+		broadcastsUnknown: true,
 	},
 	IOQuake3,
 	{
 		Name: "openarena", Dialect: "quake3", Game: "quake3", Status: openArena, NoPorts: true, MaxName: 31,
 		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+		tell: "tell", broadcastsUnknown: true,
 	},
 	{
 		Name: "quake3e", Dialect: "quake3", Game: "quake3", Status: quake3e, NoPorts: true, MaxName: 31,
 		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+		tell: "tell", broadcastsUnknown: true,
 	},
 	{
 		Name: "openjk", Dialect: "quake3", Game: "quake3", Status: openJK, MaxName: 31,
 		protocol: plain, packetSize: 1007, wholeLines: true, limit: tenThenOneASecond,
 		refusals: refusals{"Bad rconpassword.\n", "No rconpassword set.\n"},
+		tell:     "svtell", broadcastsUnknown: true,
+	},
+	{
+		Name: "padman", Dialect: "quake3", Game: "quake3", Status: worldOfPadman, NoPorts: true, MaxName: 31,
+		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
+		tell: "tell", broadcastsUnknown: true,
+	},
+	{
+		Name: "unvanquished", Dialect: "quake3", Game: "unvanquished", Status: unvanquished, NoPorts: true, MaxName: 31,
+		protocol: plain, packetSize: 16000, refusals: refusals{"Bad password", "rcon.server.password not set"},
+		refusalHeader: "error\n",
 	},
 	{
 		Name: "et", Dialect: "quake3", Game: "et", Status: et260, MaxName: 35,
@@ -121,6 +142,10 @@ var Engines = []Engine{
 		protocol: plain, packetSize: 1384, refusals: quake2Refusals,
 		variables: map[string]string{"version": "R1Q2 b8012 i386 Linux"},
 	},
+	{
+		Name: "warfork", Dialect: "quake2", Game: "warsow", Status: warfork, MaxName: 31,
+		protocol: plain, packetSize: 1384, refusals: quake2Refusals,
+	},
 
 	{
 		Name: "cod2", Dialect: "cod", Game: "cod", Status: cod2, MaxName: 31,
@@ -146,6 +171,10 @@ var Engines = []Engine{
 	},
 	{
 		Name: "xash3d", Dialect: "goldsrc", Game: "goldsrc", Status: xash3d, NoPorts: true, MaxName: 31,
+		protocol: xash, packetSize: 2030, wholeLines: true,
+	},
+	{
+		Name: "xash3d-0.19", Dialect: "goldsrc", Game: "goldsrc", Status: oldXash3d, NoPorts: true, MaxName: 31,
 		protocol: xash, packetSize: 2030, wholeLines: true,
 	},
 

@@ -274,3 +274,40 @@ func mvdsv(players []Player) string {
 		return text
 	}, "\n")
 }
+
+// worldOfPadman is version 1.7, which has a team before the ping, but no title for it.
+func worldOfPadman(players []Player) string {
+	return table(ioquake3Header(), players, func(p Player) string {
+		name := p.Name + " " + spaces(15-visibleLen(p.Name))
+		return fmt.Sprintf("%3d %5d %4d %4d %s^7%-39s 25000", p.Slot, 7, 1, p.ms(), name, p.ifHuman(p.Addr.Addr(), "bot"))
+	}, "\n")
+}
+
+func unvanquished(players []Player) string {
+	header := fmt.Sprintf("(begin server status)\nmap:      chasm\nplayers:  %d / 255\n", len(players)) +
+		underlined("num", "score", "connection", pad("address", 22), "port  ", "name")
+	return table(header, players, func(p Player) string {
+		address := p.ifHuman(p.Addr.Addr(), "bot")
+		return fmt.Sprintf("%3d %5d %10d %-22s %-6d %s", p.Slot, 7, p.ms(), address, p.Qport, p.Name)
+	}, "(end server status)\n")
+}
+
+func warfork(players []Player) string {
+	titles := underlined("num", "score", "ping", nameTitle, pad("steamid", 17),
+		"lastmsg", addressTitle, "port  ", "rate  ")
+	return table("map              : wfdm1\n"+titles, players, func(p Player) string {
+		rate := []string{"LAN ", "60000 ", "60000 MV"}[p.Slot%3]
+		return fmt.Sprintf("%s%s 76561197961265728 %7d %-22s%5d  %s",
+			p.figures(3), pad(p.Name, 15), 12, p.ifHuman(p.Addr, "no-transmit"), p.Qport, p.ifHuman(rate, "BOT "))
+	}, "\n")
+}
+
+// oldXash3d is version 0.19.
+func oldXash3d(players []Player) string {
+	titles := underlined("num", "score", "ping   ", pad("name", 32), "lastmsg  ", addressTitle, "port  ")
+	return table("map: crossfire\n"+titles, players, func(p Player) string {
+		ping := p.ifHuman(fmt.Sprintf("%7d ", p.ms()), "Bot     ")
+		return fmt.Sprintf("%3d %5d %s%s %9g %-22s%5d",
+			p.Slot, 7, ping, pad(p.Name, 32), 0.0123, p.ifHuman(p.Addr.Addr(), "loopback"), p.Qport)
+	}, "\n")
+}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -43,9 +44,11 @@ func Players(n int) []Player {
 
 // Record is what has been done to a server.
 type Record struct {
-	// Commands are those that ran, but for status, which Polls counts.
+	// Commands are those that ran, but for echo, cmdlist, and status, which Polls counts.
 	Commands []string
 	Polls    int
+	// Broadcasts are the texts that all players saw.
+	Broadcasts []string
 	// Logins counts the requests with a password, Limited those packets that were over the rate limit.
 	Logins, BadLogins, Limited int
 	// PlainLogins counts the passwords that came unsigned to an engine that knows signed ones.
@@ -154,6 +157,7 @@ func (s *Server) Record() Record {
 	defer s.mu.Unlock()
 	record := s.record
 	record.Commands = slices.Clone(record.Commands)
+	record.Broadcasts = slices.Clone(record.Broadcasts)
 	return record
 }
 
@@ -211,6 +215,9 @@ func (s *Server) run(command string) string {
 	if name == "echo" {
 		return argument + "\n"
 	}
+	if name == "cmdlist" {
+		return s.listCommands(argument)
+	}
 	s.record.Commands = append(s.record.Commands, command)
 	if name == "cvarlist" {
 		return s.listVariable(argument) + "\n300 total cvars\n"
@@ -218,7 +225,22 @@ func (s *Server) run(command string) string {
 	if value, ok := s.variables[name]; ok {
 		return fmt.Sprintf("%q is %q\n", name, value)
 	}
+	if s.engine.broadcastsUnknown && name != s.engine.tell {
+		s.record.Broadcasts = append(s.record.Broadcasts, command)
+	}
 	return ""
+}
+
+// listCommands knows only the command that writes to one player. OpenJK describes each command that it lists.
+func (s *Server) listCommands(pattern string) string {
+	matches, _ := path.Match(pattern, s.engine.tell)
+	switch {
+	case !matches:
+		return "0 commands\n"
+	case s.engine.tell == "svtell":
+		return " svtell^2 - Writes to one player^7\n\n90 total commands\n1 matching commands\n"
+	}
+	return s.engine.tell + "\n1 commands\n"
 }
 
 func (s *Server) listVariable(name string) string {

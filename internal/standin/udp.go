@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha1"
@@ -87,6 +88,17 @@ func token(text string) (word, rest string) {
 	return word, rest
 }
 
+// quake3Token is token for Quake 3's engines, where a comment can start in the middle of a word.
+// The command is found by the spaces alone.
+func quake3Token(text string) (word, rest string) {
+	word, rest = token(text)
+	if !strings.HasPrefix(text, `"`) {
+		word, _, _ = strings.Cut(word, "//")
+		word, _, _ = strings.Cut(word, "/*")
+	}
+	return word, rest
+}
+
 func plain(s *Server, request, _ string) []string {
 	request, ok := strings.CutPrefix(request, "rcon ")
 	if !ok {
@@ -95,8 +107,15 @@ func plain(s *Server, request, _ string) []string {
 	if admitted := s.admit(); !admitted {
 		return nil
 	}
-	password, command := token(request)
-	return s.split("print\n", s.runOrRefuse(password == s.password, command), "")
+	password, command := quake3Token(request)
+	if s.engine.Dialect == "quake2" && !strings.HasPrefix(request, "//") { // there a comment starts only between words
+		password, command = token(request)
+	}
+	header := "print\n"
+	if password != s.password {
+		header = cmp.Or(s.engine.refusalHeader, header)
+	}
+	return s.split(header, s.runOrRefuse(password == s.password, command), "")
 }
 
 func blackOps(s *Server, request, _ string) []string {
@@ -107,7 +126,7 @@ func blackOps(s *Server, request, _ string) []string {
 	if admitted := s.admit(); !admitted {
 		return nil
 	}
-	password, command := token(parts[1])
+	password, command := quake3Token(parts[1])
 	return s.split("\x01print\n", s.runOrRefuse(password == s.password, command), "")
 }
 
@@ -139,7 +158,7 @@ func goldSrc(s *Server, request, _ string) []string {
 }
 
 func xash(s *Server, request, _ string) []string {
-	verb, request := token(request)
+	verb, request := token(strings.ReplaceAll(request, "%", "."))
 	if verb == "ping" {
 		return []string{"ack"}
 	}
