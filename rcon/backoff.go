@@ -54,7 +54,7 @@ func (c *Client) ask(ctx context.Context, b *backoff, req request) error {
 	}
 
 	req.checkAnswer = c.game.dialect.checkAnswer
-	err := c.transport.ask(ctx, req)
+	err := c.send(ctx, req)
 	if c.game.dialect.refusesWhenBusy && errors.Is(err, ErrRefused) && !errors.Is(err, ErrBanned) {
 		err = c.confirmRefusal(ctx, b, req)
 	}
@@ -70,7 +70,7 @@ func (c *Client) confirmRefusal(ctx context.Context, b *backoff, req request) er
 	if err := sleep(ctx, busyFor); err != nil {
 		return errBusy
 	}
-	err := c.transport.ask(ctx, req)
+	err := c.send(ctx, req)
 	if err != nil && ctx.Err() != nil {
 		return errBusy
 	}

@@ -22,6 +22,11 @@ type Client struct {
 	slots []int
 	// foundSafe is when the server last showed that it has no fatal hazard.
 	foundSafe time.Time
+	// announce is the format of the server's command for Tell, or empty. It was looked up at announceChecked.
+	announce        string
+	announceChecked time.Time
+	// omitQuotes says that a password that looks like a comment has worked only without quotes.
+	omitQuotes bool
 	// A password may be good for status alone, so the other commands back off by themselves.
 	pollBackoff, commandBackoff backoff
 }
@@ -54,7 +59,9 @@ func (c *Client) Poll(ctx context.Context, password string) (rows []Row, err err
 	rows, datagrams, err := c.askStatus(ctx, password)
 	suspect := errors.Is(err, errMaybeIncomplete)
 	if err != nil && !suspect {
+		// The server may be restarting as another program.
 		c.foundSafe = time.Time{}
+		c.announceChecked = time.Time{}
 		return nil, err
 	}
 

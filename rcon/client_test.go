@@ -252,6 +252,9 @@ func TestTeamsAreReadAsOpenArenaPrintsThem(t *testing.T) {
 
 func TestTellSendsOnlyPlainText(t *testing.T) {
 	client, requests := serve(t, func(_ int, request string) []string {
+		if strings.Contains(request, "cmdlist") {
+			return []string{"tell\n1 commands\n"}
+		}
 		if request != outOfBand+`rcon secret tell 3 "+50 ms, that's all"` {
 			return nil
 		}

@@ -52,15 +52,29 @@ func (g *goldsrcLogin) try(u *udp, req request) error {
 }
 
 func (g *goldsrcLogin) send(u *udp, req request) error {
-	arguments := `"` + req.password + `" ` + req.command
+	arguments := inQuotes(req.password) + " " + req.command
 	if !g.xash {
 		return u.command(outOfBand+"rcon "+g.challenge+" "+arguments, goldsrcPrint, req)
+	}
+	if err := checkXashPassword(req.password); err != nil {
+		return err
 	}
 	err := u.command(outOfBand+"rcon "+arguments, quakePrint, req)
 	if timedOut(err) {
 		return fmt.Errorf("%w, which is also how Xash3D answers a wrong password", err)
 	}
 	return err
+}
+
+// checkXashPassword refuses what only Xash3D cannot carry. It turns a % into a dot, and reads \" as a quote.
+func checkXashPassword(password string) error {
+	switch {
+	case strings.Contains(password, "%"):
+		return errors.New("the password has a %, which Xash3D's rcon cannot carry")
+	case strings.HasSuffix(password, `\`):
+		return errors.New("the password ends in a backslash, which Xash3D's rcon cannot carry")
+	}
+	return nil
 }
 
 // handshake gets a challenge, or finds out that the server is Xash3D.

@@ -11,6 +11,7 @@ var quake2 = dialect{
 		forbidden:        ` "`,
 		forbiddenInWords: "a space or a quote",
 		asciiOnly:        true,
+		hasComments:      true,
 	},
 	answers: []fixedAnswer{
 		{"Bad rcon_password", ErrRefused}, // also where there is none

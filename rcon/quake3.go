@@ -17,9 +17,10 @@ var quake3 = dialect{
 		{"No rconpassword", fmt.Errorf("%w; set rconPassword on the server", ErrNoPassword)},
 		{"Server is not running", errNoMap},
 	}, unvanquishedAnswers...),
-	statusCommand: "status",
-	endings:       []string{"\n\n", unvanquishedEnd + "\n"},
-	parse:         parseQuake3,
+	broadcastsUnknown: true,
+	statusCommand:     "status",
+	endings:           []string{"\n\n", unvanquishedEnd + "\n"},
+	parse:             parseQuake3,
 }
 
 func parseQuake3(r reply) ([]Row, error) {
@@ -35,6 +36,7 @@ var quake3Password = passwordRules{
 	forbidden:        ` "%`,
 	forbiddenInWords: "a space or a quote or a %",
 	asciiOnly:        true,
+	hasComments:      true,
 }
 
 var quake3Columns = columns{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 )
 
@@ -52,6 +53,8 @@ func (m *mvdsvLogin) send(u *udp, req request) error {
 	proof := req.password
 	if !m.plain {
 		proof = signForMvdsv(req, time.Now())
+	} else if strings.Contains(proof, " ") || strings.HasPrefix(proof, "//") { // the engine would cut it there
+		proof = inQuotes(proof)
 	}
 	err := u.command(outOfBand+"rcon "+proof+" "+req.command, quakeworldPrint, req)
 	if err == nil && !m.plain {
