@@ -60,8 +60,9 @@ func (b *Balancer) updatePlayers(players []Player) []*playerState {
 	}
 
 	// Those who are present go first, where the next round looks first.
-	b.players = append(states, unmatched...)
-	return b.players[:len(players)]
+	states = append(states, unmatched...)
+	b.players = states
+	return states[:len(players)]
 }
 
 func sameIP(state *playerState, player *Player) bool { return state.addr.Addr() == player.Addr.Addr() }

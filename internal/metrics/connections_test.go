@@ -28,7 +28,7 @@ func serveLargePage(t *testing.T) (address string) {
 	}
 	var setErr error
 	err = socket.Control(func(fd uintptr) {
-		setErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_SNDBUF, 64<<10)
+		setErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_SNDBUF, 16<<10)
 	})
 	if err := errors.Join(err, setErr); err != nil {
 		t.Fatal(err)
@@ -36,7 +36,7 @@ func serveLargePage(t *testing.T) (address string) {
 
 	var large api.Status
 	for i := range 10 {
-		large.Servers = append(large.Servers, api.Server{Name: fmt.Sprintf("%4000d", i)})
+		large.Servers = append(large.Servers, api.Server{Name: fmt.Sprintf("%1500d", i)})
 	}
 	t.Cleanup(Serve(listener, func() api.Status { return large }))
 	return listener.Addr().String()
