@@ -47,7 +47,10 @@ type agent struct {
 	statePath string        // empty if nothing is saved
 	lags      *lags
 	refusals  *roster.Refusals
+
+	// Only the cycle uses these.
 	deviceLog deviceLog
+	rounds    roundBuilder
 
 	// ctx ends the work that goes on in the background.
 	ctx        context.Context
@@ -147,7 +150,7 @@ func (a *agent) cycle() {
 
 	a.mu.RLock()
 	for _, s := range a.servers {
-		s.cycle(faulty)
+		s.cycle(&a.rounds, faulty)
 	}
 	a.mu.RUnlock()
 

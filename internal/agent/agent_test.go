@@ -72,7 +72,7 @@ func TestThePingsWindowFollowsTheSnapshotRate(t *testing.T) {
 		25 * ms:  "1.6s 25ms 800ms",
 		200 * ms: "6.4s 200ms 1s",
 	} {
-		p := s.reportedPing(&roster.Player{Flow: loader.Flow{Gap: gap}})
+		p := s.reportedPing(&roster.Player{Flow: &loader.Flow{Gap: gap}})
 		if fmt.Sprint(p.Window, p.Step, p.Limit) != want {
 			t.Errorf("a gap of %s gives %+v, want %s", gap, p, want)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/roster"
+	"evenping/loader"
 )
 
 // playerState is a player with what the last cycle decided and found.
@@ -28,21 +29,17 @@ func (p *playerState) lacksDelay() bool {
 }
 
 // newcomer stands for the cycle before a player's first.
-var newcomer = playerState{Player: new(roster.Player), reason: balancer.Measuring}
+var newcomer = playerState{Player: &roster.Player{Flow: new(loader.Flow)}, reason: balancer.Measuring}
 
 // updatePlayers keeps a cycle's decisions for status, looks for problems, and logs what has changed.
 func (s *server) updatePlayers(decisions []balancer.Decision) {
-	previous := make(map[roster.ID]*playerState, len(s.players))
-	for i := range s.players {
-		previous[s.players[i].ID()] = &s.players[i]
-	}
-
+	previous := previousStates(s.players, s.roster.Players)
 	s.players = make([]playerState, len(decisions))
 	for i, decision := range decisions {
 		p := &s.players[i]
 		p.Player = &s.roster.Players[i]
 		p.Decision = decision
-		before := cmp.Or(previous[p.ID()], &newcomer)
+		before := previous[i]
 		p.problem = s.findProblem(p, before)
 		p.reason = decision.Reason
 		if p.problem.confirmed() {
@@ -50,6 +47,32 @@ func (s *server) updatePlayers(decisions []balancer.Decision) {
 		}
 		s.logChange(p, before)
 	}
+}
+
+// previousStates returns each player's state among those of the last cycle.
+func previousStates(states []playerState, players []roster.Player) []*playerState {
+	previous := make([]*playerState, len(players))
+	var byID map[roster.ID]*playerState // needed only when somebody has come or gone
+	for i := range players {
+		id := players[i].ID()
+		if i < len(states) && states[i].ID() == id {
+			previous[i] = &states[i]
+			continue
+		}
+		if byID == nil {
+			byID = indexByID(states)
+		}
+		previous[i] = cmp.Or(byID[id], &newcomer)
+	}
+	return previous
+}
+
+func indexByID(states []playerState) map[roster.ID]*playerState {
+	byID := make(map[roster.ID]*playerState, len(states))
+	for i := range states {
+		byID[states[i].ID()] = &states[i]
+	}
+	return byID
 }
 
 func (s *server) logChange(p, before *playerState) {

@@ -60,7 +60,7 @@ func (s *server) findProblem(p, before *playerState) *problem {
 	return nil
 }
 
-func hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(&p.Flow) }
+func hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(p.Flow) }
 
 func (s *server) whyNoPackets(p *playerState) string {
 	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
@@ -69,7 +69,7 @@ func (s *server) whyNoPackets(p *playerState) string {
 }
 
 func hasNoRoundTrip(p, _ *playerState) bool {
-	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && roster.Active(&p.Flow)
+	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && roster.Active(p.Flow)
 }
 
 func (s *server) whyNoRoundTrip(*playerState) string {
@@ -90,7 +90,7 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 
 // delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
 func delayIsStuck(p, before *playerState) bool {
-	return p.lacksDelay() && roster.Active(&p.Flow) && p.Flow.Stamped <= before.Flow.Stamped
+	return p.lacksDelay() && roster.Active(p.Flow) && p.Flow.Stamped <= before.Flow.Stamped
 }
 
 func (s *server) whyDelayIsStuck(*playerState) string {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"net/netip"
 	"sync"
 	"time"
@@ -56,7 +55,7 @@ func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
 }
 
 // cycle runs once a second: it lists the players, decides their delays, and gives those to the kernel.
-func (s *server) cycle(faulty bool) {
+func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
@@ -68,7 +67,7 @@ func (s *server) cycle(faulty bool) {
 		s.balancer.Forget()
 	}
 
-	plan := s.balancer.Step(s.round(faulty))
+	plan := s.balancer.Step(rounds.build(s, faulty))
 	s.inherited = nil
 	s.target = plan.Target
 	s.congested = plan.Congested
@@ -84,63 +83,6 @@ func (s *server) cycle(faulty bool) {
 func (s *server) awaitsFirstRoster() bool {
 	waiting := len(s.inherited) > 0 && s.roster.Updated.IsZero()
 	return waiting && time.Since(s.started) < roster.SilenceLimit && !s.balancer.Controls().Paused
-}
-
-// round puts the roster into the balancer's terms.
-func (s *server) round(faulty bool) balancer.Round {
-	players := make([]balancer.Player, len(s.roster.Players))
-	for i := range players {
-		p := &s.roster.Players[i]
-		players[i] = balancer.Player{
-			Slot:      p.Slot,
-			Addr:      p.Addr,
-			Team:      s.teamOf(p),
-			Spectator: p.Spectator,
-			Exempt:    s.config.Exempt.Contain(p.Addr.Addr()),
-			Stamped:   stampedDelay(&p.Flow),
-			Ping:      s.reportedPing(p),
-			Samples:   samplesOf(&p.Flow),
-			Guessed:   p.Guessed,
-			Certain:   p.Flow.Certain,
-			Resent:    int(p.Flow.Resent),
-			Inherited: cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
-		}
-	}
-	return balancer.Round{Now: time.Now(), Players: players, Faulty: faulty}
-}
-
-// teamOf takes the game's word where it has one, and otherwise the admin's lists.
-func (s *server) teamOf(p *roster.Player) string {
-	if s.roster.HasTeams {
-		return p.Team
-	}
-	return s.config.TeamOf(p.Addr.Addr())
-}
-
-func (s *server) reportedPing(p *roster.Player) balancer.Ping {
-	ping := balancer.Ping{At: s.roster.Updated, Valid: p.HasPing, RTT: p.Ping}
-	ping.Window, ping.Step, ping.Limit = s.config.Game.Ping.Accuracy(p.Flow.Gap)
-	return ping
-}
-
-func samplesOf(flow *loader.Flow) []balancer.Sample {
-	count := 0
-	for range flow.Samples() {
-		count++
-	}
-	samples := make([]balancer.Sample, 0, count)
-	for sample := range flow.Samples() {
-		samples = append(samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Ack: balancer.Ack(sample.Ack)})
-	}
-	return samples
-}
-
-// stampedDelay is the delay that a flow's packets get now: none, if there are none.
-func stampedDelay(flow *loader.Flow) time.Duration {
-	if !roster.Active(flow) {
-		return 0
-	}
-	return flow.Stamped
 }
 
 // applyDelays gives a shared address its players' smallest delay, and each of their flows its own.

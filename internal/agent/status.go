@@ -95,7 +95,7 @@ func (s *server) playerStatus(p *playerState) api.Player {
 		Team:    s.teamOf(p.Player),
 		Target:  api.ToMillis(p.Target),
 		Added:   api.ToMillis(p.Added),
-		Stamped: api.ToMillis(stampedDelay(&p.Flow)),
+		Stamped: api.ToMillis(stampedDelay(p.Flow)),
 		Source:  string(p.Source),
 		Packets: p.Flow.Packets,
 		Reason:  string(p.reason),

@@ -8,21 +8,27 @@ import (
 	"evenping/loader"
 )
 
+// countSharing sets each player's Sharing, which matchFlows needs.
+func countSharing(players []Player) {
+	counts := make(map[netip.AddrPort]int, len(players))
+	for i := range players {
+		counts[players[i].Addr]++
+	}
+	for i := range players {
+		players[i].Sharing = counts[players[i].Addr]
+	}
+}
+
 // matchFlows gives each listed player the flow that is theirs. previous are the players of the cycle before.
 func matchFlows(players, previous []Player, flows []loader.Flow) {
-	sharing := make(map[netip.AddrPort]int, len(players))
-	for i := range players {
-		sharing[players[i].Addr]++
-	}
-
 	unclear := map[netip.AddrPort][]*Player{}
 	for i := range players {
 		p := &players[i]
-		p.Sharing = sharing[p.Addr]
 		candidates := flowsTo(flows, p.Addr)
 		if p.Sharing == 1 && len(candidates) == 1 && Active(&candidates[0]) {
-			p.Flow = candidates[0]
+			p.Flow = &candidates[0]
 		} else {
+			p.Flow = new(loader.Flow)
 			unclear[p.Addr] = append(unclear[p.Addr], p)
 		}
 	}
@@ -105,7 +111,7 @@ func (m *matching) assign(fits func(candidate, loader.Flow) bool) (matched []can
 			waiting = append(waiting, c)
 			continue
 		}
-		c.Flow = m.free[i]
+		*c.Flow = m.free[i]
 		c.Guessed = c.wasGuessed
 		m.free = slices.Delete(m.free, i, i+1)
 		matched = append(matched, c)

@@ -80,6 +80,7 @@ func TestPlayersAtOneAddressAreMatchedToFlows(t *testing.T) {
 		var previous []Player
 		for _, cycle := range c.cycles {
 			players := slices.Clone(cycle.players)
+			countSharing(players)
 			matchFlows(players, previous, cycle.flows)
 			previous = players
 		}

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,10 +43,7 @@ type Polled struct {
 	previous []Player
 
 	mu        sync.Mutex // never held across a request
-	rows      []rcon.Row
-	updated   time.Time
-	err       error
-	polls     Polls
+	latest    Roster     // without teams and flows
 	teams     teams
 	announcer announcer
 }
@@ -70,26 +68,39 @@ func (p *Polled) Announce(delays []Delay) {
 	p.announcer.observe(delays)
 }
 
-// listed sorts the rows of the last good poll into players and others.
+// listed returns the last good poll's roster, with the teams as they are known now.
 func (p *Polled) listed() Roster {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	r := Roster{Updated: p.updated, Err: p.err, Polls: p.polls, HasTeams: p.teams.known()}
+	r := p.latest
+	r.HasTeams = p.teams.known()
 	if r.Expired() {
-		return r
+		return Roster{Updated: r.Updated, Err: r.Err, Polls: r.Polls}
 	}
-	r.Players = make([]Player, 0, len(p.rows))
-	for _, row := range p.rows {
+	r.Players = slices.Clone(r.Players)
+	for i := range r.Players {
+		r.Players[i].Role = p.teams.roleOf(&r.Players[i])
+	}
+	return r
+}
+
+// rosterOf sorts a status reply's rows into players and others.
+func rosterOf(rows []rcon.Row) Roster {
+	r := Roster{Players: make([]Player, 0, len(rows))}
+	for _, row := range rows {
+		// A name is a slice of the reply, and would keep all of that in memory.
+		row.Name = strings.Clone(row.Name)
 		switch {
 		case isPlayer(row):
-			r.Players = append(r.Players, playerOf(row, p.teams.roleOf(row)))
+			r.Players = append(r.Players, playerOf(row))
 		case row.Skip == rcon.Relayed:
-			r.Hidden = append(r.Hidden, playerOf(row, Role{}))
+			r.Hidden = append(r.Hidden, playerOf(row))
 		default:
 			r.Skipped = append(r.Skipped, api.Skipped{Slot: row.Slot, Name: row.Name, Reason: string(row.Skip)})
 		}
 	}
+	countSharing(r.Players)
 	return r
 }
 
@@ -100,9 +111,9 @@ func isPlayer(row rcon.Row) bool {
 	return human && row.Addr.IsValid() && !row.Addr.Addr().IsUnspecified()
 }
 
-func playerOf(row rcon.Row, role Role) Player {
+func playerOf(row rcon.Row) Player {
 	player := Player{
-		Slot: row.Slot, Name: row.Name, Addr: row.Addr, Role: role,
+		Slot: row.Slot, Name: row.Name, Addr: row.Addr, Role: Role{Spectator: row.Spectator},
 		Ping: row.Ping, HasPing: row.Skip == "", Connecting: row.Skip == rcon.Connecting,
 		qport: row.Qport, hasQport: row.HasQport,
 	}
@@ -119,21 +130,19 @@ func playerOf(row rcon.Row, role Role) Player {
 
 // record keeps a poll's outcome, and returns the state that it leaves the server in.
 func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) api.State {
-	// Each name is a slice of the reply, and would keep all of that in memory.
-	for i := range rows {
-		rows[i].Name = strings.Clone(rows[i].Name)
-	}
-
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.polls.Count++
-	p.polls.Took += took
-	p.err = err
+
+	polls := p.latest.Polls
+	polls.Count++
+	polls.Took += took
 	if err == nil {
-		p.rows = rows
-		p.updated = time.Now()
+		p.latest = rosterOf(rows)
+		p.latest.Updated = time.Now()
 	} else {
-		p.polls.Failed++
+		polls.Failed++
 	}
-	return Roster{Updated: p.updated, Err: err}.State()
+	p.latest.Polls = polls
+	p.latest.Err = err
+	return p.latest.State()
 }

@@ -3,6 +3,7 @@ package roster
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"evenping/api"
@@ -24,10 +25,18 @@ func (p *Polled) Run(ctx context.Context) {
 	defer p.login.close()
 
 	for due := p.opts.FirstPoll; sleepUntil(ctx, due); due = nextPoll(due, p.opts.Interval) {
-		start := time.Now()
-		if p.poll(ctx) {
-			p.sendExtras(ctx, start)
-		}
+		// Requests grow a goroutine's stack. Kept between polls, that would be a tenth of a server's memory.
+		var requests sync.WaitGroup
+		requests.Go(func() { p.sendRequests(ctx) })
+		requests.Wait()
+	}
+}
+
+// sendRequests sends one interval's.
+func (p *Polled) sendRequests(ctx context.Context) {
+	start := time.Now()
+	if p.poll(ctx) {
+		p.sendExtras(ctx, start)
 	}
 }
 
@@ -83,7 +92,7 @@ func (p *Polled) nextExtra() func(context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	if p.opts.Rcon.Teams != "" && p.budget.allows(1) && p.teams.due(p.rows) {
+	if p.opts.Rcon.Teams != "" && p.budget.allows(1) && p.teams.due(p.latest.Players) {
 		return p.askTeams
 	}
 	// One request stays in reserve for the teams.
@@ -98,7 +107,7 @@ func (p *Polled) askTeams(ctx context.Context) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.teams.update(p.rows, slots, err)
+	p.teams.update(p.latest.Players, slots, err)
 }
 
 func (p *Polled) tell(ctx context.Context, m message) {

@@ -96,8 +96,8 @@ type Player struct {
 	Guessed bool
 	// Sharing counts the players at Addr, this one included.
 	Sharing int
-	// Flow is zero if no packets to the player have been seen.
-	Flow loader.Flow
+	// Flow has no Client if no packets to the player have been seen.
+	Flow *loader.Flow
 
 	// qport is how the client names itself in its packets, if hasQport.
 	qport    uint16

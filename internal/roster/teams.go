@@ -2,8 +2,6 @@ package roster
 
 import (
 	"time"
-
-	"evenping/rcon"
 )
 
 // How often the game is asked for the teams.
@@ -24,36 +22,31 @@ type teams struct {
 	roles map[ID]Role
 }
 
-func idOf(row rcon.Row) ID { return ID{row.Slot, row.Addr.Addr()} }
-
 func (t *teams) known() bool { return t.roles != nil }
 
 // roleOf takes a newcomer to a team game for a spectator, until the game has been asked about them.
-func (t *teams) roleOf(row rcon.Row) Role {
-	role, listed := t.roles[idOf(row)]
-	if row.Spectator || t.known() && !listed {
+func (t *teams) roleOf(p *Player) Role {
+	role, listed := t.roles[p.ID()]
+	if p.Spectator || t.known() && !listed {
 		role.Spectator = true
 	}
 	return role
 }
 
 // due reports whether it is time to ask again.
-func (t *teams) due(rows []rcon.Row) bool {
+func (t *teams) due(players []Player) bool {
 	wait := askWithoutTeams
 	if t.known() {
 		wait = askWithTeams
 	}
 	var playing, loading int
-	for _, row := range rows {
-		if !isPlayer(row) {
-			continue
-		}
-		if row.Skip != "" {
+	for _, p := range players {
+		if !p.HasPing {
 			loading++
 			continue
 		}
 		playing++
-		role, listed := t.roles[idOf(row)]
+		role, listed := t.roles[p.ID()]
 		if t.known() && !listed {
 			wait = 0
 		} else if role.Spectator {
@@ -65,7 +58,7 @@ func (t *teams) due(rows []rcon.Row) bool {
 }
 
 // update takes in the game's answer: the team of each slot that plays, or nil for no teams.
-func (t *teams) update(rows []rcon.Row, slots map[int]string, err error) {
+func (t *teams) update(players []Player, slots map[int]string, err error) {
 	t.asked = time.Now()
 	if err != nil {
 		if time.Since(t.answered) > teamsExpireAfter {
@@ -80,10 +73,10 @@ func (t *teams) update(rows []rcon.Row, slots map[int]string, err error) {
 	}
 
 	roles := map[ID]Role{}
-	for _, row := range rows {
-		id := idOf(row)
-		if row.Skip == "" {
-			team := slots[row.Slot]
+	for _, p := range players {
+		id := p.ID()
+		if p.HasPing {
+			team := slots[p.Slot]
 			roles[id] = Role{Team: team, Spectator: team == ""}
 		} else if role, listed := t.roles[id]; listed {
 			roles[id] = role // the game leaves out a player who is loading

@@ -42,13 +42,14 @@ func (t *Traffic) Roster() Roster {
 	flows := t.flows()
 	players := make([]Player, 0, len(flows))
 	known := make(map[netip.AddrPort]label, len(flows))
-	for _, flow := range flows {
+	for i := range flows {
+		flow := &flows[i]
 		if flow.Client.Port() == 0 {
 			continue // not one client, but all those past a rule's quota
 		}
 		if _, twice := known[flow.Client]; twice {
 			// The same client port, to another of the host's addresses. It follows the first directly.
-			if first := &players[len(players)-1]; !Active(&first.Flow) {
+			if first := &players[len(players)-1]; !Active(first.Flow) {
 				first.Flow = flow
 			}
 			continue

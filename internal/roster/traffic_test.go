@@ -25,7 +25,7 @@ func TestEachFlowIsAPlayerWhoKeepsItsName(t *testing.T) {
 		flows = cycle.flows
 		var got string
 		for _, p := range source.Roster().Players {
-			got += fmt.Sprintf("%s:%d:%t ", p.Name, p.Flow.Client.Port(), Active(&p.Flow))
+			got += fmt.Sprintf("%s:%d:%t ", p.Name, p.Flow.Client.Port(), Active(p.Flow))
 		}
 		if got != cycle.want {
 			t.Errorf("%s: got %q, want %q", cycle.what, got, cycle.want)
