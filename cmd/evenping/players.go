@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -38,24 +39,8 @@ func playersCommand() *cobra.Command {
 		Short: "List a server's players and their pings, once",
 		Long:  "List a server's players as the agent would see them. It needs no privilege and no running agent.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var rows []rcon.Row
-			values := given(server)
-			game, gameErr := rcon.Lookup(fmt.Sprint(values["game"]))
-			switch {
-			case values["game"] == nil:
-				return usagef("--game is missing: say which game the server runs, such as quake3")
-			case gameErr != nil:
-				return usagef("--game: %w", gameErr)
-			case !game.HasRcon():
-				return usagef("--game: %s has no rcon; its players are its connections, which evenping status shows", game.Name)
-			case (from == "") == (values["rcon"] == nil):
-				return usagef("give either --rcon HOST:PORT or --from FILE")
-			case from != "":
-				rows, err = readRows(game, from, cmd.InOrStdin())
-			default:
-				rows, err = pollRows(cmd.Context(), values)
-			}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			rows, err := playerRows(cmd, given(server), from)
 			if err != nil {
 				return err
 			}
@@ -66,6 +51,32 @@ func playersCommand() *cobra.Command {
 	cmd.Flags().StringVar(&from, "from", "", "read a saved reply to status from this file, or from - for standard input")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// playerRows reads the saved reply if one is named, and otherwise polls the server that the flags describe.
+func playerRows(cmd *cobra.Command, server map[string]any, from string) ([]rcon.Row, error) {
+	if server["game"] == nil {
+		return nil, usagef("--game is missing: say which game the server runs, such as quake3")
+	}
+	game, err := rcon.Lookup(fmt.Sprint(server["game"]))
+	switch {
+	case err != nil:
+		return nil, usagef("--game: %w", err)
+	case !game.HasRcon():
+		return nil, usagef("--game: %s has no rcon; its players are its connections, which evenping status shows", game.Name)
+	case (from == "") == (server["rcon"] == nil):
+		return nil, usagef("give either --rcon HOST:PORT or --from FILE")
+	case from == "":
+		return pollRows(cmd.Context(), server)
+	}
+
+	rows, err := readRows(game, from, cmd.InOrStdin())
+	// Copying a table from a terminal easily loses the blank line at its end.
+	if errors.Is(err, rcon.ErrUnterminated) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "evenping: warning:", err)
+		return rows, nil
+	}
+	return rows, err
 }
 
 func readRows(game rcon.Game, path string, input io.Reader) ([]rcon.Row, error) {
@@ -83,7 +94,7 @@ func readRows(game rcon.Game, path string, input io.Reader) ([]rcon.Row, error) 
 	}
 	rows, err := game.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return rows, fmt.Errorf("%s: %w", path, err)
 	}
 	return rows, nil
 }

@@ -38,6 +38,19 @@ func TestPlayersReadsEverySample(t *testing.T) {
 	}
 }
 
+func TestPlayersReadsAPasteWithoutItsLastLineAndWarns(t *testing.T) {
+	const paste = "../../rcon/testdata/unterminated/quake3-paste-no-blank-line"
+	want, err := os.ReadFile(paste + ".want")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := evenping(t.Context(), "players --json --game quake3 --from "+paste+".txt")
+	players := strings.Count(got.stdout, "ping_ms")
+	if got.code != 0 || players != strings.Count(string(want), "\n") || !strings.Contains(got.stderr, "may be missing") {
+		t.Errorf("got %+v, want a warning and\n%s", got, want)
+	}
+}
+
 func TestPlayersShowsSpectatorsAndWhatItSkips(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--game qw --from ../../rcon/testdata/quakeworld-mvdsv.txt":        "203.0.113.66 (spectator)",

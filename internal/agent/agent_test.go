@@ -220,6 +220,19 @@ func TestPlayersAreToldOnceOfEachRealChange(t *testing.T) {
 	})
 }
 
+func TestAServerThatCannotAnnounceIsLoggedOnce(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.with(func() {
+			w.tellErr = errors.ErrUnsupported
+			w.distances[bob] = 120 * ms
+		})
+		time.Sleep(5 * time.Minute)
+		if n := strings.Count(w.logged(), "announce has no effect"); n != 1 {
+			t.Errorf("it was logged %d times", n)
+		}
+	})
+}
+
 func TestRequestsStayUnderThreeQuartersOfTheLimitAndPollsGoOnTime(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		// Slot 1 turns spectator and back, so there is always something to ask and to tell.

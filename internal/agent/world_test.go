@@ -46,6 +46,7 @@ type world struct {
 	extraRows []rcon.Row
 	teams     map[int]string
 	err       error
+	tellErr   error
 	requests  []request
 	// The kernel.
 	delays   map[netip.AddrPort]time.Duration
@@ -112,7 +113,7 @@ func (w *world) Tell(_ context.Context, _ string, row rcon.Row, text string) err
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.requests = append(w.requests, request{time.Now(), fmt.Sprint("tell ", row.Slot, " ", text)})
-	return nil
+	return w.tellErr
 }
 
 func (w *world) Close() error { return nil }

@@ -103,7 +103,7 @@ func rconFix(s config.Server, err error) string {
 		return "put the server's rcon password in the password file before you try again: a few bad logins earn a ban"
 	case errors.Is(err, rcon.ErrRefused):
 		return "put the server's rcon password in the password file"
-	case errors.Is(err, rcon.ErrWrongGame):
+	case errors.Is(err, rcon.ErrWrongGame), errors.Is(err, rcon.ErrUnreadable):
 		return fmt.Sprintf("game is %q: set it to what the server runs", s.Game.Name)
 	case errors.Is(err, rcon.ErrMissed):
 		return fmt.Sprintf("check that the server runs %s and listens on %s, and that no firewall is in between; "+

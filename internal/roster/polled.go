@@ -35,9 +35,10 @@ type Polled struct {
 	opts PolledOptions
 
 	// Only Run uses these.
-	login  login
-	budget budget
-	logged string // the outcome of a poll that was last logged
+	login      login
+	budget     budget
+	logged     string // the outcome of a poll that was last logged
+	cannotTell sync.Once
 
 	// Only Roster uses this: the players that it last returned.
 	previous []Player

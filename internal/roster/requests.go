@@ -2,6 +2,7 @@ package roster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -112,6 +113,9 @@ func (p *Polled) askTeams(ctx context.Context) {
 
 func (p *Polled) tell(ctx context.Context, m message) {
 	err := p.login.console.Tell(ctx, p.login.password, rcon.Row{Slot: m.to.slot}, m.text)
+	if errors.Is(err, errors.ErrUnsupported) {
+		p.cannotTell.Do(func() { p.opts.Log.Warn().Msg("announce has no effect: " + err.Error()) })
+	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
