@@ -53,7 +53,10 @@ func TestMaintainerScripts(t *testing.T) {
 		{"policy-rc.d forbids the stop", []string{installPresent, enableAndRun, forbidActions, remove}, "", true},
 		{"a removal does not disable", []string{installPresent, enableAndRun, remove, installPresent}, "stop", true},
 		{"a purge disables", []string{installPresent, enableAndRun, purge}, "stop", false},
-		{"a purge after an upgrade too", []string{installReleased, enableAndRun, installPresent, purge}, "restart stop", false},
+		{
+			"a purge after an upgrade from the release disables",
+			[]string{installReleased, enableAndRun, installPresent, purge}, "restart stop", false,
+		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			root := newDebianRoot(t)
