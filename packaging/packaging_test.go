@@ -64,7 +64,7 @@ func TestTheAnnotatedConfigLoadsAndHasEveryKey(t *testing.T) {
 // A copy of the repository gets a stand-in for the binary, which prints its arguments.
 func TestInstallKeepsAConfigAndRemovalLeavesNothingElse(t *testing.T) {
 	dir := t.TempDir()
-	shell(t, dir, `mkdir bin; cp -r "$1/packaging" "$1/docs" "$1/README.md" "$1/LICENSE" .
+	shell(t, dir, `mkdir bin; cp -r "$1/packaging" "$1/docs" "$1/README.md" "$1/CONTRIBUTING.md" "$1/LICENSE" .
 		printf '#!/bin/sh\necho "$@"\n' >bin/evenping; chmod +x bin/evenping`)
 	for _, test := range []struct{ variables, root, prefix, etc string }{
 		{"DESTDIR='" + dir + "/a b' PREFIX=/usr", dir + "/a b", "/usr", "/etc"},

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 func TestPackage(t *testing.T) {
 	rig.NeedSlow(t, vm.HostPrograms...)
 	source := filepath.Join(t.TempDir(), "source.tar")
-	rig.NewHost(t).Run("tar -cf " + source + " -C ../.. bin/evenping packaging docs README.md LICENSE")
+	rig.NewHost(t).Run("tar -cf " + source + " -C ../.. bin/evenping packaging docs README.md CONTRIBUTING.md LICENSE")
 
 	files := map[string]string{
 		"/boot":              "boot",
