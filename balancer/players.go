@@ -22,12 +22,8 @@ type playerState struct {
 	lastPlayed timestamp
 	playedFor  string
 
-	ping     pingFilter
-	wire     wireFilter
-	lateAcks lateAckFilter // only with Settings.LateAcks
-	activity flowActivity  // only with Settings.FromTraffic
-	// lastResent is when a segment was last sent again to them.
-	lastResent timestamp
+	ping pingFilter
+	wire wireFilter
 	// disagreeSince is since when the wire and the game's ping have contradicted each other.
 	disagreeSince timestamp
 
@@ -38,6 +34,11 @@ type playerState struct {
 
 	goal  time.Duration // the delay that the ramp is heading for
 	added time.Duration // the delay that it has reached
+
+	lateAcks lateAckFilter // only with Settings.LateAcks
+	activity flowActivity  // only with Settings.FromTraffic
+	// lastResent is when a segment was last sent again to them.
+	lastResent timestamp
 }
 
 // updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.

@@ -38,21 +38,20 @@ func (m micros) duration() time.Duration { return time.Duration(m) * time.Micros
 
 // sampleHistory has the bounds of the samples that the next window shares with the last.
 type sampleHistory struct {
-	rounds [windowRounds - 1][]micros // the oldest first
+	bounds   []micros // the oldest first
+	perRound [windowRounds - 1]int
 }
 
 // add takes in a round's samples, and returns what the window that ends with them shows.
 // It is not ok while there are too few. The guess only saves time.
 func (h *sampleHistory) add(samples []Sample, guess rttRange) (window rttRange, ok bool) {
+	earlier := len(h.bounds)
 	bounds := make([]micros, 0, typicalBounds)
-	for _, round := range h.rounds {
-		bounds = append(bounds, round...)
-	}
-	earlier := len(bounds)
+	bounds = append(bounds, h.bounds...)
 	for _, s := range samples {
 		bounds = append(bounds, toMicros(s.Least), toMicros(s.Most))
 	}
-	h.remember(bounds[earlier:])
+	h.remember(bounds, len(bounds)-earlier)
 
 	if earlier == 0 || len(bounds) < 2*minWindowSamples {
 		return rttRange{}, false
@@ -60,11 +59,11 @@ func (h *sampleHistory) add(samples []Sample, guess rttRange) (window rttRange, 
 	return consensus(bounds, guess), true
 }
 
-// remember stores a round's bounds in place of the oldest round's.
-func (h *sampleHistory) remember(bounds []micros) {
-	oldest := h.rounds[0]
-	copy(h.rounds[:], h.rounds[1:])
-	h.rounds[len(h.rounds)-1] = append(oldest[:0], bounds...)
+// remember stores a window's bounds, less those of its oldest round. The last so many are of its newest.
+func (h *sampleHistory) remember(bounds []micros, newest int) {
+	h.bounds = append(h.bounds[:0], bounds[h.perRound[0]:]...)
+	copy(h.perRound[:], h.perRound[1:])
+	h.perRound[len(h.perRound)-1] = newest
 }
 
 // consensus finds where as many samples say "more than this" as say "no more than this": the middle of
