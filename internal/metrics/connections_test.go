@@ -85,7 +85,9 @@ func TestStalledConnectionsDoNotHoldUpAScrape(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := serveLargePage(t)
-			stalledClients(t, address, maxConnections+20, text)
+			// Each limit is passed. Making a page for every connection would only slow the test down.
+			stalledClients(t, address, maxConnections, "")
+			stalledClients(t, address, 2*maxPagesInFlight, text)
 			if err := scrapeInTime(address); err != nil {
 				t.Error(err)
 			}
