@@ -4,30 +4,30 @@
 
 #include "maps.h"
 #include "rules.h"
-#include "tcp.h"
 
 // TCP sends a segment again when its answer takes twice the usual time. Rising by no
 // more than this with each segment, the delay never gets that far ahead of the mean.
 #define TCP_RISE_NS 500000
 #define TCP_RISE_SHARE 16
 
+// Without an agent to renew the lease, every delay ends.
 static __always_inline __u64 while_leased(__u64 delay, __u64 now)
 {
-	return now < read_cell(&lease) ? delay : 0;
+	return now < read_u64(&lease) ? delay : 0;
 }
 
 // Past its rule's quota, a flow shares the state filed under the rule's own key.
 // A TCP game's connections have nothing in common, and are left alone instead.
-static __always_inline struct flow *learn_flow(struct key *key, const struct wish *wish, __u64 now)
+static __always_inline struct flow *learn_flow(struct key *key, const struct match *match, __u64 now)
 {
-	const struct key *rule = &wish->rule;
-	bool any_client = wish->shape & SHAPE_ANY_CLIENT;
+	const struct key *rule = &match->rule;
+	bool any_client = match->shape & SHAPE_ANY_CLIENT;
 	__u64 zero = 0;
 
 	bpf_map_update_elem(&flow_counts, rule, &zero, BPF_NOEXIST);
 
 	__u64 *count = bpf_map_lookup_elem(&flow_counts, rule);
-	struct flow *fresh = cell(&draft);
+	struct flow *fresh = only_value(&new_flow);
 	if (!count || !fresh)
 		return NULL;
 	if (*count >= (any_client ? CONNECTION_QUOTA : FLOW_QUOTA)) {
@@ -36,10 +36,13 @@ static __always_inline struct flow *learn_flow(struct key *key, const struct wis
 		*key = *rule;
 	}
 
-	fresh->learned_by = wish->shape;
-	fresh->stamped_ns = fresh->ceiling_ns = while_leased(wish->initial_ns, now);
+	fresh->learned_by = match->shape;
+	fresh->stamped_ns = while_leased(match->initial_ns, now);
+	fresh->ceiling_ns = fresh->stamped_ns;
 	fresh->seen_ns = now;
-	if (bpf_map_update_elem(&flows, key, fresh, BPF_NOEXIST) == 0)
+
+	long err = bpf_map_update_elem(&flows, key, fresh, BPF_NOEXIST);
+	if (!err)
 		__sync_fetch_and_add(count, 1);
 	else if (!*count)
 		bpf_map_delete_elem(&flow_counts, rule); // the sweep finds a count by its flows
@@ -51,7 +54,9 @@ static __always_inline __u64 slew(__u64 from, __u64 to, __u64 elapsed)
 {
 	__u64 step = elapsed / SLEW;
 
-	return from < to ? from + MIN(to - from, step) : from - MIN(from - to, step);
+	if (from < to)
+		return from + MIN(to - from, step);
+	return from - MIN(from - to, step);
 }
 
 // An upper bound, at most twice the truth for a steady flow.
@@ -71,7 +76,7 @@ struct clock {
 	__u64 start;
 	// Every packet that was due by this time has left.
 	__u64 released;
-	// The relay does not take its packets.
+	// The user-space hold does not take its packets.
 	__u64 stalled;
 };
 
@@ -110,51 +115,59 @@ static __always_inline __u64 schedule(struct flow *flow, const struct clock *clo
 	return departure;
 }
 
-// Notes a packet that could not be held, so that the delay climbs anew from zero.
-static __always_inline void skip(struct flow *flow, __u64 now)
+// Notes a packet that could not be held, so that the delay ramps up again from zero.
+static __always_inline void restart_ramp(struct flow *flow, __u64 now)
 {
 	bpf_spin_lock(&flow->lock);
-	flow->stamped_ns = flow->ceiling_ns = 0;
+	flow->stamped_ns = 0;
+	flow->ceiling_ns = 0;
 	flow->seen_ns = now;
 	flow->packets++;
 	bpf_spin_unlock(&flow->lock);
 }
 
-// Brings a flow's wish up to date, or learns the flow if a rule matches. Returns whether
+// Brings a flow's cached delay up to date, or learns the flow if a rule matches. Returns whether
 // there now is one under the key, which becomes the rule's own for a flow past its quota.
-GLOBAL int consult_rules(struct key *key, __u64 game_shape, __u64 in_game, __u64 now)
+GLOBAL int apply_rules(struct key *key, __u64 game_shape, __u64 in_game, __u64 now)
 {
 	if (!key)
 		return false;
 
 	// Linux 6.1 takes no map key from behind an argument.
 	struct key own = *key;
-	struct wish wish = {};
+	struct match match = {};
 	// Read before the rules, so that a change in between is seen with the next packet.
-	__u64 current = read_cell(&generation);
+	__u64 current = read_u64(&generation);
 
-	find_wish(&wish, &own, game_shape, now);
+	match_rules(&match, &own, game_shape, now);
 
-	// A flow outlives its rule, so that it slews down when the rule goes.
+	// A flow outlives its rule, so that it ramps down when the rule goes.
 	struct flow *flow = bpf_map_lookup_elem(&flows, &own);
 	if (!flow) {
-		if (!wish.matched || !in_game)
+		if (!match.found || !in_game)
 			return false;
-		flow = learn_flow(&own, &wish, now);
+		flow = learn_flow(&own, &match, now);
 		if (!flow) {
 			COUNT(unlearned);
 			return false;
 		}
 		*key = own;
 	}
-	flow->wish = current << 32 | wish.delay_ns;
+	flow->cached_delay = current << 32 | match.delay_ns;
 	return true;
 }
 
-#define NO_WISH (~0ULL)
+static __always_inline bool is_outdated(__u64 cached_delay)
+{
+	__u64 difference = (cached_delay >> 32) ^ read_u64(&generation);
 
-// Returns the packet's departure time, 0 to leave it alone, or NO_WISH if the rules must be consulted first.
-GLOBAL __u64 depart(struct key *key, struct clock *clock, __u64 in_game, __u64 length, __u64 consulted)
+	return difference << 32; // only the lower half of the generation is cached
+}
+
+#define NEEDS_RULES (~0ULL)
+
+// Returns the packet's departure time, 0 to leave it alone, or NEEDS_RULES if apply_rules must come first.
+GLOBAL __u64 pick_departure(struct key *key, struct clock *clock, __u64 in_game, __u64 length, __u64 rules_applied)
 {
 	if (!key || !clock)
 		return 0;
@@ -162,17 +175,20 @@ GLOBAL __u64 depart(struct key *key, struct clock *clock, __u64 in_game, __u64 l
 	struct key own = *key;
 	struct flow *flow = bpf_map_lookup_elem(&flows, &own);
 	if (!flow)
-		return consulted ? 0 : NO_WISH;
+		return rules_applied ? 0 : NEEDS_RULES;
 
-	__u64 wish = flow->wish;
-	if (!consulted && (wish >> 32 ^ read_cell(&generation)) << 32)
-		return NO_WISH;
+	__u64 cached = flow->cached_delay;
+	if (!rules_applied && is_outdated(cached))
+		return NEEDS_RULES;
 
-	__u64 wanted = while_leased(wish & 0xffffffff, clock->now);
-	if (!clock->stalled)
-		return schedule(flow, clock, is_tcp(&own) ? MIN(wanted, flow->ceiling_ns) : wanted, length, in_game);
-	skip(flow, clock->now);
-	if (wanted)
-		COUNT(unheld);
-	return 0;
+	__u64 wanted = while_leased(cached & 0xffffffff, clock->now);
+	if (clock->stalled) {
+		restart_ramp(flow, clock->now);
+		if (wanted)
+			COUNT(unheld);
+		return 0;
+	}
+	if (is_tcp(&own))
+		wanted = MIN(wanted, flow->ceiling_ns);
+	return schedule(flow, clock, wanted, length, in_game);
 }

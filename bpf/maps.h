@@ -5,6 +5,8 @@
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
+#include <generated/format_numbers.h>
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -13,7 +15,13 @@
 // The loader adds room for each game.
 #define MAX_FLOWS 8000
 
-// Enums rather than macros, so that BTF has them.
+// Other programs find these maps and variables by the names on the right, which therefore stay.
+#define new_flow draft
+#define hold_progress relay_clock
+#define hold_waiting_since relay_call
+#define tap_ifindex relay_ifindex
+
+// Enums rather than macros, so that bpf2go passes them on to Go.
 enum limit {
 	// Raise it with any change to the layout or the meaning of a shared map.
 	LAYOUT_VERSION = 1,
@@ -30,19 +38,17 @@ enum limit {
 	HARD_BUDGET = 8 << 20,
 	// Charged on top of a packet's length, so a budget bounds packets too.
 	PACKET_OVERHEAD = 512,
-	// The relay gets no more packets once one has waited this long for it to wake.
+	// The user-space hold gets no more packets once one has waited this long for it to wake.
 	HOLD_TIMEOUT_NS = 200000000,
-	// How late fq or the relay may release a packet without being overtaken.
+	// How late fq or the user-space hold may release a packet without being overtaken.
 	RELEASE_MARGIN_NS = 2000000,
-	// Lets the relay notice that its own filter is gone.
+	// Lets the user-space hold notice that its own filter is gone.
 	HOLD_MAGIC = 0x676e6970,
 	SENT_RING = 64,
 	SAMPLE_RING = 32,
 };
 
 enum protocol { PROTOCOL_ANY = 0, PROTOCOL_TCP = 6, PROTOCOL_UDP = 17 };
-
-enum format { FORMAT_OPAQUE, FORMAT_QUAKE3, FORMAT_NETCHAN, FORMAT_COD, FORMAT_TCP };
 
 // How a sample was acknowledged: along with data, or by a bare TCP segment, for one message or more.
 enum ack { ACK_CARRIED, ACK_OF_ONE, ACK_OF_MANY };
@@ -93,6 +99,7 @@ struct ports {
 
 // A TCP connection's segments. Those from answered up to sent are in the ring.
 struct tcp_timing {
+	// The end of the newest segment.
 	__u64 highest;
 	__u64 sent;
 	__u64 answered;
@@ -104,11 +111,12 @@ struct tcp_timing {
 
 // It has no lock: each entry of a ring is one store, and a race costs one sample.
 struct timing {
-	// Of the client's last believable packet.
+	// These five are of the client's last packet that passed the checks.
 	__u64 heard_ns;
 	__u64 identity;
 	__u64 sequence;
 	__u64 acknowledged;
+	// 1 if it had the alternative form of its header.
 	__u64 form;
 	struct tcp_timing tcp;
 	// Of samples ever taken.
@@ -126,7 +134,7 @@ struct flow {
 	// The shape of the rule whose quota it counts against.
 	__u32 learned_by;
 	// The generation of the rules << 32 | the delay that they then added up to.
-	__u64 wish;
+	__u64 cached_delay;
 	__u64 packets;
 	__u64 stamped_ns;
 	__u64 seen_ns;
@@ -141,8 +149,8 @@ struct flow {
 	struct timing timing;
 };
 
-// Where a new flow is put together: it is too large for the stack.
-struct draft {
+// Room to put a flow together in, which is too large for the stack. A per-CPU map can have no lock.
+struct flow_buffer {
 	__u64 words[sizeof(struct flow) / 8];
 };
 
@@ -177,7 +185,7 @@ struct counters {
 	__u64 unlearned;
 };
 
-// Precedes each packet that the relay reads.
+// Precedes each packet that the user-space hold reads.
 struct hold_header {
 	__u64 departure_ns;
 	__be16 vlan_protocol;
@@ -203,7 +211,7 @@ struct hold_header {
 		__type(value, value_type);           \
 	} name SEC(".maps")
 
-#define CELL(name, map_type, value_type)   \
+#define SINGLE(name, map_type, value_type) \
 	struct {                           \
 		__uint(type, map_type);    \
 		__uint(max_entries, 1);    \
@@ -211,8 +219,8 @@ struct hold_header {
 		__type(value, value_type); \
 	} name SEC(".maps")
 
-// A cell that the loader writes often, and so without a system call.
-#define WORD(name)                                 \
+// A number that the loader writes often, and so without a system call.
+#define MAPPED_U64(name)                           \
 	struct {                                   \
 		__uint(type, BPF_MAP_TYPE_ARRAY);  \
 		__uint(map_flags, BPF_F_MMAPABLE); \
@@ -225,40 +233,40 @@ struct hold_header {
 HASH_MAP(games, struct game_key, struct game, MAX_GAMES);
 HASH_MAP(delays, struct flow_key, struct rule, MAX_FLOWS);
 HASH_MAP(lags, struct flow_key, struct rule, MAX_LAGS);
-CELL(layout, BPF_MAP_TYPE_ARRAY, struct layout);
-CELL(game_ports, BPF_MAP_TYPE_ARRAY, struct ports); // spares other traffic the look-up in games
-CELL(lag_shapes, BPF_MAP_TYPE_ARRAY, __u64);        // bit n: a lag has shape n
-CELL(lease, BPF_MAP_TYPE_ARRAY, __u64);             // when all delays begin to end
-WORD(generation);                                   // raised after any change to the rules
-WORD(relay_clock);                                  // all due by then has been sent
+SINGLE(layout, BPF_MAP_TYPE_ARRAY, struct layout);
+SINGLE(game_ports, BPF_MAP_TYPE_ARRAY, struct ports); // spares other traffic the look-up in games
+SINGLE(lag_shapes, BPF_MAP_TYPE_ARRAY, __u64);        // bit n: a lag has shape n
+SINGLE(lease, BPF_MAP_TYPE_ARRAY, __u64);             // when all delays begin to end
+MAPPED_U64(generation);                               // raised after any change to the rules
+MAPPED_U64(hold_progress);                            // the user-space hold has sent all that was due by then
 
 // Written by the program. The loader reads and sweeps them.
 HASH_MAP(flows, struct flow_key, struct flow, MAX_FLOWS);
 HASH_MAP(flow_counts, struct flow_key, __u64, MAX_FLOWS);
-CELL(draft, BPF_MAP_TYPE_PERCPU_ARRAY, struct draft);
-CELL(counters, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters);
-CELL(relay_call, BPF_MAP_TYPE_ARRAY, __u64); // the first packet for the relay since relay_clock
+SINGLE(new_flow, BPF_MAP_TYPE_PERCPU_ARRAY, struct flow_buffer);
+SINGLE(counters, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters);
+SINGLE(hold_waiting_since, BPF_MAP_TYPE_ARRAY, __u64); // its first packet after hold_progress
 LRU_MAP(handshakes, struct flow_key, struct handshake, 8192);
 LRU_MAP(fragments, struct fragment_key, struct fragment, 4096);
 
 // Without CAP_PERFMON, a key on the stack would cost a speculation barrier.
 const __u32 only_key = 0;
 
-static __always_inline void *cell(void *map)
+static __always_inline void *only_value(void *map)
 {
 	return bpf_map_lookup_elem(map, &only_key);
 }
 
-static __always_inline __u64 read_cell(void *map)
+static __always_inline __u64 read_u64(void *map)
 {
-	__u64 *value = cell(map);
+	__u64 *value = only_value(map);
 
 	return value ? *value : 0;
 }
 
-#define COUNT(field)                                  \
-	do {                                          \
-		struct counters *c = cell(&counters); \
-		if (c)                                \
-			c->field++;                   \
+#define COUNT(field)                                        \
+	do {                                                \
+		struct counters *c = only_value(&counters); \
+		if (c)                                      \
+			c->field++;                         \
 	} while (0)

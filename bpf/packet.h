@@ -18,6 +18,10 @@
 
 #define MAX_IPV6_EXTENSIONS 4
 
+#define IPV4_FRAGMENT_OFFSET 0x1fff
+#define IPV4_MORE_FRAGMENTS 0x2000
+#define IPV6_FRAGMENT_OFFSET 0xfff8
+
 // Set by the loader for each device.
 const volatile __u32 link_header_len;
 
@@ -26,6 +30,7 @@ const volatile __u32 link_header_len;
 struct key {
 	__u64 client[2];
 	__u64 server[2];
+	// The ports and the protocol, or a fragment's id.
 	__u64 rest;
 };
 
@@ -33,13 +38,13 @@ struct key {
 #define GAME_PORT_BITS 0x00000000ffff0000ULL
 #define PROTOCOL_BITS 0xffffffff00000000ULL
 
-enum piece { WHOLE, FIRST_FRAGMENT, LATER_FRAGMENT };
+enum fragment_kind { NOT_A_FRAGMENT, FIRST_FRAGMENT, LATER_FRAGMENT };
 
 struct packet {
 	struct key key;
 	__u64 protocol;
 	__u64 transport_offset;
-	__u64 piece;
+	__u64 fragment_kind;
 	__u64 fragment_id;
 	// As the IP header has it, that header included.
 	__u64 ip_length;
@@ -89,10 +94,10 @@ static __always_inline bool parse_ipv4(struct __sk_buff *skb, struct packet *p)
 	p->transport_offset = ip->ihl * 4;
 	p->ip_length = bpf_ntohs(ip->tot_len);
 	p->fragment_id = ip->id | p->protocol << 16;
-	if (ip->frag_off & bpf_htons(0x1fff))
-		p->piece = LATER_FRAGMENT;
-	else if (ip->frag_off & bpf_htons(0x2000))
-		p->piece = FIRST_FRAGMENT;
+	if (ip->frag_off & bpf_htons(IPV4_FRAGMENT_OFFSET))
+		p->fragment_kind = LATER_FRAGMENT;
+	else if (ip->frag_off & bpf_htons(IPV4_MORE_FRAGMENTS))
+		p->fragment_kind = FIRST_FRAGMENT;
 	return true;
 }
 
@@ -123,15 +128,16 @@ static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct packet *p)
 		if (kind != IPPROTO_FRAGMENT)
 			continue;
 		p->fragment_id = p->header.extension.id;
-		p->piece = FIRST_FRAGMENT;
-		if (p->header.extension.offset & bpf_htons(0xfff8)) {
-			p->piece = LATER_FRAGMENT;
+		p->fragment_kind = FIRST_FRAGMENT;
+		if (p->header.extension.offset & bpf_htons(IPV6_FRAGMENT_OFFSET)) {
+			p->fragment_kind = LATER_FRAGMENT;
 			break;
 		}
 	}
 	return true;
 }
 
+// Fills in the packet as the server sends it: the client is its destination. Returns false unless it is IP.
 GLOBAL int parse(struct __sk_buff *skb, struct packet *p)
 {
 	if (!p)
@@ -145,13 +151,13 @@ GLOBAL int parse(struct __sk_buff *skb, struct packet *p)
 	}
 
 	p->key.rest = p->protocol << 32;
-	if (p->piece == LATER_FRAGMENT || (p->protocol != IPPROTO_UDP && p->protocol != IPPROTO_TCP))
+	if (p->fragment_kind == LATER_FRAGMENT || (p->protocol != IPPROTO_UDP && p->protocol != IPPROTO_TCP))
 		return true;
 	// TCP has its ports where UDP does.
 	if (!load(skb, p, p->transport_offset, sizeof(p->header.udp)))
 		return false;
 	p->key.rest |= (__u64)bpf_ntohs(p->header.udp.source) << 16 | bpf_ntohs(p->header.udp.dest);
-	if (p->piece == FIRST_FRAGMENT && p->protocol == IPPROTO_UDP)
+	if (p->fragment_kind == FIRST_FRAGMENT && p->protocol == IPPROTO_UDP)
 		p->length = bpf_ntohs(p->header.udp.len);
 	return true;
 }

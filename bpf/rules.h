@@ -5,8 +5,9 @@
 #include "maps.h"
 #include "packet.h"
 
-struct wish {
-	__u64 matched;
+// What the rules that match a flow add up to.
+struct match {
+	__u64 found;
 	__u64 delay_ns;
 	// Where a new flow starts: at zero under a new rule, at the full delay
 	// under an old one, so that a player's change of port escapes nothing.
@@ -26,59 +27,76 @@ struct port {
 
 static __always_inline struct port find_port(const struct key *flow)
 {
+	// A game_key, as one word.
 	__u64 key = (flow->rest & PROTOCOL_BITS) | (flow->rest & GAME_PORT_BITS) >> 16;
 	struct game *game = bpf_map_lookup_elem(&games, &key);
 
-	return game ? (struct port){ game->shape, game->format } : (struct port){};
+	if (!game)
+		return (struct port){};
+	return (struct port){ .shape = game->shape, .format = game->format };
 }
 
-// Adds to the wish the rule of the given shape, if the flow has one.
-GLOBAL int add_rule(struct wish *wish, struct key *flow, __u64 manual, __u64 shape, __u64 now)
+// Adds to the match the lag or the delay of the given shape. Returns whether the flow has one.
+GLOBAL int add_rule(struct match *match, struct key *flow, __u64 is_lag, __u64 shape, __u64 now)
 {
-	if (!wish || !flow)
+	if (!match || !flow)
 		return false;
 
 	struct key key = *flow;
 
-	if (shape & SHAPE_ANY_CLIENT)
-		key.client[0] = key.client[1] = 0;
-	if (!(shape & SHAPE_SERVER))
-		key.server[0] = key.server[1] = 0;
+	if (shape & SHAPE_ANY_CLIENT) {
+		key.client[0] = 0;
+		key.client[1] = 0;
+	}
+	if (!(shape & SHAPE_SERVER)) {
+		key.server[0] = 0;
+		key.server[1] = 0;
+	}
 	key.rest &= (shape & SHAPE_PROTOCOL ? PROTOCOL_BITS : 0) |
 		    (shape & SHAPE_GAME_PORT ? GAME_PORT_BITS : 0) |
 		    (shape & SHAPE_CLIENT_PORT ? CLIENT_PORT_BITS : 0);
 
-	struct rule *rule = manual ? bpf_map_lookup_elem(&lags, &key) : bpf_map_lookup_elem(&delays, &key);
+	struct rule *rule = is_lag ? bpf_map_lookup_elem(&lags, &key) : bpf_map_lookup_elem(&delays, &key);
 	if (!rule)
 		return false;
 
 	__u64 delay = MIN(rule->delay_ns, MAX_DELAY_NS);
 	__u64 age = now - MIN(rule->created_ns, now);
 
-	wish->delay_ns += delay;
-	wish->initial_ns += MIN(delay, age / SLEW);
-	wish->rule = key;
-	wish->shape = shape;
-	wish->matched = true;
+	match->delay_ns += delay;
+	match->initial_ns += MIN(delay, age / SLEW);
+	match->rule = key;
+	match->shape = shape;
+	match->found = true;
 	return true;
 }
 
-// The most specific manual lag, plus the most specific automatic delay.
-GLOBAL int find_wish(struct wish *wish, struct key *flow, __u64 game_shape, __u64 now)
+// Adds up the most specific manual lag and the most specific automatic delay.
+GLOBAL int match_rules(struct match *match, struct key *flow, __u64 game_shape, __u64 now)
 {
-	if (!wish || !flow)
+	if (!match || !flow)
 		return 0;
 
-	__u64 shapes = read_cell(&lag_shapes);
+	__u64 shapes = read_u64(&lag_shapes);
 	if (shapes) {
 #pragma unroll
-		for (int shape = SHAPES - 1; shape >= 0; shape--)
-			if (shapes >> shape & 1 && add_rule(wish, flow, true, shape, now))
+		for (int shape = SHAPES - 1; shape >= 0; shape--) {
+			if (!(shapes >> shape & 1))
+				continue;
+
+			bool added = add_rule(match, flow, true, shape, now);
+			if (added)
 				break;
+		}
 	}
-	if (game_shape && !add_rule(wish, flow, false, game_shape | SHAPE_CLIENT_PORT, now))
-		add_rule(wish, flow, false, game_shape | (is_tcp(flow) ? SHAPE_ANY_CLIENT : 0), now);
-	wish->delay_ns = MIN(wish->delay_ns, MAX_DELAY_NS);
-	wish->initial_ns = MIN(wish->initial_ns, MAX_DELAY_NS);
+	if (game_shape) {
+		bool added = add_rule(match, flow, false, game_shape | SHAPE_CLIENT_PORT, now);
+
+		// Otherwise a UDP game may have a rule for the client's address, and a TCP game has one for everyone.
+		if (!added)
+			add_rule(match, flow, false, game_shape | (is_tcp(flow) ? SHAPE_ANY_CLIENT : 0), now);
+	}
+	match->delay_ns = MIN(match->delay_ns, MAX_DELAY_NS);
+	match->initial_ns = MIN(match->initial_ns, MAX_DELAY_NS);
 	return 0;
 }

@@ -1,6 +1,8 @@
 package loader
 
 import (
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,5 +29,24 @@ func TestTheConstantsFromCKeepTheirReleasedValues(t *testing.T) {
 	}
 	if got != want {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestEachFormatFileIsFoundByItsName(t *testing.T) {
+	released := map[string]Format{"": Opaque, "quake3": Quake3, "netchan": Netchan, "cod": CallOfDuty, "tcp": Stream}
+	for name, want := range released {
+		if got, err := ParseFormat(name); err != nil || got != want {
+			t.Errorf("%q: got %d, %v; want %d", name, got, err, want)
+		}
+	}
+	files, err := os.ReadDir("../bpf/formats")
+	bpftest.Must(t, err)
+	for _, file := range files {
+		if _, err := ParseFormat(strings.TrimSuffix(file.Name(), ".h")); err != nil {
+			t.Errorf("%v: run make generate", err)
+		}
+	}
+	if _, err := ParseFormat("doom"); err == nil || !strings.Contains(err.Error(), "quake3") {
+		t.Errorf("an unknown name gives %v", err)
 	}
 }

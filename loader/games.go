@@ -2,6 +2,9 @@ package loader
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/rules"
@@ -24,14 +27,17 @@ const (
 	Stream = Format(bpfobj.CFormatFORMAT_TCP)
 )
 
-// ParseFormat finds a format by its name. The empty name is Opaque.
+// ParseFormat finds a format by its name, which is that of its file in bpf/formats. The empty name is Opaque.
 func ParseFormat(name string) (Format, error) {
-	formats := map[string]Format{"": Opaque, "quake3": Quake3, "netchan": Netchan, "cod": CallOfDuty, "tcp": Stream}
-	format, known := formats[name]
-	if !known {
-		return Opaque, fmt.Errorf("there is no packet format %q", name)
+	if name == "" {
+		return Opaque, nil
 	}
-	return format, nil
+	format, ok := bpfobj.Formats[name]
+	if !ok {
+		known := strings.Join(slices.Sorted(maps.Keys(bpfobj.Formats)), ", ")
+		return Opaque, fmt.Errorf("there is no packet format %q; there are %s", name, known)
+	}
+	return Format(format), nil
 }
 
 // SetGames says whose packets the program looks at. The delays of a game that stays are kept, and

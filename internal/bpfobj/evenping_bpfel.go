@@ -29,11 +29,6 @@ type CCounters struct {
 	Unlearned uint64
 }
 
-type CDraft struct {
-	_     structs.HostLayout
-	Words [116]uint64
-}
-
 type CFlow struct {
 	_    structs.HostLayout
 	Lock struct {
@@ -41,7 +36,7 @@ type CFlow struct {
 		Val uint32
 	}
 	LearnedBy    uint32
-	Wish         uint64
+	CachedDelay  uint64
 	Packets      uint64
 	StampedNs    uint64
 	SeenNs       uint64
@@ -51,6 +46,11 @@ type CFlow struct {
 	OlderBytes   uint64
 	NewerBytes   uint64
 	Timing       CTiming
+}
+
+type CFlowBuffer struct {
+	_     structs.HostLayout
+	Words [116]uint64
 }
 
 type CFlowKey struct {
@@ -66,9 +66,9 @@ type CFormat uint32
 
 const (
 	CFormatFORMAT_OPAQUE  CFormat = 0
-	CFormatFORMAT_QUAKE3  CFormat = 1
-	CFormatFORMAT_NETCHAN CFormat = 2
 	CFormatFORMAT_COD     CFormat = 3
+	CFormatFORMAT_NETCHAN CFormat = 2
+	CFormatFORMAT_QUAKE3  CFormat = 1
 	CFormatFORMAT_TCP     CFormat = 4
 )
 

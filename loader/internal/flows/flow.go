@@ -55,7 +55,7 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	f.swept = now
 
 	f.Identity = uint16(value.Timing.Identity)
-	f.Identified = value.Timing.Sequence != 0
+	f.Identified = value.Timing.HeardNs != 0 && f.Key.Protocol != bpfobj.CProtocolPROTOCOL_TCP
 
 	tcp := &value.Timing.Tcp
 	f.certainUs = 0

@@ -4,11 +4,6 @@
 
 #include "timing.h"
 
-#define TCP_FIN 0x01
-#define TCP_SYN 0x02
-#define TCP_RST 0x04
-#define TCP_ACK 0x10
-
 // An acknowledgement of so many segments gives no sample.
 #define MAX_ACKNOWLEDGED 16
 // An acknowledgement further behind than this is not from the client.
@@ -16,39 +11,9 @@
 // Segments that leave within this time are one message.
 #define BURST_US 1000
 
-static __always_inline __u64 tcp_flags(const struct packet *p)
+static __always_inline __u64 bytes_ahead(__u64 a, __u64 b)
 {
-	return p->header.payload[1] >> 40 & 0xff;
-}
-
-static __always_inline __u64 tcp_header_len(const struct packet *p)
-{
-	return (p->header.payload[1] >> 36 & 15) * 4;
-}
-
-static __always_inline bool load_tcp(struct __sk_buff *skb, struct packet *p)
-{
-	return load(skb, p, p->transport_offset, 16) && !(tcp_flags(p) & TCP_RST);
-}
-
-// How far a is ahead of b, where numbers wrap at 32 bits. If it is behind, the result is huge.
-static __always_inline __u64 ahead(__u64 a, __u64 b)
-{
-	return (a - b) & 0xffffffff;
-}
-
-// A segment is numbered by the acknowledgement that it asks for.
-static __always_inline __u64 read_segment(struct __sk_buff *skb, struct packet *p)
-{
-	if (!load_tcp(skb, p))
-		return 0;
-
-	__u64 first = bpf_ntohl(p->header.payload[0] >> 32);
-	__u64 size = skb->len - link_header_len - p->transport_offset - tcp_header_len(p);
-
-	if (tcp_flags(p) & TCP_SYN)
-		return OPENING | ahead(first + 1, 0);
-	return size ? IN_GAME | ahead(first + size, 0) : 0;
+	return distance(a, b, SEQUENCE_MASK(TCP_SEQUENCE_BITS));
 }
 
 // No client delays the handshake's acknowledgement, so it gives the one certain round trip.
@@ -64,8 +29,10 @@ static __always_inline void note_opening(const struct key *flow, __u64 end, __u6
 	bpf_map_update_elem(&handshakes, flow, &fresh, BPF_ANY);
 
 	struct flow *earlier = bpf_map_lookup_elem(&flows, flow); // a connection from the same port
-	if (earlier)
-		earlier->timing.tcp.sent = earlier->timing.tcp.answered = 0;
+	if (earlier) {
+		earlier->timing.tcp.sent = 0;
+		earlier->timing.tcp.answered = 0;
+	}
 }
 
 // For a connection that is older than the agent, a socket on this host still knows.
@@ -87,15 +54,15 @@ static __always_inline __u64 certain_round_trip(struct __sk_buff *skb, const str
 	return tcp ? tcp->rtt_min : 0;
 }
 
-GLOBAL int send_segment(struct __sk_buff *skb, struct packet *p, __u64 sequence, __u64 departure)
+GLOBAL int send_segment(struct __sk_buff *skb, struct packet *p, __u64 header, __u64 departure)
 {
 	if (!p)
 		return 0;
 
 	struct key key = p->key;
-	__u64 end = sequence & 0xffffffff;
+	__u64 end = header & LOWER_HALF;
 
-	if (sequence & OPENING) {
+	if (header & OPENING) {
 		note_opening(&key, end, departure);
 		return 0;
 	}
@@ -104,17 +71,22 @@ GLOBAL int send_segment(struct __sk_buff *skb, struct packet *p, __u64 sequence,
 	if (!flow)
 		return 0;
 
-	struct tcp_timing *s = &flow->timing.tcp;
-	if (!s->sent) {
-		s->certain_us = certain_round_trip(skb, &key);
-	} else if (ahead(end, s->highest) - 1 >= MAX_IN_FLIGHT) {
-		s->resent++;
-		s->answered = s->sent; // a retransmission: what is in flight would be timed with its wait
+	struct tcp_timing *tcp = &flow->timing.tcp;
+	if (!tcp->sent) {
+		tcp->certain_us = certain_round_trip(skb, &key);
+	} else if (bytes_ahead(end, tcp->highest) - 1 >= MAX_IN_FLIGHT) {
+		// Nothing new, so a retransmission. What is in flight would be timed with the wait for it.
+		tcp->resent++;
+		tcp->answered = tcp->sent;
 		return 0;
 	}
-	s->highest = end;
-	if (s->sent - s->answered < SENT_RING)
-		*sent(&flow->timing, s->sent++) = sent_entry(end, departure);
+	tcp->highest = end;
+
+	__u64 next = tcp->sent;
+	if (next - tcp->answered < SENT_RING) {
+		*sent_slot(&flow->timing, next) = sent_entry(end, departure);
+		tcp->sent = next + 1;
+	}
 	return 0;
 }
 
@@ -150,46 +122,63 @@ GLOBAL __u64 count_covered(struct packet *p, __u64 acknowledgement)
 		return 0;
 
 	struct timing *timing = &flow->timing;
-	__u64 first = timing->tcp.answered, pending = timing->tcp.sent - first, covered = 0;
+	__u64 first = timing->tcp.answered;
+	__u64 in_flight = timing->tcp.sent - first;
+	__u64 covered = 0;
+
 #pragma unroll
 	for (__u64 step = MAX_ACKNOWLEDGED / 2; step; step /= 2) {
-		__u64 i = covered + step - 1, end = *sent(timing, first + i) >> 32;
+		__u64 i = covered + step - 1;
+		__u64 end = *sent_slot(timing, first + i) >> 32;
+		__u64 is_covered = below(i, in_flight) & below(bytes_ahead(acknowledgement, end), MAX_IN_FLIGHT);
 
-		covered += step * (below(i, pending) & below(ahead(acknowledgement, end), MAX_IN_FLIGHT));
+		covered += step * is_covered;
 	}
 	return covered;
+}
+
+// The two sent entries are the first and the last that the acknowledgement covers.
+static __always_inline enum ack kind_of_ack(bool bare, __u64 oldest, __u64 newest)
+{
+	if (!bare)
+		return ACK_CARRIED;
+	return distance(newest, oldest, LOWER_HALF) < BURST_US ? ACK_OF_ONE : ACK_OF_MANY;
 }
 
 static __always_inline void note_acknowledgement(struct packet *p, struct timing *timing, __u64 acknowledgement,
 						 bool bare, __u64 now)
 {
-	struct tcp_timing *s = &timing->tcp;
+	struct tcp_timing *tcp = &timing->tcp;
 
-	if (ahead(s->highest, acknowledgement) >= MAX_IN_FLIGHT)
+	if (bytes_ahead(tcp->highest, acknowledgement) >= MAX_IN_FLIGHT)
 		return;
 
-	__u64 first = s->answered, covered = count_covered(p, acknowledgement);
-	__u64 oldest = *sent(timing, first), newest = *sent(timing, first + covered - 1);
+	__u64 first = tcp->answered;
+	__u64 covered = count_covered(p, acknowledgement);
+	__u64 oldest = *sent_slot(timing, first);
+	__u64 newest = *sent_slot(timing, first + covered - 1);
+
 	if (covered && newest >> 32 == acknowledgement)
-		add_sample(timing, newest, !bare ? ACK_CARRIED : ahead(newest, oldest) < BURST_US ? ACK_OF_ONE : ACK_OF_MANY, now);
-	s->answered = first + covered;
+		add_sample(timing, newest, kind_of_ack(bare, oldest, newest), now);
+	tcp->answered = first + covered;
 	timing->heard_ns = now;
 }
 
 GLOBAL int receive_segment(struct __sk_buff *skb, struct packet *p)
 {
-	if (!p || !load_tcp(skb, p) || (tcp_flags(p) & (TCP_ACK | TCP_SYN)) != TCP_ACK)
+	struct client_header header = {};
+
+	if (!p || !tcp_read_client(skb, p, &header))
 		return 0;
 
 	struct key key = p->key;
-	__u64 acknowledgement = bpf_ntohl(p->header.payload[1]), now = bpf_ktime_get_ns();
-	// The frame can be padded, so only the IP header tells.
-	bool bare = p->ip_length == p->transport_offset + tcp_header_len(p) && !(tcp_flags(p) & TCP_FIN);
+	__u64 now = bpf_ktime_get_ns();
+	bool bare = tcp_is_bare(p);
 	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 
 	if (flow && flow->timing.tcp.sent)
-		note_acknowledgement(p, &flow->timing, acknowledgement, bare, now);
+		note_acknowledgement(p, &flow->timing, header.acknowledged, bare, now);
 	else
-		finish_handshake(&key, acknowledgement, now);
+		finish_handshake(&key, header.acknowledged, now);
 	return 0;
 }

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Stamps a packet with its departure time, and passes it to what holds it.
+#pragma once
+
+#include <linux/pkt_cls.h>
+#include <linux/pkt_sched.h>
+
+#include "flow.h"
+
+// What a qdisc returns when it took the packet but is congested. A TAP that is down says it too.
+#define NET_XMIT_CN 2
+
+// Set by the loader. tap_ifindex is the user-space hold's device, or 0 where fq holds the packets.
+const volatile __u32 tap_ifindex;
+const volatile __u64 hash_seed;
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 32);
+}
+
+// Gives each flow its own queue in fq, and marks a packet as already stamped.
+static __always_inline __u64 flow_hash(const struct key *key)
+{
+	__u64 hash = mix(hash_seed, key->rest);
+
+	for (int i = 0; i < 2; i++) {
+		hash = mix(hash, key->client[i]);
+		hash = mix(hash, key->server[i]);
+	}
+	return hash >> 32 | 1U << 31; // never 0, which means no hash
+}
+
+GLOBAL int read_clock(struct __sk_buff *skb, struct clock *clock)
+{
+	if (!clock)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+	__u64 paced = skb->tstamp;
+	__u64 released = tap_ifindex ? read_u64(&hold_progress) : now;
+	__u64 waiting_since = tap_ifindex ? read_u64(&hold_waiting_since) : 0;
+
+	clock->now = now;
+	// A forwarded packet can carry a wall-clock time, decades ahead of ours.
+	clock->start = paced > now && paced - now <= MAX_DELAY_NS ? paced : now;
+	clock->released = released - MIN(released, RELEASE_MARGIN_NS);
+	clock->stalled = waiting_since > released && waiting_since + HOLD_TIMEOUT_NS <= now;
+	return 0;
+}
+
+// An idle user-space hold sleeps, so its progress need only move once there has been a packet for it.
+static __always_inline void note_waiting(__u64 now)
+{
+	__u64 *waiting_since = only_value(&hold_waiting_since);
+
+	if (waiting_since && *waiting_since <= read_u64(&hold_progress))
+		*waiting_since = now;
+}
+
+// Hands the packet to fq or the user-space hold, and returns the verdict on the original.
+GLOBAL int hold(struct __sk_buff *skb, __u64 now, __u64 departure, __u64 hash)
+{
+	// Of this type, the time survives the redirect below.
+	bpf_skb_set_tstamp(skb, departure, BPF_SKB_TSTAMP_DELIVERY_MONO);
+	bpf_set_hash(skb, hash);
+	// fq on Linux 6.1 sends this priority at once.
+	if ((skb->priority & TC_PRIO_MAX) == TC_PRIO_CONTROL)
+		skb->priority = TC_PRIO_INTERACTIVE;
+	if (departure > now + RELEASE_MARGIN_NS)
+		COUNT(held);
+	if (tap_ifindex)
+		note_waiting(now);
+
+	// A held packet would fill its socket's send buffer. A clone has no socket.
+	if (!tap_ifindex && !skb->sk)
+		return TC_ACT_UNSPEC;
+	long sent = bpf_clone_redirect(skb, tap_ifindex ? tap_ifindex : skb->ifindex, 0);
+	if (sent == 0 || (sent == NET_XMIT_CN && !tap_ifindex))
+		return TC_ACT_STOLEN;
+	COUNT(unheld);
+	return TC_ACT_UNSPEC;
+}
+
+// Only a datagram's first fragment has ports. The others leave when it does.
+GLOBAL int note_first_fragment(struct packet *p, __u64 departure, __u64 hash)
+{
+	if (!p)
+		return 0;
+
+	struct key key = p->key;
+	struct fragment first = { .departure_ns = departure, .hash = hash };
+
+	key.rest = p->fragment_id;
+	bpf_map_update_elem(&fragments, &key, &first, BPF_ANY);
+	return 0;
+}
+
+GLOBAL int follow_first_fragment(struct __sk_buff *skb, struct packet *p)
+{
+	if (!p)
+		return TC_ACT_UNSPEC;
+
+	struct key key = p->key;
+	struct clock clock = {};
+
+	key.rest = p->fragment_id;
+	struct fragment *first = bpf_map_lookup_elem(&fragments, &key);
+	if (!first || skb->hash == first->hash)
+		return TC_ACT_UNSPEC;
+	read_clock(skb, &clock);
+	if (first->departure_ns <= clock.released || clock.stalled)
+		return TC_ACT_UNSPEC;
+	return hold(skb, clock.now, first->departure_ns, first->hash);
+}

@@ -1,0 +1,111 @@
+package bpf_test
+
+import (
+	"testing"
+
+	"evenping/internal/bpfobj"
+)
+
+// All of these have a sequence (4) from the server, and a sequence (4) and an acknowledgement (4) from the client.
+var widths = map[string]struct {
+	format bpfobj.CFormat
+	bits   int
+}{
+	"8 bits":  {1008, 8},
+	"10 bits": {1010, 10},
+	"16 bits": {1016, 16},
+	"24 bits": {1024, 24},
+	"30 bits": {bpfobj.CFormatFORMAT_NETCHAN, 30},
+	"32 bits": {1032, 32},
+}
+
+// forEachWidth passes the test a function that cuts a number to the width.
+func forEachWidth(t *testing.T, test func(t *testing.T, g *game, wrap func(int) uint32)) {
+	for name, width := range widths {
+		t.Run(name, func(t *testing.T) {
+			wrap := func(n int) uint32 { return uint32(uint64(n) & (1<<width.bits - 1)) }
+			test(t, newGame(t, width.format, false), wrap)
+		})
+	}
+}
+
+func (g *game) wantSamples(want uint64, when string) {
+	g.t.Helper()
+	if got := g.timing().Count; got != want {
+		g.t.Fatalf("%s: %d samples, want %d", when, got, want)
+	}
+}
+
+func TestEveryRoundTripIsTimedAcrossAWrap(t *testing.T) {
+	forEachWidth(t, func(t *testing.T, g *game, wrap func(int) uint32) {
+		// The narrow widths go round more than once. The client wraps later than the server, and is 3 packets behind.
+		const first, packets, inFlight = -20, 2200, 3
+		for n := first; n < first+inFlight; n++ {
+			g.send(g.toClient(datagram(wrap(n))))
+		}
+		for i := range packets {
+			n := first + i
+			g.send(g.toClient(datagram(wrap(n + inFlight))))
+			g.receive(g.fromClient(datagram(wrap(n-10), wrap(n))))
+			// The first acknowledgement only says where the client is.
+			if got := g.timing().Count; got != uint64(i) {
+				t.Fatalf("after the acknowledgement of %d: %d samples, want %d", wrap(n), got, i)
+			}
+		}
+	})
+}
+
+func TestWhatIsOlderThanAWrapGivesNoSample(t *testing.T) {
+	forEachWidth(t, func(_ *testing.T, g *game, wrap func(int) uint32) {
+		for n := -3; n <= 3; n++ {
+			g.send(g.toClient(datagram(wrap(n))))
+		}
+		g.receive(g.fromClient(datagram(wrap(-1), wrap(-3))))
+		g.receive(g.fromClient(datagram(wrap(0), wrap(1))))
+		g.wantSamples(1, "after the wrap")
+		g.receive(g.fromClient(datagram(wrap(1), wrap(-1))))
+		g.wantSamples(1, "after an old acknowledgement")
+		g.receive(g.fromClient(datagram(wrap(-2), wrap(2))))
+		g.wantSamples(1, "after an old packet of the client")
+		g.receive(g.fromClient(datagram(wrap(2), wrap(3))))
+		g.wantSamples(2, "after a new one")
+	})
+}
+
+func TestSequenceZeroCountsOnlyIfItWasSent(t *testing.T) {
+	forEachWidth(t, func(_ *testing.T, g *game, wrap func(int) uint32) {
+		g.send(g.toClient(datagram(wrap(-1))))
+		g.receive(g.fromClient(datagram(1, wrap(-1))))
+		g.receive(g.fromClient(datagram(2, 0)))
+		g.wantSamples(0, "before 0 is sent")
+		g.send(g.toClient(datagram(0)))
+		g.receive(g.fromClient(datagram(3, 0)))
+		g.wantSamples(1, "after 0 is sent")
+	})
+}
+
+func TestBitsBeyondTheWidthAreIgnored(t *testing.T) {
+	forEachWidth(t, func(_ *testing.T, g *game, wrap func(int) uint32) {
+		flags := ^wrap(-1)
+		g.send(g.toClient(datagram(5 | flags)))
+		g.send(g.toClient(datagram(6)))
+		g.receive(g.fromClient(datagram(1|flags, 5)))
+		g.receive(g.fromClient(datagram(2, 6|flags)))
+		g.wantSamples(1, "after two acknowledgements")
+	})
+}
+
+func TestTCPIsTimedAcrossAWrap(t *testing.T) {
+	const size, segments = 100, 10
+	g := newGame(t, bpfobj.CFormatFORMAT_TCP, false)
+	sequence := uint32(1<<32 - size*segments/2) // one segment ends at 0
+	for range segments {
+		g.send(g.toClient(segment(sequence, 1, size)))
+		sequence += size
+		g.receive(g.fromClient(segment(1, sequence, 0)))
+	}
+	g.wantSamples(segments, "after the wrap")
+	if resent := g.timing().Tcp.Resent; resent != 0 {
+		t.Errorf("%d segments count as sent again", resent)
+	}
+}

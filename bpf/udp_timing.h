@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Times a UDP game's round trips, from a packet's departure to its first acknowledgement.
+#pragma once
+
+#include "timing.h"
+
+// How far a client's sequence may jump, and how long it must be silent before
+// another identity or sequence is believed.
+#define MAX_SEQUENCE_JUMP 256
+#define SILENCE_NS 1000000000
+
+// An unused slot must not pass for sequence 0.
+static __always_inline bool was_sent(struct timing *timing, __u64 sequence)
+{
+	__u64 entry = *sent_slot(timing, sequence);
+
+	return entry && entry >> 32 == sequence;
+}
+
+// Whether the packet comes after the client's last one, and not from someone who guesses.
+static __always_inline bool follows(const struct timing *timing, const struct client_header *header, __u64 mask)
+{
+	__u64 jump = distance(header->sequence, timing->sequence, mask);
+
+	return header->identity == timing->identity && jump - 1 < MIN(MAX_SEQUENCE_JUMP, mask / 2);
+}
+
+static __always_inline __u64 acknowledged_in_form(const struct client_header *header, __u64 form, __u64 mask)
+{
+	return (form && header->has_alternative ? header->alternative : header->acknowledged) & mask;
+}
+
+static __always_inline void note_client_header(struct timing *timing, const struct client_header *header, __u64 mask,
+					       __u64 now)
+{
+	bool after_silence = now - timing->heard_ns > SILENCE_NS;
+
+	if (!after_silence && !follows(timing, header, mask))
+		return;
+
+	// The form that fitted last time goes first, since the other can fit by chance.
+	__u64 form = timing->form & 1;
+	__u64 acknowledged = acknowledged_in_form(header, form, mask);
+	if (!was_sent(timing, acknowledged)) {
+		form ^= 1;
+		acknowledged = acknowledged_in_form(header, form, mask);
+		if (!was_sent(timing, acknowledged))
+			return;
+	}
+
+	if (!after_silence) {
+		__u64 advance = distance(acknowledged, timing->acknowledged, mask);
+
+		if (advance > mask / 2)
+			return; // older than the last one
+		if (advance)
+			add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, now);
+	}
+	timing->heard_ns = now;
+	timing->identity = header->identity;
+	timing->sequence = header->sequence & mask;
+	timing->acknowledged = acknowledged;
+	timing->form = form;
+}
+
+// Of a message in fragments, the last one counts. As a part of pick_departure, this would overwhelm the verifier.
+GLOBAL int send_datagram(struct packet *p, __u64 header, __u64 departure)
+{
+	if (!p)
+		return 0;
+
+	struct key key = p->key;
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+	__u64 sequence = header & LOWER_HALF;
+
+	if (flow)
+		*sent_slot(&flow->timing, sequence) = sent_entry(sequence, departure);
+	return 0;
+}
+
+GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 format)
+{
+	if (!p)
+		return 0;
+
+	struct key key = p->key;
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+	if (!flow)
+		return 0;
+
+	struct client_header header = {};
+	__u64 mask = read_client_header(skb, p, format, &header);
+	if (mask)
+		note_client_header(&flow->timing, &header, mask, bpf_ktime_get_ns());
+	return 0;
+}
