@@ -47,8 +47,12 @@ struct client_header {
 static __always_inline bool load_payload(struct __sk_buff *skb, struct packet *p, __u64 least)
 {
 	__u64 offset = p->transport_offset + sizeof(struct udphdr);
-	__u64 size = skb->len - link_header_len - offset;
 
+	// Not bytes_after: without CAP_PERFMON the verifier would follow its 0 into the load, as if mispredicted.
+	if (p->ip_length < offset)
+		return false;
+
+	__u64 size = p->ip_length - offset;
 	if (size > sizeof(p->header.payload))
 		size = sizeof(p->header.payload);
 	barrier_var(size); // or the verifier loses the bounds

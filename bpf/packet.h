@@ -46,9 +46,9 @@ struct packet {
 	__u64 transport_offset;
 	__u64 fragment_kind;
 	__u64 fragment_id;
-	// As the IP header has it, that header included.
+	// From the IP header on. The frame can be longer: a bridge forwards Ethernet's padding.
 	__u64 ip_length;
-	// Of the whole datagram, when this is its first fragment.
+	// What a hold is charged: the same, but for a first fragment that of the whole datagram.
 	__u64 length;
 
 	// Helpers write bytewise, so their buffer keeps stack slots of its own.
@@ -111,7 +111,8 @@ static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct packet *p)
 	}
 	p->protocol = p->header.ipv6.next;
 	p->transport_offset = sizeof(p->header.ipv6);
-	p->ip_length = sizeof(p->header.ipv6) + bpf_ntohs(p->header.ipv6.length);
+	if (p->header.ipv6.length)
+		p->ip_length = sizeof(p->header.ipv6) + bpf_ntohs(p->header.ipv6.length);
 
 #pragma unroll
 	for (int i = 0; i < MAX_IPV6_EXTENSIONS; i++) {
@@ -142,13 +143,18 @@ GLOBAL int parse(struct __sk_buff *skb, struct packet *p)
 {
 	if (!p)
 		return false;
-	p->length = skb->len;
 	if (skb->protocol == bpf_htons(ETH_P_IP)) {
 		if (!parse_ipv4(skb, p))
 			return false;
 	} else if (skb->protocol != bpf_htons(ETH_P_IPV6) || !parse_ipv6(skb, p)) {
 		return false;
 	}
+
+	// A packet that is too large for its IP header, as BIG TCP makes them, has a length of 0 there.
+	__u64 in_frame = skb->len - link_header_len;
+	if (!p->ip_length || p->ip_length > in_frame)
+		p->ip_length = in_frame;
+	p->length = p->ip_length;
 
 	p->key.rest = p->protocol << 32;
 	if (p->fragment_kind == LATER_FRAGMENT || (p->protocol != IPPROTO_UDP && p->protocol != IPPROTO_TCP))
@@ -160,6 +166,12 @@ GLOBAL int parse(struct __sk_buff *skb, struct packet *p)
 	if (p->fragment_kind == FIRST_FRAGMENT && p->protocol == IPPROTO_UDP)
 		p->length = bpf_ntohs(p->header.udp.len);
 	return true;
+}
+
+// How much of the packet lies beyond an offset from its IP header.
+static __always_inline __u64 bytes_after(const struct packet *p, __u64 offset)
+{
+	return p->ip_length > offset ? p->ip_length - offset : 0;
 }
 
 static __always_inline bool is_tcp(const struct key *key)

@@ -36,7 +36,7 @@ static __always_inline __u64 tcp_read_server(struct __sk_buff *skb, struct packe
 		return NOT_IN_GAME;
 
 	__u64 first = bpf_ntohl(p->header.payload[0] >> 32);
-	__u64 size = skb->len - link_header_len - tcp_data_offset(p);
+	__u64 size = bytes_after(p, tcp_data_offset(p));
 
 	if (tcp_flags(p) & TCP_SYN)
 		return OPENING | NUMBERED | ((first + 1) & LOWER_HALF);
@@ -51,8 +51,8 @@ static __always_inline bool tcp_read_client(struct __sk_buff *skb, struct packet
 	return true;
 }
 
-// Whether the loaded segment only acknowledges. The frame can be padded, so only the IP header tells.
+// Whether the loaded segment only acknowledges.
 static __always_inline bool tcp_is_bare(const struct packet *p)
 {
-	return p->ip_length == tcp_data_offset(p) && !(tcp_flags(p) & TCP_FIN);
+	return !bytes_after(p, tcp_data_offset(p)) && !(tcp_flags(p) & TCP_FIN);
 }
