@@ -16,6 +16,31 @@ static __always_inline __u64 while_leased(__u64 delay, __u64 now)
 	return now < read_u64(&lease) ? delay : 0;
 }
 
+// After the loader has replaced the flows map, a flow's next packet brings its state over.
+// A copy that the loader made beforehand would be stale, and could let a packet overtake.
+GLOBAL int move_flow(struct key *key)
+{
+	if (!key)
+		return 0;
+
+	struct key own = *key;
+	struct flow *old = bpf_map_lookup_elem(&previous_flows, &own);
+	if (!old)
+		return 0;
+
+	struct flow *copy = only_value(&moved_flow);
+	if (!copy)
+		return 0;
+
+	// Nothing may read the lock, which shares the first word with learned_by.
+	copy->learned_by = old->learned_by;
+#pragma unroll
+	for (int i = 1; i < sizeof(*old) / 8; i++)
+		((__u64 *)copy)[i] = ((__u64 *)old)[i];
+	bpf_map_update_elem(&flows, &own, copy, BPF_NOEXIST);
+	return 0;
+}
+
 // Past its rule's quota, a flow shares the state filed under the rule's own key.
 // A TCP game's connections have nothing in common, and are left alone instead.
 static __always_inline struct flow *learn_flow(struct key *key, const struct match *match, __u64 now)
@@ -34,6 +59,7 @@ static __always_inline struct flow *learn_flow(struct key *key, const struct mat
 		if (any_client)
 			return NULL;
 		*key = *rule;
+		move_flow(key);
 	}
 
 	fresh->learned_by = match->shape;
@@ -140,6 +166,7 @@ GLOBAL int apply_rules(struct key *key, __u64 game_shape, __u64 in_game, __u64 n
 	__u64 current = read_u64(&generation);
 
 	match_rules(&match, &own, game_shape, now);
+	move_flow(&own);
 
 	// A flow outlives its rule, so that it ramps down when the rule goes.
 	struct flow *flow = bpf_map_lookup_elem(&flows, &own);

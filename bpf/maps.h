@@ -10,10 +10,9 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-#define MAX_GAMES 8192
 #define MAX_LAGS 4096
-// The loader adds room for each game.
-#define MAX_FLOWS 8000
+// The loader replaces the maps of games and of flows with larger ones when it needs to.
+#define MIN_GAMES 8192
 
 // Other programs find these maps and variables by the names on the right, which therefore stay.
 #define new_flow draft
@@ -28,6 +27,8 @@ enum limit {
 	MAX_DELAY_NS = 1000000000,
 	// A delay changes by at most 1/SLEW of the time that passes.
 	SLEW = 8,
+	// Room in the maps beyond the players that the loader expects.
+	SPARE_FLOWS = 8000,
 	// Flows that one rule may learn. Further ones share one state.
 	FLOW_QUOTA = 64,
 	// Connections that one TCP game may learn. Further ones are left alone.
@@ -230,8 +231,8 @@ struct hold_header {
 	} name SEC(".maps")
 
 // Written by the loader only.
-HASH_MAP(games, struct game_key, struct game, MAX_GAMES);
-HASH_MAP(delays, struct flow_key, struct rule, MAX_FLOWS);
+HASH_MAP(games, struct game_key, struct game, MIN_GAMES);
+HASH_MAP(delays, struct flow_key, struct rule, SPARE_FLOWS);
 HASH_MAP(lags, struct flow_key, struct rule, MAX_LAGS);
 SINGLE(layout, BPF_MAP_TYPE_ARRAY, struct layout);
 SINGLE(game_ports, BPF_MAP_TYPE_ARRAY, struct ports); // spares other traffic the look-up in games
@@ -241,8 +242,10 @@ MAPPED_U64(generation);                               // raised after any change
 MAPPED_U64(hold_progress);                            // the user-space hold has sent all that was due by then
 
 // Written by the program. The loader reads and sweeps them.
-HASH_MAP(flows, struct flow_key, struct flow, MAX_FLOWS);
-HASH_MAP(flow_counts, struct flow_key, __u64, MAX_FLOWS);
+HASH_MAP(flows, struct flow_key, struct flow, SPARE_FLOWS);
+HASH_MAP(flow_counts, struct flow_key, __u64, SPARE_FLOWS);
+HASH_MAP(previous_flows, struct flow_key, struct flow, 1); // the map that flows has replaced, if any
+SINGLE(moved_flow, BPF_MAP_TYPE_PERCPU_ARRAY, struct flow_buffer);
 SINGLE(new_flow, BPF_MAP_TYPE_PERCPU_ARRAY, struct flow_buffer);
 SINGLE(counters, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters);
 SINGLE(hold_waiting_since, BPF_MAP_TYPE_ARRAY, __u64); // its first packet after hold_progress

@@ -30,6 +30,8 @@ const (
 	widthsMapLags                    = "lags"
 	widthsMapLayout                  = "layout"
 	widthsMapLease                   = "lease"
+	widthsMapMovedFlow               = "moved_flow"
+	widthsMapPreviousFlows           = "previous_flows"
 	widthsMapQuake3Code              = "quake3_code"
 	widthsMapRelayCall               = "relay_call"
 	widthsMapRelayClock              = "relay_clock"
@@ -101,23 +103,25 @@ type widthsProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type widthsMapSpecs struct {
-	Counters   *ebpf.MapSpec `ebpf:"counters"`
-	Delays     *ebpf.MapSpec `ebpf:"delays"`
-	Draft      *ebpf.MapSpec `ebpf:"draft"`
-	FlowCounts *ebpf.MapSpec `ebpf:"flow_counts"`
-	Flows      *ebpf.MapSpec `ebpf:"flows"`
-	Fragments  *ebpf.MapSpec `ebpf:"fragments"`
-	GamePorts  *ebpf.MapSpec `ebpf:"game_ports"`
-	Games      *ebpf.MapSpec `ebpf:"games"`
-	Generation *ebpf.MapSpec `ebpf:"generation"`
-	Handshakes *ebpf.MapSpec `ebpf:"handshakes"`
-	LagShapes  *ebpf.MapSpec `ebpf:"lag_shapes"`
-	Lags       *ebpf.MapSpec `ebpf:"lags"`
-	Layout     *ebpf.MapSpec `ebpf:"layout"`
-	Lease      *ebpf.MapSpec `ebpf:"lease"`
-	Quake3Code *ebpf.MapSpec `ebpf:"quake3_code"`
-	RelayCall  *ebpf.MapSpec `ebpf:"relay_call"`
-	RelayClock *ebpf.MapSpec `ebpf:"relay_clock"`
+	Counters      *ebpf.MapSpec `ebpf:"counters"`
+	Delays        *ebpf.MapSpec `ebpf:"delays"`
+	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	FlowCounts    *ebpf.MapSpec `ebpf:"flow_counts"`
+	Flows         *ebpf.MapSpec `ebpf:"flows"`
+	Fragments     *ebpf.MapSpec `ebpf:"fragments"`
+	GamePorts     *ebpf.MapSpec `ebpf:"game_ports"`
+	Games         *ebpf.MapSpec `ebpf:"games"`
+	Generation    *ebpf.MapSpec `ebpf:"generation"`
+	Handshakes    *ebpf.MapSpec `ebpf:"handshakes"`
+	LagShapes     *ebpf.MapSpec `ebpf:"lag_shapes"`
+	Lags          *ebpf.MapSpec `ebpf:"lags"`
+	Layout        *ebpf.MapSpec `ebpf:"layout"`
+	Lease         *ebpf.MapSpec `ebpf:"lease"`
+	MovedFlow     *ebpf.MapSpec `ebpf:"moved_flow"`
+	PreviousFlows *ebpf.MapSpec `ebpf:"previous_flows"`
+	Quake3Code    *ebpf.MapSpec `ebpf:"quake3_code"`
+	RelayCall     *ebpf.MapSpec `ebpf:"relay_call"`
+	RelayClock    *ebpf.MapSpec `ebpf:"relay_clock"`
 }
 
 // widthsVariableSpecs contains global variables before they are loaded into the kernel.
@@ -154,23 +158,25 @@ func (o *widthsObjects) Close() error {
 //
 // It can be passed to loadWidthsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type widthsMaps struct {
-	Counters   *ebpf.Map `ebpf:"counters"`
-	Delays     *ebpf.Map `ebpf:"delays"`
-	Draft      *ebpf.Map `ebpf:"draft"`
-	FlowCounts *ebpf.Map `ebpf:"flow_counts"`
-	Flows      *ebpf.Map `ebpf:"flows"`
-	Fragments  *ebpf.Map `ebpf:"fragments"`
-	GamePorts  *ebpf.Map `ebpf:"game_ports"`
-	Games      *ebpf.Map `ebpf:"games"`
-	Generation *ebpf.Map `ebpf:"generation"`
-	Handshakes *ebpf.Map `ebpf:"handshakes"`
-	LagShapes  *ebpf.Map `ebpf:"lag_shapes"`
-	Lags       *ebpf.Map `ebpf:"lags"`
-	Layout     *ebpf.Map `ebpf:"layout"`
-	Lease      *ebpf.Map `ebpf:"lease"`
-	Quake3Code *ebpf.Map `ebpf:"quake3_code"`
-	RelayCall  *ebpf.Map `ebpf:"relay_call"`
-	RelayClock *ebpf.Map `ebpf:"relay_clock"`
+	Counters      *ebpf.Map `ebpf:"counters"`
+	Delays        *ebpf.Map `ebpf:"delays"`
+	Draft         *ebpf.Map `ebpf:"draft"`
+	FlowCounts    *ebpf.Map `ebpf:"flow_counts"`
+	Flows         *ebpf.Map `ebpf:"flows"`
+	Fragments     *ebpf.Map `ebpf:"fragments"`
+	GamePorts     *ebpf.Map `ebpf:"game_ports"`
+	Games         *ebpf.Map `ebpf:"games"`
+	Generation    *ebpf.Map `ebpf:"generation"`
+	Handshakes    *ebpf.Map `ebpf:"handshakes"`
+	LagShapes     *ebpf.Map `ebpf:"lag_shapes"`
+	Lags          *ebpf.Map `ebpf:"lags"`
+	Layout        *ebpf.Map `ebpf:"layout"`
+	Lease         *ebpf.Map `ebpf:"lease"`
+	MovedFlow     *ebpf.Map `ebpf:"moved_flow"`
+	PreviousFlows *ebpf.Map `ebpf:"previous_flows"`
+	Quake3Code    *ebpf.Map `ebpf:"quake3_code"`
+	RelayCall     *ebpf.Map `ebpf:"relay_call"`
+	RelayClock    *ebpf.Map `ebpf:"relay_clock"`
 }
 
 func (m *widthsMaps) Close() error {
@@ -189,6 +195,8 @@ func (m *widthsMaps) Close() error {
 		m.Lags,
 		m.Layout,
 		m.Lease,
+		m.MovedFlow,
+		m.PreviousFlows,
 		m.Quake3Code,
 		m.RelayCall,
 		m.RelayClock,

@@ -40,7 +40,7 @@ func CheckPins() error { return device.CheckPins() }
 
 // CheckKernel loads the programs and drops them again, without attaching them.
 func CheckKernel() error {
-	maps, err := bpfmaps.New(0)
+	maps, err := bpfmaps.New(bpfmaps.Room{})
 	if err != nil {
 		return program.Explain(err)
 	}

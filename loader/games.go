@@ -42,7 +42,7 @@ func ParseFormat(name string) (Format, error) {
 
 // SetGames says whose packets the program looks at. The delays of a game that stays are kept, and
 // those of one that goes ramp down. Games that share a port each need an address, and
-// if their formats differ, all count as Opaque.
+// if their formats differ, all count as Opaque. The maps grow as needed, which disturbs no delay.
 func (d *Datapath) SetGames(games map[Source]Format) error {
 	wanted := make(rules.Games, len(games))
 	for source, format := range games {
@@ -51,5 +51,12 @@ func (d *Datapath) SetGames(games map[Source]Format) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
+	room, err := d.rules.RoomForGames(wanted)
+	if err != nil {
+		return err
+	}
+	if err := d.makeRoom(room); err != nil {
+		return err
+	}
 	return d.rules.SetGames(wanted)
 }

@@ -24,7 +24,7 @@ type Options struct {
 	// Interfaces defaults to the device of the default route.
 	Interfaces []string
 	Backend    Backend
-	// Players is how many to make room for. There is always room for some thousands more.
+	// Players is a hint of how many to make room for at the start. The maps grow as needed.
 	Players int
 	// Notify, if set, hears of steps that an admin should know about.
 	Notify func(message string)
@@ -55,7 +55,7 @@ func Open(opts Options) (*Datapath, error) {
 		return nil, err
 	}
 	d := &Datapath{devices: devices}
-	inherited, err := d.prepare(opts.Players)
+	inherited, err := d.prepare(bpfmaps.Room{Players: opts.Players})
 	if err != nil {
 		return nil, errors.Join(err, d.release())
 	}
@@ -66,7 +66,7 @@ func Open(opts Options) (*Datapath, error) {
 }
 
 // prepare does all that leaves the host unchanged. It reports whether the maps are those of the agent before.
-func (d *Datapath) prepare(players int) (inherited bool, err error) {
+func (d *Datapath) prepare(room bpfmaps.Room) (inherited bool, err error) {
 	if err := netdev.CheckNotStacked(linksOf(d.devices)); err != nil {
 		return false, err
 	}
@@ -78,10 +78,10 @@ func (d *Datapath) prepare(players int) (inherited bool, err error) {
 		return false, err
 	}
 
-	d.maps = device.InheritMaps(d.devices, players)
+	d.maps = device.InheritMaps(d.devices)
 	inherited = d.maps != nil
 	if !inherited {
-		d.maps, err = bpfmaps.New(players)
+		d.maps, err = bpfmaps.New(room)
 		if err != nil {
 			return false, program.Explain(err)
 		}

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"errors"
 	"net/netip"
 	"time"
 
@@ -64,7 +65,10 @@ func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
-	return d.rules.SetDelays(game.forMaps(), wanted)
+	source := game.forMaps()
+	roomErr := d.makeRoom(d.rules.RoomForDelays(source, len(delays)))
+	// Even without more room, most of the delays can be written.
+	return errors.Join(roomErr, d.rules.SetDelays(source, wanted))
 }
 
 // Lag selects the packets for a manual delay. Port 0 in To is any port.

@@ -124,6 +124,7 @@ const (
 	CLimitLAYOUT_VERSION    CLimit = 1
 	CLimitMAX_DELAY_NS      CLimit = 1000000000
 	CLimitSLEW              CLimit = 8
+	CLimitSPARE_FLOWS       CLimit = 8000
 	CLimitFLOW_QUOTA        CLimit = 64
 	CLimitCONNECTION_QUOTA  CLimit = 4096
 	CLimitSOFT_BUDGET       CLimit = 2097152
@@ -211,6 +212,8 @@ const (
 	CMapLags                    = "lags"
 	CMapLayout                  = "layout"
 	CMapLease                   = "lease"
+	CMapMovedFlow               = "moved_flow"
+	CMapPreviousFlows           = "previous_flows"
 	CMapQuake3Code              = "quake3_code"
 	CMapRelayCall               = "relay_call"
 	CMapRelayClock              = "relay_clock"
@@ -282,23 +285,25 @@ type CProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type CMapSpecs struct {
-	Counters   *ebpf.MapSpec `ebpf:"counters"`
-	Delays     *ebpf.MapSpec `ebpf:"delays"`
-	Draft      *ebpf.MapSpec `ebpf:"draft"`
-	FlowCounts *ebpf.MapSpec `ebpf:"flow_counts"`
-	Flows      *ebpf.MapSpec `ebpf:"flows"`
-	Fragments  *ebpf.MapSpec `ebpf:"fragments"`
-	GamePorts  *ebpf.MapSpec `ebpf:"game_ports"`
-	Games      *ebpf.MapSpec `ebpf:"games"`
-	Generation *ebpf.MapSpec `ebpf:"generation"`
-	Handshakes *ebpf.MapSpec `ebpf:"handshakes"`
-	LagShapes  *ebpf.MapSpec `ebpf:"lag_shapes"`
-	Lags       *ebpf.MapSpec `ebpf:"lags"`
-	Layout     *ebpf.MapSpec `ebpf:"layout"`
-	Lease      *ebpf.MapSpec `ebpf:"lease"`
-	Quake3Code *ebpf.MapSpec `ebpf:"quake3_code"`
-	RelayCall  *ebpf.MapSpec `ebpf:"relay_call"`
-	RelayClock *ebpf.MapSpec `ebpf:"relay_clock"`
+	Counters      *ebpf.MapSpec `ebpf:"counters"`
+	Delays        *ebpf.MapSpec `ebpf:"delays"`
+	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	FlowCounts    *ebpf.MapSpec `ebpf:"flow_counts"`
+	Flows         *ebpf.MapSpec `ebpf:"flows"`
+	Fragments     *ebpf.MapSpec `ebpf:"fragments"`
+	GamePorts     *ebpf.MapSpec `ebpf:"game_ports"`
+	Games         *ebpf.MapSpec `ebpf:"games"`
+	Generation    *ebpf.MapSpec `ebpf:"generation"`
+	Handshakes    *ebpf.MapSpec `ebpf:"handshakes"`
+	LagShapes     *ebpf.MapSpec `ebpf:"lag_shapes"`
+	Lags          *ebpf.MapSpec `ebpf:"lags"`
+	Layout        *ebpf.MapSpec `ebpf:"layout"`
+	Lease         *ebpf.MapSpec `ebpf:"lease"`
+	MovedFlow     *ebpf.MapSpec `ebpf:"moved_flow"`
+	PreviousFlows *ebpf.MapSpec `ebpf:"previous_flows"`
+	Quake3Code    *ebpf.MapSpec `ebpf:"quake3_code"`
+	RelayCall     *ebpf.MapSpec `ebpf:"relay_call"`
+	RelayClock    *ebpf.MapSpec `ebpf:"relay_clock"`
 }
 
 // CVariableSpecs contains global variables before they are loaded into the kernel.
@@ -335,23 +340,25 @@ func (o *CObjects) Close() error {
 //
 // It can be passed to LoadCObjects or ebpf.CollectionSpec.LoadAndAssign.
 type CMaps struct {
-	Counters   *ebpf.Map `ebpf:"counters"`
-	Delays     *ebpf.Map `ebpf:"delays"`
-	Draft      *ebpf.Map `ebpf:"draft"`
-	FlowCounts *ebpf.Map `ebpf:"flow_counts"`
-	Flows      *ebpf.Map `ebpf:"flows"`
-	Fragments  *ebpf.Map `ebpf:"fragments"`
-	GamePorts  *ebpf.Map `ebpf:"game_ports"`
-	Games      *ebpf.Map `ebpf:"games"`
-	Generation *ebpf.Map `ebpf:"generation"`
-	Handshakes *ebpf.Map `ebpf:"handshakes"`
-	LagShapes  *ebpf.Map `ebpf:"lag_shapes"`
-	Lags       *ebpf.Map `ebpf:"lags"`
-	Layout     *ebpf.Map `ebpf:"layout"`
-	Lease      *ebpf.Map `ebpf:"lease"`
-	Quake3Code *ebpf.Map `ebpf:"quake3_code"`
-	RelayCall  *ebpf.Map `ebpf:"relay_call"`
-	RelayClock *ebpf.Map `ebpf:"relay_clock"`
+	Counters      *ebpf.Map `ebpf:"counters"`
+	Delays        *ebpf.Map `ebpf:"delays"`
+	Draft         *ebpf.Map `ebpf:"draft"`
+	FlowCounts    *ebpf.Map `ebpf:"flow_counts"`
+	Flows         *ebpf.Map `ebpf:"flows"`
+	Fragments     *ebpf.Map `ebpf:"fragments"`
+	GamePorts     *ebpf.Map `ebpf:"game_ports"`
+	Games         *ebpf.Map `ebpf:"games"`
+	Generation    *ebpf.Map `ebpf:"generation"`
+	Handshakes    *ebpf.Map `ebpf:"handshakes"`
+	LagShapes     *ebpf.Map `ebpf:"lag_shapes"`
+	Lags          *ebpf.Map `ebpf:"lags"`
+	Layout        *ebpf.Map `ebpf:"layout"`
+	Lease         *ebpf.Map `ebpf:"lease"`
+	MovedFlow     *ebpf.Map `ebpf:"moved_flow"`
+	PreviousFlows *ebpf.Map `ebpf:"previous_flows"`
+	Quake3Code    *ebpf.Map `ebpf:"quake3_code"`
+	RelayCall     *ebpf.Map `ebpf:"relay_call"`
+	RelayClock    *ebpf.Map `ebpf:"relay_clock"`
 }
 
 func (m *CMaps) Close() error {
@@ -370,6 +377,8 @@ func (m *CMaps) Close() error {
 		m.Lags,
 		m.Layout,
 		m.Lease,
+		m.MovedFlow,
+		m.PreviousFlows,
 		m.Quake3Code,
 		m.RelayCall,
 		m.RelayClock,

@@ -31,20 +31,17 @@ var Shared = []string{
 	bpfobj.CMapQuake3Code,
 }
 
-// perPlayer names the maps that have an entry for each player.
-var perPlayer = []string{bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts}
-
 // Set is maps by their names.
 type Set map[string]*ebpf.Map
 
-// New makes the shared maps no larger than needed, since each sweep visits every bucket of a map.
-func New(players int) (Set, error) {
+// New makes the shared maps.
+func New(room Room) (Set, error) {
 	spec, err := bpfobj.LoadC()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range perPlayer {
-		spec.Maps[name].MaxEntries += uint32(players)
+	for _, name := range growing {
+		spec.Maps[name].MaxEntries = max(spec.Maps[name].MaxEntries, roundUp(room.entries(name)))
 	}
 	layout := bpfobj.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
 	spec.Maps[bpfobj.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}

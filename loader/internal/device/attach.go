@@ -74,6 +74,7 @@ func (d *Device) Attach() error {
 	if err := d.putEgressFilter(); err != nil {
 		return err
 	}
+	d.swapErr = nil
 	err := d.putIngressFilter()
 	d.hasIngress = err == nil
 	if err != nil {

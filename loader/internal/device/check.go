@@ -57,6 +57,9 @@ func (d *Device) findFault(changed bool) error {
 		return err
 	}
 	d.status.Counters = now
+	if d.swapErr != nil {
+		return repairable{d.swapErr}
+	}
 	if changed {
 		if err := d.checkFilters(); err != nil {
 			return err

@@ -51,6 +51,7 @@ type Device struct {
 	hold        *hold.Hold // nil on fq
 	hasIngress  bool       // whether the ingress filter could be attached
 	pinned      bool
+	swapErr     error // why the filters are still those of earlier objects
 
 	status         Status
 	earlierFilters int // egress filters that run before ours

@@ -2,7 +2,6 @@ package device
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/cilium/ebpf"
@@ -15,16 +14,13 @@ import (
 
 // InheritMaps opens the maps of the agent before, so that its delays can go on.
 // It returns nil if there are none, or they are of no use.
-func InheritMaps(devices []*Device, players int) bpfmaps.Set {
+func InheritMaps(devices []*Device) bpfmaps.Set {
 	i := slices.IndexFunc(devices, func(d *Device) bool { return d.leaseID() != 0 })
 	if i < 0 {
 		return nil
 	}
 	first := devices[i]
 	maps, err := bpfmaps.Open(first.openPinnedMap)
-	if err == nil && int(maps[bpfobj.CMapFlows].MaxEntries()) < players {
-		err = fmt.Errorf("they have room for only %d players", maps[bpfobj.CMapFlows].MaxEntries())
-	}
 	if err == nil && hadOtherDevices(devices, first.leaseID()) {
 		err = errors.New("it had other devices")
 	}

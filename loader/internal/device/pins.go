@@ -69,10 +69,7 @@ func (d *Device) writePins() error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	for name, m := range d.objects.Maps {
-		if strings.HasPrefix(name, ".") {
-			continue // the programs' constants
-		}
+	for name, m := range d.maps() {
 		if err := m.Pin(filepath.Join(dir, name)); err != nil {
 			return err
 		}

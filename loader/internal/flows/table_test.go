@@ -30,7 +30,7 @@ var someSource = rapid.Custom(func(t *rapid.T) bpfmaps.Source {
 
 func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 	bpftest.NeedRoot(t)
-	maps, err := bpfmaps.New(0)
+	maps, err := bpfmaps.New(bpfmaps.Room{})
 	bpftest.Must(t, err)
 	defer maps.Close()
 	table := NewTable(maps)

@@ -46,6 +46,7 @@ func (r *Rules) SetGames(games Games) error {
 			err = errors.Join(err, explainFull(delays.Put(game.ToAnyClient(), bpfobj.CRule{})))
 		}
 	}
+	r.players = r.countPlayers(games)
 	r.generation.Add(1)
 	return errors.Join(err, r.writePortBitmap(r.ports))
 }

@@ -21,6 +21,8 @@ type Rules struct {
 
 	ports  map[bpfobj.CGameKey]port
 	delays map[bpfmaps.Source]*ruleSet // one for each game
+	// players is the sum of expectedPlayers over the games, kept so that SetDelays need not visit them all.
+	players int
 
 	lags        map[bpfmaps.Source]*ruleSet
 	lagShapes   uint64        // as in the map of that name
@@ -113,7 +115,10 @@ func (r *Rules) SetDelays(game bpfmaps.Source, delays []Delay) error {
 	if len(delays) > MaxPlayers {
 		return fmt.Errorf("%d players on one server; the limit is %d", len(delays), MaxPlayers)
 	}
-	return r.replace(set, delays)
+	r.players -= expectedPlayers(game, len(set.rules))
+	err := r.replace(set, delays)
+	r.players += expectedPlayers(game, len(set.rules))
+	return err
 }
 
 // delaysOf makes the game's set if it has none.

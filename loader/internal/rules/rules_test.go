@@ -91,3 +91,33 @@ func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
 		}
 	})
 }
+
+func TestRoomIsAskedForEachGameAndForEachPlayerBeyondTheUsual(t *testing.T) {
+	r := newRules(t, nil)
+	tcpGame := bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_TCP, Port: 25565}
+	games := Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3, tcpGame: bpfobj.CFormatFORMAT_TCP}
+	wantRoom := func(got bpfmaps.Room, ports, players int) {
+		t.Helper()
+		if want := (bpfmaps.Room{Ports: ports, Players: players}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+
+	room, err := r.RoomForGames(games)
+	bpftest.Must(t, err)
+	wantRoom(room, 2, MaxPlayers+usualPlayers)
+	bpftest.Must(t, r.SetGames(games))
+
+	var crowd []Delay
+	for port := range uint16(100) {
+		crowd = append(crowd, Delay{Client: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port)})
+	}
+	wantRoom(r.RoomForDelays(udpGame, len(crowd)), 0, MaxPlayers+100)
+	bpftest.Must(t, r.SetDelays(udpGame, crowd))
+	wantRoom(r.RoomForDelays(udpGame, 101), 0, MaxPlayers+101)
+
+	delete(games, tcpGame)
+	room, err = r.RoomForGames(games)
+	bpftest.Must(t, err)
+	wantRoom(room, 2, 100)
+}

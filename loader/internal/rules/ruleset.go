@@ -173,7 +173,7 @@ func (s *ruleSet) write(m *ebpf.Map, w writes) error {
 
 func explainFull(err error) error {
 	if errors.Is(err, unix.E2BIG) {
-		return errors.New("the map is full; a restart makes room for the servers that were added")
+		return errors.New("the map is full")
 	}
 	return err
 }

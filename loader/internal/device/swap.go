@@ -1,0 +1,46 @@
+package device
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/cilium/ebpf"
+
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/program"
+)
+
+// LoadWith loads the device's programs again, with some of their maps replaced. No packet meets them before Swap.
+// They go on with the same user-space hold, since two of them could not keep a flow's packets in order.
+func (d *Device) LoadWith(replacements bpfmaps.Set) (*ebpf.Collection, error) {
+	given := d.maps()
+	maps.Copy(given, replacements)
+	return program.Load(programConfig(d.link, d.hold), given)
+}
+
+// maps returns the programs' maps, without those of their constants and variables.
+func (d *Device) maps() bpfmaps.Set {
+	set := bpfmaps.Set{}
+	for name, m := range d.objects.Maps {
+		if !strings.HasPrefix(name, ".") {
+			set[name] = m
+		}
+	}
+	return set
+}
+
+// Swap puts what LoadWith has returned in the filters, which drops nothing.
+// If that fails, as on a device that is gone, the next Check repairs it.
+func (d *Device) Swap(objects *ebpf.Collection) {
+	d.objects.Close()
+	d.objects = objects
+	err := d.putEgressFilter()
+	if err == nil && d.hasIngress {
+		err = d.putIngressFilter()
+	}
+	d.swapErr = nil
+	if err != nil {
+		d.swapErr = fmt.Errorf("the programs with larger maps could not be attached: %w", err)
+	}
+}
