@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"evenping/internal/bpfobj"
@@ -19,36 +20,83 @@ type port struct {
 	unusedSince time.Duration // 0 while a game has the port
 }
 
-// SetGames says whose packets the programs look at.
+// SetGames says whose packets the programs look at. After an error all is as it was.
 func (r *Rules) SetGames(games Games) error {
-	ports, err := games.ports()
+	wanted, err := games.ports()
 	if err != nil {
 		return err
 	}
-	delays := r.maps[bpfobj.CMapDelays]
-	for game, set := range r.delays {
-		if _, ok := games[game]; !ok {
-			err = errors.Join(err, r.replace(set, nil), bpfmaps.Delete(delays, game.ToAnyClient()))
-			delete(r.delays, game)
-		}
+	ports := r.withUnusedPorts(wanted)
+
+	// A flow that has read the rules in between reads them again, whichever way this ends.
+	defer r.generation.Add(1)
+	var tx transaction
+	if err := r.writeGames(&tx, games, ports); err != nil {
+		return errors.Join(err, tx.rollBack())
 	}
-	for key, p := range r.ports {
-		if _, ok := ports[key]; !ok && p.unusedSince == 0 {
-			r.ports[key] = port{game: p.game, unusedSince: clock.Now()}
-		}
-	}
-	for key, game := range ports {
-		err = errors.Join(err, r.putPort(key, game))
-	}
-	for game, format := range games {
+
+	r.ports = ports
+	maps.DeleteFunc(r.delays, func(game bpfmaps.Source, _ *ruleSet) bool { return !games.has(game) })
+	for game := range games {
 		r.delaysOf(game)
-		if format == bpfobj.CFormatFORMAT_TCP {
-			err = errors.Join(err, explainFull(delays.Put(game.ToAnyClient(), bpfobj.CRule{})))
-		}
 	}
 	r.players = r.countPlayers(games)
-	r.generation.Add(1)
-	return errors.Join(err, r.writePortBitmap(r.ports))
+	return nil
+}
+
+func (games Games) has(game bpfmaps.Source) bool {
+	_, ok := games[game]
+	return ok
+}
+
+// withUnusedPorts returns the wanted ports, and those of games that have gone and may still be ramping down.
+func (r *Rules) withUnusedPorts(wanted map[bpfobj.CGameKey]bpfobj.CGame) map[bpfobj.CGameKey]port {
+	ports := map[bpfobj.CGameKey]port{}
+	for key, p := range r.ports {
+		if p.unusedSince == 0 {
+			p.unusedSince = clock.Now()
+		}
+		ports[key] = p
+	}
+	for key, game := range wanted {
+		ports[key] = port{game: game}
+	}
+	return ports
+}
+
+// writeGames changes only the maps. It removes last, so that a lack of room never touches a player's delay.
+func (r *Rules) writeGames(tx *transaction, games Games, ports map[bpfobj.CGameKey]port) error {
+	for key, p := range ports {
+		if old, ok := r.ports[key]; ok && old.game == p.game {
+			continue
+		}
+		if err := tx.put(r.maps[bpfobj.CMapGames], key, p.game); err != nil {
+			return fmt.Errorf("adding the game on port %d: %w", key.Port, err)
+		}
+	}
+	for game, format := range games {
+		if format != bpfobj.CFormatFORMAT_TCP {
+			continue
+		}
+		// By this rule a TCP game learns its connections.
+		if err := tx.put(r.maps[bpfobj.CMapDelays], game.ToAnyClient(), bpfobj.CRule{}); err != nil {
+			return fmt.Errorf("adding the game on port %d: %w", game.Port, err)
+		}
+	}
+	if err := tx.put(r.maps[bpfobj.CMapGamePorts], bpfmaps.OnlyKey, portBitmap(ports)); err != nil {
+		return fmt.Errorf("marking the games' ports: %w", err)
+	}
+	for game, set := range r.delays {
+		if games.has(game) {
+			continue
+		}
+		for _, key := range append(set.keys(), game.ToAnyClient()) {
+			if err := tx.delete(r.maps[bpfobj.CMapDelays], key); err != nil {
+				return fmt.Errorf("removing the game on port %d: %w", game.Port, err)
+			}
+		}
+	}
+	return nil
 }
 
 // ports returns the entries of the games map, or why the games do not go together.
@@ -58,6 +106,9 @@ func (games Games) ports() (map[bpfobj.CGameKey]bpfobj.CGame, error) {
 		isTCP := source.Protocol == bpfobj.CProtocolPROTOCOL_TCP
 		if source.Port == 0 || source.Protocol == 0 || isTCP != (format == bpfobj.CFormatFORMAT_TCP) {
 			return nil, errors.New("a game needs a port, and a protocol that fits its format")
+		}
+		if !isKnown(format) {
+			return nil, fmt.Errorf("the game on port %d has format %d, which does not exist", source.Port, format)
 		}
 		key := bpfobj.CGameKey{Port: uint32(source.Port), Protocol: source.Protocol}
 		game := bpfobj.CGame{Format: format, Shape: uint32(source.ToAnyClient().Shape())}
@@ -73,25 +124,21 @@ func (games Games) ports() (map[bpfobj.CGameKey]bpfobj.CGame, error) {
 	return ports, nil
 }
 
-func (r *Rules) putPort(key bpfobj.CGameKey, game bpfobj.CGame) error {
-	if old, ok := r.ports[key]; !ok || old.game != game {
-		if err := r.maps[bpfobj.CMapGames].Put(key, game); err != nil {
-			return fmt.Errorf("adding the game on port %d: %w", key.Port, explainFull(err))
+func isKnown(format bpfobj.CFormat) bool {
+	for _, known := range bpfobj.Formats {
+		if format == known {
+			return true
 		}
 	}
-	r.ports[key] = port{game: game}
-	return nil
+	return format == bpfobj.CFormatFORMAT_OPAQUE
 }
 
-func (r *Rules) writePortBitmap(ports map[bpfobj.CGameKey]port) error {
+func portBitmap(ports map[bpfobj.CGameKey]port) *bpfobj.CPorts {
 	var bitmap bpfobj.CPorts
 	for key := range ports {
 		bitmap.Words[key.Port/64] |= 1 << (key.Port % 64)
 	}
-	if err := r.maps[bpfobj.CMapGamePorts].Put(bpfmaps.OnlyKey, &bitmap); err != nil {
-		return fmt.Errorf("marking the games' ports: %w", err)
-	}
-	return nil
+	return &bitmap
 }
 
 // prunePorts waits until a removed game's flows have ramped down, since the program then stops looking at them.
@@ -111,5 +158,8 @@ func (r *Rules) prunePorts() error {
 	if !pruned {
 		return nil
 	}
-	return r.writePortBitmap(r.ports)
+	if err := r.maps[bpfobj.CMapGamePorts].Put(bpfmaps.OnlyKey, portBitmap(r.ports)); err != nil {
+		return fmt.Errorf("marking the games' ports: %w", err)
+	}
+	return nil
 }

@@ -42,6 +42,14 @@ func (s *ruleSet) restore(key bpfmaps.Key, value *bpfobj.CRule) {
 	})
 }
 
+func (s *ruleSet) keys() []bpfmaps.Key {
+	keys := make([]bpfmaps.Key, len(s.rules))
+	for i, rule := range s.rules {
+		keys[i] = s.from.To(rule.client)
+	}
+	return keys
+}
+
 // replace makes the rules those that are wanted. One that fails does not keep the others from being written.
 func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error) {
 	if !s.hasSameClients(wanted) {
