@@ -56,6 +56,7 @@ type Delay struct {
 }
 
 // SetDelays replaces a game's delays. A client that is listed twice gets the smaller one.
+// One without an address is an error, and the others are set all the same.
 // It is fastest when the clients keep their order from call to call.
 func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	wanted := make([]rules.Delay, 0, 64) // a usual server's fit on the stack

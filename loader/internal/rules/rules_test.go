@@ -4,6 +4,7 @@ import (
 	"flag"
 	"maps"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,4 +121,49 @@ func TestRoomIsAskedForEachGameAndForEachPlayerBeyondTheUsual(t *testing.T) {
 	room, err = r.RoomForGames(games)
 	bpftest.Must(t, err)
 	wantRoom(room, 2, 100)
+}
+
+func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
+	tcpGame := bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_TCP, Port: 25565}
+	player := Delay{netip.MustParseAddrPort("192.0.2.1:5000"), 60 * time.Millisecond}
+	for _, nobody := range []netip.AddrPort{
+		{},
+		netip.AddrPortFrom(netip.Addr{}, 5000),
+		netip.MustParseAddrPort("[::]:0"),
+		netip.MustParseAddrPort("[::%eth0]:5000"),
+	} {
+		r := newRules(t, nil)
+		bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3, tcpGame: bpfobj.CFormatFORMAT_TCP}))
+		delays := []Delay{{nobody, time.Second}, player}
+		for _, err := range []error{
+			r.SetDelays(udpGame, delays),
+			r.SetDelays(tcpGame, delays),
+			r.SetLags(map[bpfmaps.Source][]Delay{udpGame: delays}),
+		} {
+			if err == nil || !strings.Contains(err.Error(), "needs a client's address") {
+				t.Errorf("%s: got %v", nobody, err)
+			}
+		}
+
+		want := map[bpfmaps.Key]uint64{
+			udpGame.To(player.Client): uint64(player.Added),
+			tcpGame.To(player.Client): uint64(player.Added),
+			tcpGame.ToAnyClient():     0,
+		}
+		wantRules(t, r, bpfobj.CMapDelays, want)
+		wantRules(t, r, bpfobj.CMapLags, map[bpfmaps.Key]uint64{udpGame.To(player.Client): uint64(player.Added)})
+
+		// Nor may its leaving take away the rule by which the TCP game learns its connections.
+		bpftest.Must(t, r.SetDelays(tcpGame, []Delay{player}))
+		wantRules(t, r, bpfobj.CMapDelays, want)
+	}
+}
+
+func wantRules(t *testing.T, r *Rules, mapName string, want map[bpfmaps.Key]uint64) {
+	t.Helper()
+	got := map[bpfmaps.Key]uint64{}
+	bpftest.Must(t, bpfmaps.Each(r.maps[mapName], func(key bpfmaps.Key, rule *bpfobj.CRule) { got[key] = rule.DelayNs }))
+	if !maps.Equal(got, want) {
+		t.Errorf("%s has %v, want %v", mapName, got, want)
+	}
 }

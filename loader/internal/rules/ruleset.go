@@ -53,8 +53,11 @@ func (s *ruleSet) keys() []bpfmaps.Key {
 // replace makes the rules those that are wanted. One that fails does not keep the others from being written.
 func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error) {
 	if !s.hasSameClients(wanted) {
+		var addressErr, deleteErr error
+		wanted, addressErr = onlyWithAddress(wanted)
 		wanted = smallestPerClient(wanted)
-		changed, err = s.setClients(m, wanted)
+		changed, deleteErr = s.setClients(m, wanted)
+		err = errors.Join(addressErr, deleteErr)
 	}
 
 	var pending writes
@@ -97,6 +100,18 @@ func (s *ruleSet) hasSameClients(wanted []Delay) bool {
 		}
 	}
 	return true
+}
+
+// onlyWithAddress leaves out the delays whose key would have the address of zeros, which stands for every client.
+func onlyWithAddress(delays []Delay) (kept []Delay, err error) {
+	for _, delay := range delays {
+		if (bpfmaps.Source{}).To(delay.Client).IsAnyClient() {
+			err = fmt.Errorf("a delay needs a client's address, and %q is none", delay.Client.Addr())
+			continue
+		}
+		kept = append(kept, delay)
+	}
+	return kept, err
 }
 
 // smallestPerClient keeps one delay for each client, in the place where the client first comes.
