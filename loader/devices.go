@@ -70,6 +70,9 @@ func deviceOf(status device.Status) Device {
 func (d *Datapath) Devices() []Device {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return nil
+	}
 
 	devices := make([]Device, len(d.devices))
 	for i, dev := range d.devices {
@@ -80,6 +83,10 @@ func (d *Datapath) Devices() []Device {
 
 // WhyUnseen says what the routes give away about a player whose packets the program does not see, or "".
 func (d *Datapath) WhyUnseen(player netip.Addr) string {
+	devices := d.Devices()
+	if devices == nil {
+		return ""
+	}
 	routes, err := netlink.RouteGet(player.AsSlice())
 	if err != nil || len(routes) == 0 {
 		return ""
@@ -92,7 +99,7 @@ func (d *Datapath) WhyUnseen(player netip.Addr) string {
 		return ""
 	}
 	name := link.Attrs().Name
-	if slices.ContainsFunc(d.Devices(), func(dev Device) bool { return dev.Name == name }) {
+	if slices.ContainsFunc(devices, func(dev Device) bool { return dev.Name == name }) {
 		return ""
 	}
 	return fmt.Sprintf("its route leads through %s: check interface", name)

@@ -69,6 +69,9 @@ const (
 func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) []Flow {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return dst
+	}
 
 	first := len(dst)
 	d.flows.Visit(from.forMaps().To(client), func(f *flows.Flow) {

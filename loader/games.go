@@ -52,6 +52,9 @@ func (d *Datapath) SetGames(games map[Source]Format) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
 
 	room, err := d.rules.RoomForGames(wanted)
 	if err != nil {

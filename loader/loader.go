@@ -35,8 +35,10 @@ func (o Options) forDevices() device.Options {
 }
 
 // Datapath is the running datapath. Its methods are safe for concurrent use.
+// Once Close, Shutdown or Detach has been called, they return an error, or nothing.
 type Datapath struct {
 	mu      sync.Mutex
+	closed  bool
 	devices []*device.Device
 	monitor *netdev.Monitor
 	maps    bpfmaps.Set // those that all devices share
@@ -129,6 +131,9 @@ func (d *Datapath) eachDevice(step func(*device.Device) error) error {
 func (d *Datapath) Maintain() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
 
 	changed := d.monitor.Changed()
 	for _, dev := range d.devices {
@@ -150,8 +155,9 @@ func (d *Datapath) Close() error {
 // Shutdown is Close, but once ctx is done it ends the delays at once. Packets that are held then
 // still leave on time, so later ones overtake them. That takes up to MaxDelay, and is no error.
 func (d *Datapath) Shutdown(ctx context.Context) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	if err := d.markClosed(); err != nil {
+		return err
+	}
 
 	// The lease ends first, so the delay of a flow that is read afterwards can only fall.
 	leaseErr := bpfmaps.EndLease(d.maps[bpfobj.CMapLease])
@@ -167,6 +173,9 @@ func (d *Datapath) Shutdown(ctx context.Context) error {
 func (d *Datapath) CanDetach() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
 
 	for _, dev := range d.devices {
 		if err := dev.CanDetach(); err != nil {
@@ -178,13 +187,27 @@ func (d *Datapath) CanDetach() error {
 
 // Detach leaves everything in the kernel, for the next Open. Unless that comes within 10 s, the delays end.
 func (d *Datapath) Detach() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-
+	if err := d.markClosed(); err != nil {
+		return err
+	}
 	for _, dev := range d.devices {
 		dev.SkipRestore()
 	}
 	return errors.Join(bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]), d.release())
+}
+
+var errClosed = errors.New("the datapath is closed")
+
+// markClosed gives the one caller that succeeds the datapath to itself. So that
+// caller needs no lock, and others get their error without waiting for the ramp.
+func (d *Datapath) markClosed() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
+	d.closed = true
+	return nil
 }
 
 // release closes whatever has been opened.

@@ -43,6 +43,9 @@ func (s Source) forMaps() bpfmaps.Source {
 func (d *Datapath) Delays(game Source) map[netip.AddrPort]time.Duration {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return nil
+	}
 
 	return d.rules.Delays(game.forMaps())
 }
@@ -65,6 +68,9 @@ func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
 
 	source := game.forMaps()
 	roomErr := d.makeRoom(d.rules.RoomForDelays(source, len(delays)))
@@ -88,6 +94,9 @@ func (d *Datapath) SetLags(lags map[Lag]time.Duration) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
 
 	return d.rules.SetLags(wanted)
 }

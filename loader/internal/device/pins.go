@@ -22,8 +22,8 @@ const (
 // pinDir names the network namespace too, since several can share one bpffs.
 func (d *Device) pinDir() string {
 	var namespace unix.Stat_t
-	_ = unix.Stat("/proc/self/ns/net", &namespace) // without /proc, the device alone must do
-	name := strings.ReplaceAll(d.name, ".", "_")   // bpffs forbids dots
+	_ = unix.Stat("/proc/thread-self/ns/net", &namespace) // without /proc, the device alone must do
+	name := strings.ReplaceAll(d.name, ".", "_")          // bpffs forbids dots
 	return filepath.Join(pinRoot, fmt.Sprintf("%s@%d", name, namespace.Ino))
 }
 
