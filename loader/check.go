@@ -38,8 +38,12 @@ func CheckPrivilege() error { return capability.Check() }
 // CheckPins returns why this process could not pin maps, or nil.
 func CheckPins() error { return device.CheckPins() }
 
-// CheckKernel loads the programs and drops them again, without attaching them.
+// CheckKernel probes for the features that the programs need, and names those that are missing.
+// It then loads the programs and drops them again, without attaching them.
 func CheckKernel() error {
+	if err := program.CheckFeatures(); err != nil {
+		return err
+	}
 	maps, err := bpfmaps.New(bpfmaps.Room{})
 	if err != nil {
 		return program.Explain(err)

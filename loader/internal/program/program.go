@@ -3,11 +3,9 @@ package program
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
 
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
@@ -76,13 +74,4 @@ func loadWithFallback(spec *ebpf.CollectionSpec, opts ebpf.CollectionOptions) (*
 		return ebpf.NewCollectionWithOptions(spec, opts)
 	}
 	return objects, err
-}
-
-// Explain words for an admin why the kernel has refused a map or a program.
-func Explain(err error) error {
-	if errors.Is(err, unix.EPERM) {
-		return errors.New("the kernel refuses BPF to this process: " +
-			"run as the host's root, not in an unprivileged container")
-	}
-	return fmt.Errorf("loading the BPF program, which needs Linux 6.1 or later: %w", err)
 }

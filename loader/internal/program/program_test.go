@@ -35,3 +35,25 @@ func TestTheProgramsMakeNoNarrowStoreToTheStack(t *testing.T) {
 		}
 	}
 }
+
+// No kernel has this helper for tc programs, so each can stand in for one that is too old.
+func TestARefusalNamesTheMissingFeatureAndNoVersion(t *testing.T) {
+	bpftest.NeedRoot(t)
+	spec := bpftest.Spec(t)
+	spec.Programs[TAP].Instructions = asm.Instructions{asm.FnSysBpf.Call(), asm.Return()}
+	_, err := loadWithFallback(spec.Copy(), ebpf.CollectionOptions{})
+	if err == nil {
+		t.Fatal("it has loaded")
+	}
+	const want = "this kernel lacks the BPF helper FnSysBpf"
+	if got := explain(err, spec).Error(); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestThisKernelHasEveryFeature(t *testing.T) {
+	bpftest.NeedRoot(t)
+	if missing := missingFeatures(bpftest.Spec(t)); len(missing) > 0 {
+		t.Errorf("the programs load here, and yet the probes miss %q", missing)
+	}
+}
