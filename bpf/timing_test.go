@@ -39,7 +39,11 @@ func (g *game) wantSamples(want uint64, when string) {
 func TestEveryRoundTripIsTimedAcrossAWrap(t *testing.T) {
 	forEachWidth(t, func(t *testing.T, g *game, wrap func(int) uint32) {
 		// The narrow widths go round more than once. The client wraps later than the server, and is 3 packets behind.
-		const first, packets, inFlight = -20, 2200, 3
+		const (
+			first    = -20
+			packets  = 2200
+			inFlight = 3
+		)
 		for n := first; n < first+inFlight; n++ {
 			g.send(g.toClient(datagram(wrap(n))))
 		}
@@ -96,7 +100,8 @@ func TestBitsBeyondTheWidthAreIgnored(t *testing.T) {
 }
 
 func TestTCPIsTimedAcrossAWrap(t *testing.T) {
-	const size, segments = 100, 10
+	const size = 100
+	const segments = 10
 	g := newGame(t, bpfobj.CFormatFORMAT_TCP, false)
 	sequence := uint32(1<<32 - size*segments/2) // one segment ends at 0
 	for range segments {

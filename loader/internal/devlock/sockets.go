@@ -25,7 +25,11 @@ func listSockets(prefix string) ([]socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	const typeColumn, inodeColumn, nameColumn = 4, 6, 7
+	const (
+		typeColumn  = 4
+		inodeColumn = 6
+		nameColumn  = 7
+	)
 	var sockets []socket
 	for row := range strings.Lines(string(table)) {
 		columns := strings.Fields(row)

@@ -41,7 +41,8 @@ func readKernel(t *testing.T, r *Rules) kernelState {
 }
 
 func TestAFailedSetGamesLeavesTheGamesAndDelaysAsTheyWere(t *testing.T) {
-	const udp, tcp = bpfobj.CProtocolPROTOCOL_UDP, bpfobj.CProtocolPROTOCOL_TCP
+	const udp = bpfobj.CProtocolPROTOCOL_UDP
+	const tcp = bpfobj.CProtocolPROTOCOL_TCP
 	old := Games{
 		gameOn(udp, 1): bpfobj.CFormatFORMAT_QUAKE3,
 		gameOn(udp, 2): bpfobj.CFormatFORMAT_QUAKE3,

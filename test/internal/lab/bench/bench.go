@@ -95,10 +95,10 @@ func (p Plan) check() error {
 		return slices.ContainsFunc(sizes, func(n int) bool { return n < 1 || n > most })
 	}
 	switch {
-	case outside(p.Servers, mostServers):
-		return fmt.Errorf("servers must be from 1 to %d", mostServers)
-	case outside(p.Players, mostServers*serverSize):
-		return fmt.Errorf("players must be from 1 to %d", mostServers*serverSize)
+	case outside(p.Servers, maxServers):
+		return fmt.Errorf("servers must be from 1 to %d", maxServers)
+	case outside(p.Players, maxServers*serverSize):
+		return fmt.Errorf("players must be from 1 to %d", maxServers*serverSize)
 	case p.Hertz != 0 && !(p.Hertz > 1 && p.Hertz <= 1000):
 		return errors.New("the rate must be above 1 Hz, and at most 1000")
 	case p.Duration != 0 && p.Duration < time.Second:
@@ -125,8 +125,8 @@ func sizesOr(chosen []int, usual ...int) []int {
 	return chosen
 }
 
-// apart gives one measurement a clean-up of its own, so that nothing of it runs during the next.
-func apart(t rig.T, measure func(rig.T)) {
+// isolated gives one measurement a clean-up of its own, so that nothing of it runs during the next.
+func isolated(t rig.T, measure func(rig.T)) {
 	rig.Must(t, lab.Do(t.Context(), logOf{t}, measure))
 }
 

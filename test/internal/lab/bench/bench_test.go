@@ -24,11 +24,12 @@ func TestAFigureIsJudgedBeforeItIsRounded(t *testing.T) {
 		{of(0.039694).under(0.1), "0.03969, under 0.1: met"},
 		{of(19.99).atLeast(20), "19.99, at least 20: missed"},
 		{of(497123.4).atLeast(0), "497123, at least 0: met"},
-		{voidUnless([]figure{of(1).atLeast(1)}, []figure{of(1).under(2)})[0], "1, under 2: met"},
-		{voidUnless([]figure{of(0).atLeast(1)}, []figure{of(1).under(2)})[0], "1, under 2: void"},
+		{voidIfChecksMissed([]figure{of(1).atLeast(1)}, []figure{of(1).under(2)})[0], "1, under 2: met"},
+		{voidIfChecksMissed([]figure{of(0).atLeast(1)}, []figure{of(1).under(2)})[0], "1, under 2: void"},
 		{of(math.NaN()).atMost(1), "NaN, at most 1: missed"},
 	} {
-		if got := c.figure.Value.String() + ", " + c.figure.Target + ": " + c.figure.Verdict; got != c.want {
+		got := c.figure.Value.String() + ", " + c.figure.Target + ": " + c.figure.Verdict
+		if got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
@@ -48,11 +49,12 @@ func TestABadPlanIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestEveryPlayerHasOneTurnInARound(t *testing.T) {
+func TestEveryPlayerHasOnePacketInARound(t *testing.T) {
 	const players = 70_000
-	turns, rounds := newTraffic(players), map[string]int{}
+	traffic := newTraffic(players)
+	rounds := map[string]int{}
 	for i := range 2 * players {
-		p, round, begins := turns.next()
+		p, round, begins := traffic.next()
 		if addr := p.addr().String(); rounds[addr] != round-1 || begins != (i%players == 0) {
 			t.Fatalf("packet %d, of round %d, goes to %s, who has had %d", i, round, addr, rounds[addr])
 		}
@@ -62,13 +64,18 @@ func TestEveryPlayerHasOneTurnInARound(t *testing.T) {
 
 func TestEarlyLateAndLostPacketsAllCount(t *testing.T) {
 	const sent = time.Second
-	s, l := stream{{0, sent}, {1, sent}, {2, sent}}, &link{}
-	for _, arrival := range []time.Duration{sent + player(0).delay() - 3*time.Millisecond, 0, sent + player(2).delay() + time.Millisecond} {
+	packets := sentPackets{{0, sent}, {1, sent}, {2, sent}}
+	early := sent + player(0).delay() - 3*time.Millisecond
+	late := sent + player(2).delay() + time.Millisecond
+	l := &link{}
+	for _, arrival := range []time.Duration{early, 0, late} {
 		l.arrivals = binary.NativeEndian.AppendUint64(l.arrivals, uint64(arrival))
 	}
 	var o outcome
-	o.add(l, s, player.delay)
-	if least, most := o.miss(t, 0), o.miss(t, 1); o.lost != 1 || least != 1 || most != 3 {
+	o.add(l, packets, player.delay)
+	least := o.holdError(t, 0)
+	most := o.holdError(t, 1)
+	if o.lost != 1 || least != 1 || most != 3 {
 		t.Errorf("%d lost, and errors from %g to %g ms; want 1, and from 1 to 3", o.lost, least, most)
 	}
 }
@@ -76,7 +83,8 @@ func TestEarlyLateAndLostPacketsAllCount(t *testing.T) {
 func TestARunReplacesTheOneBefore(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "part.csv")
 	for _, value := range []float64{1, 2.5} {
-		if err := save(path, labelled("guest", []figure{subject{netem, 32}.figure("cost", value, "ms").under(2)})); err != nil {
+		cost := subject{netem, 32}.figure("cost", value, "ms").under(2)
+		if err := save(path, labelled("guest", []figure{cost})); err != nil {
 			t.Fatal(err)
 		}
 	}

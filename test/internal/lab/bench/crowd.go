@@ -18,7 +18,7 @@ import (
 
 const (
 	serverSize   = 32
-	mostServers  = 8000
+	maxServers   = 8000
 	firstPort    = 20000
 	clientPort   = 27960
 	snapshotSize = 200
@@ -29,7 +29,7 @@ const (
 
 var boxAddr = netip.MustParseAddr("10.0.0.1")
 
-// player is one of a crowd that fills Quake 3 servers in turn. Each has an address in 10.64.0.0/10.
+// player is one of a crowd that fills one Quake 3 server after another. Each has an address in 10.64.0.0/10.
 type player int
 
 func (p player) addr() netip.AddrPort {
@@ -62,13 +62,15 @@ func snapshot(sequence int) []byte {
 
 // command is the payload of a client's packet, which acknowledges the server's of the same sequence.
 func command(sequence int) []byte {
-	const qport, size = 1234, 40
+	const qport = 1234
+	const size = 40
 	payload := make([]byte, size)
 	copy(payload, quake3.Header(int32(sequence), qport, int32(sequence)))
 	return payload
 }
 
-// traffic is one direction of a crowd's packets. The players take turns, and each round has a sequence number.
+// traffic is one direction of a crowd's packets.
+// In each round, every player has one packet with the same sequence number.
 type traffic struct {
 	order   []player
 	packets int
@@ -77,10 +79,12 @@ type traffic struct {
 
 func newTraffic(players int) *traffic { return &traffic{order: shuffled(players)} }
 
+// next returns whose packet comes next, its round, and whether it is the first of that round.
 func (t *traffic) next() (p player, round int, begins bool) {
-	turn := t.packets % len(t.order)
+	position := t.packets % len(t.order)
+	round = 1 + t.packets/len(t.order)
 	t.packets++
-	return t.order[turn], 1 + (t.packets-1)/len(t.order), turn == 0
+	return t.order[position], round, position == 0
 }
 
 func (t *traffic) toPlayers(n int, drivers ...*driver) {
@@ -107,23 +111,44 @@ func (t *traffic) fromPlayers(n int, d *driver) {
 
 // appendFrame appends a UDP datagram in IPv4 and Ethernet, without MAC addresses or checksums.
 func appendFrame(frame []byte, from, to netip.AddrPort, payload []byte) []byte {
-	be, source, destination := binary.BigEndian, from.Addr().As4(), to.Addr().As4()
-	frame = be.AppendUint16(append(frame, make([]byte, 12)...), unix.ETH_P_IP)
-	frame = be.AppendUint16(append(frame, 0x45, 0), uint16(headersLen-ethernetLen+len(payload)))
-	frame = append(append(append(frame, 0, 0, 0, 0, 64, unix.IPPROTO_UDP, 0, 0), source[:]...), destination[:]...)
-	frame = be.AppendUint16(be.AppendUint16(be.AppendUint16(frame, from.Port()), to.Port()), uint16(8+len(payload)))
-	return append(append(frame, 0, 0), payload...)
+	const (
+		ipLen  = 20
+		udpLen = 8
+		ttl    = 64
+	)
+	source := from.Addr().As4()
+	destination := to.Addr().As4()
+
+	frame = append(frame, make([]byte, 12)...)
+	frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IP)
+
+	frame = append(frame, 0x45, 0)
+	frame = binary.BigEndian.AppendUint16(frame, uint16(ipLen+udpLen+len(payload)))
+	frame = append(frame, 0, 0, 0, 0, ttl, unix.IPPROTO_UDP, 0, 0)
+	frame = append(frame, source[:]...)
+	frame = append(frame, destination[:]...)
+
+	frame = binary.BigEndian.AppendUint16(frame, from.Port())
+	frame = binary.BigEndian.AppendUint16(frame, to.Port())
+	frame = binary.BigEndian.AppendUint16(frame, uint16(udpLen+len(payload)))
+	frame = append(frame, 0, 0)
+	return append(frame, payload...)
 }
 
 // newBox makes a game box whose eth0 leads to the whole crowd, and the other end of that link.
 // The one neighbour keeps the kernel's tables the same at every size.
 func newBox(t rig.T) (box, far *rig.Host) {
-	box, far = rig.NewHost(t), rig.NewHost(t)
+	box = rig.NewHost(t)
+	far = rig.NewHost(t)
 	for _, h := range []*rig.Host{box, far} {
 		h.Sysctl("net/ipv6/conf/default/disable_ipv6", "1")
 	}
 	box.Connect("eth0", far, "eth0", "address 02:00:00:00:00:01 numtxqueues 1")
-	box.IP("addr add 10.0.0.1/24 dev eth0", "neigh add 10.0.0.2 lladdr 02:00:00:00:00:02 dev eth0", "route add 10.64.0.0/10 via 10.0.0.2")
+	box.IP(
+		"addr add 10.0.0.1/24 dev eth0",
+		"neigh add 10.0.0.2 lladdr 02:00:00:00:00:02 dev eth0",
+		"route add 10.64.0.0/10 via 10.0.0.2",
+	)
 	return box, far
 }
 
@@ -158,7 +183,11 @@ func (table delayTable) write(t rig.T, path *loader.Datapath) {
 
 // attach opens the datapath on the eth0 of the host that this goroutine has entered.
 func attach(t rig.T, box *rig.Host, backend loader.Backend, table delayTable) *loader.Datapath {
-	path, err := loader.Open(loader.Options{Interfaces: []string{"eth0"}, Backend: backend, Players: len(table) * serverSize})
+	path, err := loader.Open(loader.Options{
+		Interfaces: []string{"eth0"},
+		Backend:    backend,
+		Players:    len(table) * serverSize,
+	})
 	rig.Must(t, err)
 	t.Cleanup(func() { box.Do(path.Close) })
 	games := map[loader.Source]loader.Format{}
@@ -173,7 +202,8 @@ func attach(t rig.T, box *rig.Host, backend loader.Backend, table delayTable) *l
 // timedFlows counts the players for whom the last Maintain found a round trip.
 func timedFlows(path *loader.Datapath, players int) (timed int) {
 	for p := range player(players) {
-		if flows := path.AppendFlows(nil, p.game(), p.addr()); len(flows) == 1 && slices.Collect(flows[0].Samples()) != nil {
+		flows := path.AppendFlows(nil, p.game(), p.addr())
+		if len(flows) == 1 && slices.Collect(flows[0].Samples()) != nil {
 			timed++
 		}
 	}

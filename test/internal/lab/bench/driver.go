@@ -13,7 +13,8 @@ import (
 const (
 	batchSize = 256
 	// Frames differ from their addresses up to the 24th byte of their payload.
-	varyingFrom, varyingLen = ethernetLen + 12, 40
+	varyingFrom = ethernetLen + 12
+	varyingLen  = 40
 )
 
 // driver puts different packets through a program in one test run, which would otherwise repeat one packet.
@@ -31,21 +32,43 @@ func newDriver(t rig.T, target *ebpf.Program) *driver {
 	next := newMap(t, ebpf.MapSpec{Type: ebpf.ProgramArray, KeySize: 4, ValueSize: 4, MaxEntries: 1})
 	rig.Must(t, next.Put(uint32(0), target))
 
-	const skb, mark = asm.R6, 8 // the mark starts at 0 and counts the repeats
-	return &driver{t: t, batch: memory, program: newProgram(t,
+	const (
+		skb  = asm.R6
+		mark = 8 // in struct __sk_buff; it starts at 0 and counts the repeats
+	)
+	program := newProgram(t,
+		// Take the packet's number from the mark, and raise that.
 		asm.Mov.Reg(skb, asm.R1),
-		asm.LoadMem(asm.R1, skb, mark, asm.Word), asm.StoreMem(asm.RFP, -4, asm.R1, asm.Word),
-		asm.Add.Imm(asm.R1, 1), asm.StoreMem(skb, mark, asm.R1, asm.Word),
+		asm.LoadMem(asm.R1, skb, mark, asm.Word),
+		asm.StoreMem(asm.RFP, -4, asm.R1, asm.Word),
+		asm.Add.Imm(asm.R1, 1),
+		asm.StoreMem(skb, mark, asm.R1, asm.Word),
 
-		asm.LoadMapPtr(asm.R1, batch.FD()), asm.Mov.Reg(asm.R2, asm.RFP), asm.Add.Imm(asm.R2, -4),
-		asm.FnMapLookupElem.Call(), asm.JEq.Imm(asm.R0, 0, "end"),
+		// Look its headers up.
+		asm.LoadMapPtr(asm.R1, batch.FD()),
+		asm.Mov.Reg(asm.R2, asm.RFP),
+		asm.Add.Imm(asm.R2, -4),
+		asm.FnMapLookupElem.Call(),
+		asm.JEq.Imm(asm.R0, 0, "end"),
 
-		asm.Mov.Reg(asm.R1, skb), asm.Mov.Imm(asm.R2, varyingFrom), asm.Mov.Reg(asm.R3, asm.R0),
-		asm.Mov.Imm(asm.R4, varyingLen), asm.Mov.Imm(asm.R5, 0), asm.FnSkbStoreBytes.Call(),
+		// Copy them into the frame.
+		asm.Mov.Reg(asm.R1, skb),
+		asm.Mov.Imm(asm.R2, varyingFrom),
+		asm.Mov.Reg(asm.R3, asm.R0),
+		asm.Mov.Imm(asm.R4, varyingLen),
+		asm.Mov.Imm(asm.R5, 0),
+		asm.FnSkbStoreBytes.Call(),
 
-		asm.Mov.Reg(asm.R1, skb), asm.LoadMapPtr(asm.R2, next.FD()), asm.Mov.Imm(asm.R3, 0), asm.FnTailCall.Call(),
-		asm.Mov.Imm(asm.R0, 0).WithSymbol("end"), asm.Return(),
-	)}
+		// Jump to the target.
+		asm.Mov.Reg(asm.R1, skb),
+		asm.LoadMapPtr(asm.R2, next.FD()),
+		asm.Mov.Imm(asm.R3, 0),
+		asm.FnTailCall.Call(),
+
+		asm.Mov.Imm(asm.R0, 0).WithSymbol("end"),
+		asm.Return(),
+	)
+	return &driver{t: t, program: program, batch: memory}
 }
 
 // add queues one of at most batchSize packets, which must be equally long.
@@ -57,6 +80,7 @@ func (d *driver) add(from, to netip.AddrPort, payload []byte) {
 
 // run returns the mean time of the queued packets, the driver's own share included.
 func (d *driver) run() time.Duration {
-	defer func() { d.queued = 0 }()
-	return testRun(d.t, d.program, d.frame, d.queued)
+	mean := testRun(d.t, d.program, d.frame, d.queued)
+	d.queued = 0
+	return mean
 }

@@ -50,18 +50,20 @@ func (f figure) atLeast(limit decimal) figure { return f.judged("at least", limi
 func (f figure) under(limit decimal) figure   { return f.judged("under", limit, f.Value < limit) }
 
 func (f figure) judged(relation string, limit decimal, met bool) figure {
-	f.Target, f.Verdict = relation+" "+limit.String(), "missed"
+	f.Target = relation + " " + limit.String()
+	f.Verdict = "missed"
 	if met {
 		f.Verdict = "met"
 	}
 	return f
 }
 
-// voidUnless keeps figures from meeting their targets in a run that has missed a check: work left undone is cheap.
-func voidUnless(checks, figures []figure) []figure {
-	sound := !slices.ContainsFunc(checks, func(f figure) bool { return f.Verdict == "missed" })
+// voidIfChecksMissed keeps figures from meeting their targets in a run that has missed a check:
+// work left undone is cheap.
+func voidIfChecksMissed(checks, figures []figure) []figure {
+	missed := slices.ContainsFunc(checks, func(f figure) bool { return f.Verdict == "missed" })
 	for i, f := range figures {
-		if !sound && f.Verdict == "met" {
+		if missed && f.Verdict == "met" {
 			figures[i].Verdict = "void"
 		}
 	}
@@ -79,7 +81,8 @@ func printFigures(out io.Writer, figures []figure) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "WHERE\tMEASURE\tOF\tPLAYERS\tRESULT\tTARGET\t")
 	for _, f := range figures {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s %s\t%s\t%s\n", f.Where, f.Measure, f.Subject, f.Players, f.Value, f.Unit, f.Target, f.Verdict)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s %s\t%s\t%s\n",
+			f.Where, f.Measure, f.Subject, f.Players, f.Value, f.Unit, f.Target, f.Verdict)
 	}
 	fmt.Fprintln(w)
 	return w.Flush()

@@ -11,7 +11,7 @@ import (
 )
 
 // The time to build the tree grows with the square of its leaves: 50,000 would keep the emulator for half an hour.
-const mostLeaves = 10_000
+const maxLeaves = 10_000
 
 // netemTree is `tc -batch` for an HTB class and a netem leaf for each player. HTB never throttles,
 // its classes have no parent to charge, and a packet finds its class by two hash look-ups.
@@ -33,7 +33,8 @@ func netemTree(players int) string {
 			add(filter+"handle %x: u32 divisor 256", table)
 			add(filter+"u32 ht 1:%x: match u32 0 0 hashkey mask 0x000000ff at 16 link %x:", p>>8, table)
 		}
-		add(filter+"u32 ht %x:%x: match ip dport %d 0xffff match ip sport %d 0xffff flowid 1:%x", table, p&0xff, clientPort, p.server().Port(), p+2)
+		add(filter+"u32 ht %x:%x: match ip dport %d 0xffff match ip sport %d 0xffff flowid 1:%x",
+			table, p&0xff, clientPort, p.server().Port(), p+2)
 	}
 	return tree.String()
 }

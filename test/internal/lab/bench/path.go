@@ -24,36 +24,39 @@ const (
 
 	// Packets a second at every size: 32 players at 128 Hz.
 	commonRate = 4096
-	// A stream is well within the lease, and long beside the delays.
-	streamPackets = 4 * commonRate
+	// A run is well within the lease, and long beside the delays.
+	runPackets = 4 * commonRate
 
 	instructions = "a packet's whole path"
-	holdError    = "hold error, p99"
+	holdErrorP99 = "hold error, p99"
 )
 
-// trial is one contender with one crowd, at a total rate.
+// trial is one shaper with one crowd, at a total rate.
 type trial struct {
-	Contender     string
+	Shaper        string
 	Players, Rate int
 }
 
 type trialResult struct {
-	Instructions, Miss, Rate, SetUp float64
-	Lost                            int
+	Instructions float64 // for each packet
+	HoldError    float64 // the 99th percentile, in milliseconds
+	Rate         float64 // packets sent in a second
+	SetUp        float64 // in seconds
+	Lost         int
 }
 
 var pathJob = lab.NewJob("bench-path", func(t rig.T, tr trial) []trialResult { return []trialResult{tr.run(t)} })
 
 func measurePath(ctx context.Context, plan Plan, progress io.Writer) (figures []figure, err error) {
 	var trials []trial
-	for _, contender := range []string{unshaped, evenping, netem} {
+	for _, shaper := range []string{unshaped, evenping, netem} {
 		for _, players := range sizesOr(plan.Players, 32, 200, 1000, 10_000, 50_000) {
-			if contender != netem || players <= mostLeaves {
-				trials = append(trials, trial{contender, players, commonRate})
+			if shaper != netem || players <= maxLeaves {
+				trials = append(trials, trial{shaper, players, commonRate})
 			}
 		}
 		if len(plan.Players) == 0 {
-			trials = append(trials, trial{contender, 1000, 1000 * 20})
+			trials = append(trials, trial{shaper, 1000, 1000 * 20})
 		}
 	}
 	// The kernel takes long to remove a large tree, and would do it during the next trial.
@@ -75,42 +78,53 @@ func measurePath(ctx context.Context, plan Plan, progress io.Writer) (figures []
 }
 
 func (tr trial) leaves() int {
-	if tr.Contender == netem {
+	if tr.Shaper == netem {
 		return tr.Players
 	}
 	return 0
 }
 
 func (tr trial) figures(results map[trial]trialResult) []figure {
-	r, of := results[tr], subject{tr.Contender, tr.Players}
+	r := results[tr]
+	of := subject{tr.Shaper, tr.Players}
 	if tr.Rate != commonRate {
 		of.name += fmt.Sprintf(" at %d Hz", tr.Rate/tr.Players)
 	}
-	miss, lost := of.figure(holdError, r.Miss, "ms"), of.figure("lost", float64(r.Lost), "packets")
+	holdError := of.figure(holdErrorP99, r.HoldError, "ms")
+	lost := of.figure("lost", float64(r.Lost), "packets")
 	rate := of.figure("check: rate carried", r.Rate, "packets/s")
 	if tr.Rate == commonRate {
 		rate = rate.atLeast(0.99 * commonRate)
 	}
 	figures := []figure{of.figure(instructions, r.Instructions, "instructions"), rate}
-	switch tr.Contender {
+	switch tr.Shaper {
 	case unshaped:
 		return append(figures, lost)
 	case netem:
-		return append(figures, lost, miss, of.figure("setting up", r.SetUp, "s"))
+		return append(figures, lost, holdError, of.figure("setting up", r.SetUp, "s"))
 	}
-	figures = append(figures, lost.atMost(0), miss.atMost(0.1), of.figure("setting up", r.SetUp, "s"))
+	figures = append(figures, lost.atMost(0), holdError.atMost(0.1), of.figure("setting up", r.SetUp, "s"))
+	return append(figures, tr.comparisons(of, results)...)
+}
 
-	if rival, ok := results[trial{netem, tr.Players, tr.Rate}]; ok {
-		floor := results[trial{unshaped, tr.Players, tr.Rate}].Instructions
-		ratio := of.figure("instructions, against netem", r.Instructions/rival.Instructions, "times")
-		if limit, ok := map[int]decimal{32: 1.1, 1000: 0.1}[tr.Players]; ok && tr.Rate == commonRate {
+// comparisons hold evenping's cost against netem's, and against its own with fewer players.
+func (tr trial) comparisons(of subject, results map[trial]trialResult) (figures []figure) {
+	ours := results[tr].Instructions
+	if result, ok := results[trial{netem, tr.Players, tr.Rate}]; ok {
+		theirs := result.Instructions
+		ratio := of.figure("instructions, against netem", ours/theirs, "times")
+		limits := map[int]decimal{32: 1.1, 1000: 0.1}
+		if limit, ok := limits[tr.Players]; ok && tr.Rate == commonRate {
 			ratio = ratio.atMost(limit)
 		}
-		figures = append(figures, ratio, of.figure("the same, of what each adds", (r.Instructions-floor)/(rival.Instructions-floor), "times"))
+		floor := results[trial{unshaped, tr.Players, tr.Rate}].Instructions
+		added := of.figure("the same, of what each adds", (ours-floor)/(theirs-floor), "times")
+		figures = append(figures, ratio, added)
 	}
 	if base, ok := results[trial{evenping, 1000, tr.Rate}]; ok && tr.Players > 1000 {
 		const flat = 1.1
-		figures = append(figures, of.figure("instructions, against 1,000 players", r.Instructions/base.Instructions, "times").atMost(flat))
+		growth := of.figure("instructions, against 1,000 players", ours/base.Instructions, "times")
+		figures = append(figures, growth.atMost(flat))
 	}
 	return figures
 }
@@ -118,8 +132,10 @@ func (tr trial) figures(results map[trial]trialResult) []figure {
 func (tr trial) run(t rig.T) (result trialResult) {
 	box, far := newBox(t)
 	enter(t, box)
-	l, delay, between := newLink(t, far, tr.Players, true), player.delay, func() {}
-	switch tr.Contender {
+	l := newLink(t, far, tr.Players, true)
+	delay := player.delay
+	beforeRun := func() {}
+	switch tr.Shaper {
 	case unshaped:
 		delay = func(player) time.Duration { return 0 }
 	case netem:
@@ -127,36 +143,37 @@ func (tr trial) run(t rig.T) (result trialResult) {
 	case evenping:
 		start := now()
 		path := attach(t, box, loader.FQ, tableOf(tr.Players, delay))
-		result.SetUp, between = (now() - start).Seconds(), func() { rig.Must(t, path.Maintain()) }
-		tr.introduce(t, l, path)
+		result.SetUp = (now() - start).Seconds()
+		beforeRun = func() { rig.Must(t, path.Maintain()) }
+		tr.learnFlows(t, l, path)
 	}
 	awaitQuiet(t)
 	l.send(l.prepare(commonRate/2), tr.Rate)
 
-	var (
-		all     outcome
-		busy    time.Duration
-		streams = (tr.Players + streamPackets - 1) / streamPackets // enough to reach every player
-	)
-	for range streams {
-		between()
-		s := l.prepare(streamPackets)
+	var all outcome
+	var busy time.Duration
+	runs := (tr.Players + runPackets - 1) / runPackets // enough to reach every player
+	for range runs {
+		beforeRun()
+		packets := l.prepare(runPackets)
 		runtime.GC()
 		before := busyTime(t)
-		l.send(s, tr.Rate)
+		l.send(packets, tr.Rate)
 		busy += busyTime(t) - before
-		all.add(l, s, delay)
-		result.Rate += s.rate() / float64(streams)
+		all.add(l, packets, delay)
+		result.Rate += packets.rate() / float64(runs)
 	}
-	result.Instructions, result.Miss, result.Lost = float64(busy)/float64(streams*streamPackets), all.miss(t, 0.99), all.lost
-	if typical := all.miss(t, 0.5); tr.Rate == commonRate && typical > 1 {
+	result.Instructions = float64(busy) / float64(runs*runPackets)
+	result.HoldError = all.holdError(t, 0.99)
+	result.Lost = all.lost
+	if typical := all.holdError(t, 0.5); tr.Rate == commonRate && typical > 1 {
 		t.Fatalf("%+v: packets are not held for their delays: the median is off by %.1f ms", tr, typical)
 	}
 	return result
 }
 
-// introduce lets the program learn every flow, and checks that it believes the acknowledgements.
-func (tr trial) introduce(t rig.T, l *link, path *loader.Datapath) {
+// learnFlows lets the program learn every flow, and checks that it believes the acknowledgements.
+func (tr trial) learnFlows(t rig.T, l *link, path *loader.Datapath) {
 	time.Sleep(8 * longestDelay) // under a young rule, a flow would start on the ramp
 	rig.Must(t, path.Maintain())
 	l.send(l.prepare(tr.Players), 20_000)

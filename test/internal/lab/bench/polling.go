@@ -31,27 +31,38 @@ func measurePolling(t rig.T, plan Plan) (figures []figure) {
 	time.Sleep(3 * time.Second)
 	poll()
 
-	duration, of := cmp.Or(plan.Duration, 20*time.Second), subject{"no polls", serverSize}
-	figures = append(figures, of.figure("the server's CPU", coreShare(t, pid, func() { time.Sleep(duration) }), "% of a core"))
-	var costs, waits []float64
-	intervals, shares := []time.Duration{1500 * time.Millisecond, 2 * time.Second, 5 * time.Second, 10 * time.Second}, map[time.Duration]float64{}
+	duration := cmp.Or(plan.Duration, 20*time.Second)
+	idle := coreShare(t, pid, func() { time.Sleep(duration) })
+	figures = append(figures, subject{"no polls", serverSize}.figure("the server's CPU", idle, "% of a core"))
+
+	var costs, waits []float64 // of each poll, in milliseconds
+	timedPoll := func() {
+		cpuBefore := cpuTime(t, pid)
+		start := now()
+		poll()
+		waits = append(waits, (now()-start).Seconds()*1000)
+		preciseSleep(500 * time.Microsecond) // the clock moves on when the server sleeps again
+		costs = append(costs, (cpuTime(t, pid)-cpuBefore).Seconds()*1000)
+	}
+	intervals := []time.Duration{1500 * time.Millisecond, 2 * time.Second, 5 * time.Second, 10 * time.Second}
+	shares := map[time.Duration]float64{}
 	for _, interval := range intervals {
 		shares[interval] = coreShare(t, pid, func() {
 			for range max(1, duration/interval) {
 				time.Sleep(interval)
-				before, start := cpuTime(t, pid), now()
-				poll()
-				wait := now() - start
-				nap(500 * time.Microsecond) // the clock moves on when the server sleeps again
-				costs, waits = append(costs, (cpuTime(t, pid)-before).Seconds()*1000), append(waits, wait.Seconds()*1000)
+				timedPoll()
 			}
 		})
 	}
+
 	for _, interval := range intervals {
-		of.name = fmt.Sprint("every ", interval)
-		figures = append(figures, of.figure("the server's CPU", shares[interval], "% of a core"),
+		of := subject{fmt.Sprint("every ", interval), serverSize}
+		figures = append(figures,
+			of.figure("the server's CPU", shares[interval], "% of a core"),
 			of.figure("of that, for polls", 100*median(costs)/1000/interval.Seconds(), "% of a core"))
 	}
-	of.name = "one poll"
-	return append(figures, of.figure("the server's CPU, median", median(costs), "ms"), of.figure("time to the answer, median", median(waits), "ms"))
+	of := subject{"one poll", serverSize}
+	return append(figures,
+		of.figure("the server's CPU, median", median(costs), "ms"),
+		of.figure("time to the answer, median", median(waits), "ms"))
 }

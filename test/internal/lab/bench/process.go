@@ -33,7 +33,8 @@ func cpuTime(t rig.T, pid int) time.Duration {
 
 // coreShare is the percentage of one core that a process takes while f runs.
 func coreShare(t rig.T, pid int, f func()) float64 {
-	before, start := cpuTime(t, pid), time.Now()
+	before := cpuTime(t, pid)
+	start := time.Now()
 	f()
 	return 100 * float64(cpuTime(t, pid)-before) / float64(time.Since(start))
 }
@@ -72,14 +73,18 @@ func mapMegabytes(t rig.T, pid int) (total float64) {
 	return total
 }
 
-// nap is finer than Go's timers, and wakes no other thread.
-func nap(d time.Duration) {
+// preciseSleep is finer than Go's timers, and wakes no other thread.
+func preciseSleep(d time.Duration) {
 	ts := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&ts, nil) // every caller looks at the clock again
 }
 
-func napUntil(at time.Duration) {
-	for left := at - now(); left > 0; left = at - now() {
-		nap(left)
+func sleepUntil(at time.Duration) {
+	for {
+		left := at - now()
+		if left <= 0 {
+			return
+		}
+		preciseSleep(left)
 	}
 }

@@ -12,10 +12,13 @@ import (
 	"evenping/test/internal/rig"
 )
 
-const toPlayer, fromPlayer = "a packet to a player", "an acknowledgement"
+const (
+	toPlayer   = "a packet to a player"
+	fromPlayer = "an acknowledgement"
+)
 
-// stage is the datapath with a crowd in its maps, and no network: packets come by test run.
-type stage struct {
+// programRig is the datapath with a crowd in its maps, and no network: packets come by test run.
+type programRig struct {
 	t               rig.T
 	path            *loader.Datapath
 	egress, ingress *ebpf.Program
@@ -26,31 +29,35 @@ type stage struct {
 func measureProgram(t rig.T, plan Plan) (figures []figure) {
 	sizes := sizesOr(plan.Players, 32, 1000, 10_000, 50_000)
 	for _, perfmon := range []bool{true, false} {
-		var least float64
+		var with32 float64
 		for _, players := range sizes {
 			of := subject{evenping, players}
 			if !perfmon {
 				of.name = "without CAP_PERFMON"
 			}
-			apart(t, func(t rig.T) {
-				s := newStage(t, players, perfmon)
+			isolated(t, func(t rig.T) {
+				s := newProgramRig(t, players, perfmon)
 				out, in := s.playersPackets()
 				figures = append(figures, of.figure(toPlayer, out, "ns"), of.figure(fromPlayer, in, "ns"))
 				if players == 32 {
-					least = out
-				} else if players == 50_000 && least != 0 {
-					figures = append(figures, of.figure(toPlayer+", against 32 players", out/least, "times").atMost(1.5))
+					with32 = out
+				} else if players == 50_000 && with32 != 0 {
+					growth := of.figure(toPlayer+", against 32 players", out/with32, "times")
+					figures = append(figures, growth.atMost(1.5))
 				}
 				if players == slices.Max(sizes) {
 					out, in = s.otherTraffic()
-					figures = append(figures, of.figure("other traffic, outgoing", out, "ns").atMost(25), of.figure("other traffic, incoming", in, "ns").atMost(25))
+					figures = append(figures,
+						of.figure("other traffic, outgoing", out, "ns").atMost(25),
+						of.figure("other traffic, incoming", in, "ns").atMost(25))
 				}
 			})
 		}
 	}
 	for _, players := range sizes {
-		apart(t, func(t rig.T) {
-			figures = append(figures, subject{"one bare look-up", players}.figure(toPlayer, bareLookUp(t, players), "ns"))
+		isolated(t, func(t rig.T) {
+			of := subject{"one bare look-up", players}
+			figures = append(figures, of.figure(toPlayer, bareLookUp(t, players), "ns"))
 		})
 	}
 	return figures
@@ -58,10 +65,11 @@ func measureProgram(t rig.T, plan Plan) (figures []figure) {
 
 // With no delay a packet takes every step but the hand-over to the hold. That costs
 // the same at every size, and would only hide how the rest grows.
-func newStage(t rig.T, players int, perfmon bool) *stage {
+func newProgramRig(t rig.T, players int, perfmon bool) *programRig {
 	box, _ := newBox(t)
 	enter(t, box)
-	s, restore := &stage{t: t, empty: emptyProgram(t), players: players}, func() {}
+	s := &programRig{t: t, empty: emptyProgram(t), players: players}
+	restore := func() {}
 	if !perfmon {
 		restore = dropPerfmon(t)
 	}
@@ -85,11 +93,13 @@ func dropPerfmon(t rig.T) (restore func()) {
 }
 
 // otherTraffic repeats one packet, as a download would.
-func (s *stage) otherTraffic() (out, in float64) {
-	local, remote := netip.AddrPortFrom(boxAddr, 443), netip.MustParseAddrPort("192.0.2.7:50000")
+func (s *programRig) otherTraffic() (out, in float64) {
+	local := netip.AddrPortFrom(boxAddr, 443)
+	remote := netip.MustParseAddrPort("192.0.2.7:50000")
 	cost := func(program *ebpf.Program, from, to netip.AddrPort) float64 {
 		const repeat = 10_000
-		frame, costs := appendFrame(nil, from, to, make([]byte, 1200)), make([]float64, 201)
+		frame := appendFrame(nil, from, to, make([]byte, 1200))
+		costs := make([]float64, 201)
 		for i := range costs {
 			costs[i] = float64(testRun(s.t, program, frame, repeat) - testRun(s.t, s.empty, frame, repeat))
 		}
@@ -98,13 +108,15 @@ func (s *stage) otherTraffic() (out, in float64) {
 	return cost(s.egress, local, remote), cost(s.ingress, remote, local)
 }
 
-// playersPackets has all players take turns, and acknowledge each packet.
-func (s *stage) playersPackets() (out, in float64) {
-	var (
-		egress, ingress, empty = newDriver(s.t, s.egress), newDriver(s.t, s.ingress), newDriver(s.t, s.empty)
-		down, up               = newTraffic(s.players), newTraffic(s.players)
-		outs, ins              []float64
-	)
+// playersPackets sends to one player after another, and has each packet acknowledged.
+func (s *programRig) playersPackets() (out, in float64) {
+	egress := newDriver(s.t, s.egress)
+	ingress := newDriver(s.t, s.ingress)
+	empty := newDriver(s.t, s.empty)
+	down := newTraffic(s.players)
+	up := newTraffic(s.players)
+	var outs, ins []float64
+
 	// An acknowledgement comes a round later, when its flow has left the cache again.
 	for range s.players / batchSize {
 		down.toPlayers(batchSize, egress)
@@ -115,7 +127,8 @@ func (s *stage) playersPackets() (out, in float64) {
 			down.toPlayers(batchSize, egress, empty)
 			up.fromPlayers(batchSize, ingress)
 			floor := empty.run()
-			outs, ins = append(outs, float64(egress.run()-floor)), append(ins, float64(ingress.run()-floor))
+			outs = append(outs, float64(egress.run()-floor))
+			ins = append(ins, float64(ingress.run()-floor))
 		}
 		rig.Must(s.t, s.path.Maintain())
 	}

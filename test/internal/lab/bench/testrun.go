@@ -39,9 +39,16 @@ func newMap(t rig.T, spec ebpf.MapSpec) *ebpf.Map {
 	return m
 }
 
-// sharedArray returns a map and its memory. That stays mapped, since an interrupted run is cleaned up while it still runs.
+// sharedArray returns a map and its memory.
+// That stays mapped, since an interrupted run is cleaned up while it still runs.
 func sharedArray(t rig.T, size, entries uint32) (*ebpf.Map, []byte) {
-	m := newMap(t, ebpf.MapSpec{Type: ebpf.Array, KeySize: 4, ValueSize: size, MaxEntries: entries, Flags: unix.BPF_F_MMAPABLE})
+	m := newMap(t, ebpf.MapSpec{
+		Type:       ebpf.Array,
+		KeySize:    4,
+		ValueSize:  size,
+		MaxEntries: entries,
+		Flags:      unix.BPF_F_MMAPABLE,
+	})
 	memory, err := unix.Mmap(m.FD(), 0, int(size*entries), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	rig.Must(t, err)
 	return m, memory

@@ -24,7 +24,7 @@ const updateRounds = 9
 
 var updatesJob = lab.NewJob("bench-updates", func(t rig.T, players int) []figure {
 	var theirs float64
-	apart(t, func(t rig.T) { theirs = updateNetem(t, players) })
+	isolated(t, func(t rig.T) { theirs = updateNetem(t, players) })
 	ours, calls, idleCalls := updateEvenping(t, players)
 	of := subject{evenping, players}
 	return []figure{
@@ -79,17 +79,31 @@ func updateEvenping(t rig.T, players int) (milliseconds float64, calls, idleCall
 		times = append(times, (now()-start).Seconds()*1000)
 	}
 	write := func() { table.write(t, path) }
-	return median(times), bpfCalls(t, write), bpfCalls(t, write)
+	calls = bpfCalls(t, write)
+	idleCalls = bpfCalls(t, write) // the same delays again
+	return median(times), calls, idleCalls
 }
 
 // bpfCalls counts them on the whole guest, while f runs.
 func bpfCalls(t rig.T, f func()) uint64 {
 	count, memory := sharedArray(t, 8, 1)
-	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.RawTracepoint, License: "Dual MIT/GPL", Instructions: asm.Instructions{
-		asm.LoadMem(asm.R1, asm.R1, 8, asm.DWord), asm.JNE.Imm(asm.R1, unix.SYS_BPF, "end"),
-		asm.LoadMapValue(asm.R1, count.FD(), 0), asm.Mov.Imm(asm.R2, 1), asm.StoreXAdd(asm.R1, asm.R2, asm.DWord),
-		asm.Mov.Imm(asm.R0, 0).WithSymbol("end"), asm.Return(),
-	}})
+	instructions := asm.Instructions{
+		// The tracepoint's second argument is the system call's number.
+		asm.LoadMem(asm.R1, asm.R1, 8, asm.DWord),
+		asm.JNE.Imm(asm.R1, unix.SYS_BPF, "end"),
+
+		asm.LoadMapValue(asm.R1, count.FD(), 0),
+		asm.Mov.Imm(asm.R2, 1),
+		asm.StoreXAdd(asm.R1, asm.R2, asm.DWord),
+
+		asm.Mov.Imm(asm.R0, 0).WithSymbol("end"),
+		asm.Return(),
+	}
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type:         ebpf.RawTracepoint,
+		License:      "Dual MIT/GPL",
+		Instructions: instructions,
+	})
 	rig.Must(t, err)
 	defer program.Close()
 	hook, err := bpflink.AttachRawTracepoint(bpflink.RawTracepointOptions{Name: "sys_enter", Program: program})
