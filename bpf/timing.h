@@ -24,9 +24,19 @@ static __always_inline __u64 *ring_slot(__u64 *ring, __u64 index)
 	return ring + index;
 }
 
+// Returns the value, of which the verifier then knows as little as of the unknown one.
+static __always_inline __u64 hide_from_verifier(__u64 value, __u64 unknown)
+{
+	barrier_var(unknown);
+	value ^= unknown;
+	barrier_var(value);
+	return value ^ unknown;
+}
+
+// Without CAP_PERFMON, an index must have the same range on every path, and so for every format.
 static __always_inline __u64 *sent_slot(struct timing *timing, __u64 index)
 {
-	return ring_slot(timing->sent, index % SENT_RING);
+	return ring_slot(timing->sent, hide_from_verifier(index, timing->count) % SENT_RING);
 }
 
 static __always_inline __u64 sent_entry(__u64 sequence, __u64 departure)
