@@ -11,7 +11,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 
 TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86 cpio kmod \
 	openarena-server openarena libgl1-mesa-dri libegl1
-ENGINE_PACKAGES := iproute2 nexuiz-server mvdsv ktx
+ENGINE_PACKAGES := iproute2 openarena-server nexuiz-server mvdsv ktx
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
 # With these, everything but the race detector shares one set of compiled packages, among clones too.
@@ -92,11 +92,11 @@ test-unit test-race: test-tools build
 	exit $$failed
 
 test-native: test-tools build
-	@$(ROOT_TEST) -parallel 16 -run '$(RUN)' $(ARGS) ./test $(wildcard ./test/compat)
+	@$(ROOT_TEST) -parallel 16 -run '$(RUN)' $(ARGS) ./test ./test/compat
 
 # KERNEL=6.1 or KERNEL=6.12 picks one kernel.
 test-vm: test-tools build guest-tests
-	@$(wildcard test/compat/build-released)
+	@test/compat/build-released
 	@$(ROOT_TEST) -v -run '^TestGuests$$$(if $(KERNEL),/^$(KERNEL)$$)' ./test/vm
 
 test-vm-quick: test-tools build guest-tests
@@ -147,7 +147,7 @@ generate:
 	@test/install-packages $(BPF_PACKAGES)
 	go generate ./bpf
 
-GENERATED_SUM = find bpf $(wildcard internal/bpfobj) -type f | sort | xargs sha256sum
+GENERATED_SUM = find bpf internal/bpfobj -type f | sort | xargs sha256sum
 
 # Compiles the C with -Wall -Werror, and fails if that changes what was there.
 check-generated:

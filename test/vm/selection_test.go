@@ -2,6 +2,7 @@ package vm_test
 
 // quick is what `make test` runs on fq: the traps that the user-space hold cannot show, and whole cycles of the agent.
 var quick = []string{
+	"TestTheMapsGrowForAddedServersWithoutDisturbingAPacket",
 	"TestAutoPicksFQAndNeedsOnlyTwoCapabilities",
 	"TestAFullServerLosesNothingWhileDelaysChange",
 	"TestADelayChangesWithoutReorderingOrSilence",
