@@ -22,13 +22,13 @@ static __always_inline int send(struct __sk_buff *skb)
 	// Zeroed, since without CAP_PERFMON not every kernel trusts a helper to fill a buffer.
 	struct packet p = {};
 	if (!parse(skb, &p))
-		return TC_ACT_UNSPEC;
+		return pass(skb);
 	if (p.fragment_kind == LATER_FRAGMENT)
 		return follow_first_fragment(skb, &p);
 
 	struct port port = find_port(&p.key);
 	if (!port.shape && !read_u64(&lag_shapes))
-		return TC_ACT_UNSPEC;
+		return pass(skb);
 
 	__u64 hash = flow_hash(&p.key);
 	if (skb->hash == hash)
@@ -56,7 +56,7 @@ static __always_inline int send(struct __sk_buff *skb)
 			send_datagram(&p, header, leaves);
 	}
 	if (!departure)
-		return TC_ACT_UNSPEC;
+		return pass(skb);
 	if (p.fragment_kind == FIRST_FRAGMENT)
 		note_first_fragment(&p, departure, hash);
 	return hold(skb, clock.now, departure, hash);
@@ -83,7 +83,7 @@ int evenping_egress(struct __sk_buff *skb)
 {
 	// A manual lag can be on any port.
 	if (!read_u64(&lag_shapes) && is_other_traffic(skb, SOURCE_PORT_OFFSET))
-		return TC_ACT_UNSPEC;
+		return pass(skb);
 	return send(skb);
 }
 

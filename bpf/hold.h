@@ -13,6 +13,9 @@
 // Set by the loader. tap_ifindex is the user-space hold's device, or 0 where fq holds the packets.
 const volatile __u32 tap_ifindex;
 const volatile __u64 hash_seed;
+// Where fq is on an ifb, a filter sends it the packets that have this in cb[0]. Elsewhere it is 0.
+// It is no constant, because the loader learns only by trying whether there can be an ifb.
+volatile __u32 ifb_mark;
 
 static __always_inline __u64 mix(__u64 hash, __u64 word)
 {
@@ -74,12 +77,36 @@ GLOBAL int hold(struct __sk_buff *skb, __u64 now, __u64 departure, __u64 hash)
 		note_waiting(now);
 
 	// A held packet would fill its socket's send buffer. A clone has no socket.
-	if (!tap_ifindex && !skb->sk)
+	// On the way to an ifb, the original also stands by in case that device is gone.
+	__u32 mark = ifb_mark;
+	if (!tap_ifindex && !mark && !skb->sk)
 		return TC_ACT_UNSPEC;
+	skb->cb[0] = mark;
 	long sent = bpf_clone_redirect(skb, tap_ifindex ? tap_ifindex : skb->ifindex, 0);
 	if (sent == 0 || (sent == NET_XMIT_CN && !tap_ifindex))
 		return TC_ACT_STOLEN;
+	skb->cb[0] = 0;
 	COUNT(unheld);
+	return TC_ACT_UNSPEC;
+}
+
+// fq files a packet under its socket, except in these states. Then it goes by the hash, as without a socket.
+#define HASHED_STATES (1 << BPF_TCP_CLOSE | 1 << BPF_TCP_LISTEN | 1 << BPF_TCP_NEW_SYN_RECV | 1 << BPF_TCP_TIME_WAIT)
+
+// Returns the verdict on a packet that is not held. fq keeps a flow for each hash that it sees, and its
+// orphan_mask is wide open for the players' sake, so such packets are cut down to fq's usual 1,024 hashes.
+static __always_inline int pass(struct __sk_buff *skb)
+{
+	if (tap_ifindex || ifb_mark)
+		return TC_ACT_UNSPEC; // it will not meet our fq
+
+	struct bpf_sock *sk = skb->sk;
+	if (sk && !(HASHED_STATES >> (sk->state & 31) & 1))
+		return TC_ACT_UNSPEC;
+
+	// The top bits choose the transmit queue, so they stay. They are repeated for what reads the lower ones.
+	__u32 top = bpf_get_hash_recalc(skb) & 0xffc00000;
+	bpf_set_hash(skb, top | top >> 10 | top >> 20);
 	return TC_ACT_UNSPEC;
 }
 
@@ -107,10 +134,12 @@ GLOBAL int follow_first_fragment(struct __sk_buff *skb, struct packet *p)
 
 	key.rest = p->fragment_id;
 	struct fragment *first = bpf_map_lookup_elem(&fragments, &key);
-	if (!first || skb->hash == first->hash)
+	if (!first)
+		return pass(skb);
+	if (skb->hash == first->hash)
 		return TC_ACT_UNSPEC;
 	read_clock(skb, &clock);
 	if (first->departure_ns <= clock.released || clock.stalled)
-		return TC_ACT_UNSPEC;
+		return pass(skb);
 	return hold(skb, clock.now, first->departure_ns, first->hash);
 }

@@ -45,6 +45,7 @@ const (
 	widthsVarExportRelayHeader       = "export_relay_header"
 	widthsVarExportShape             = "export_shape"
 	widthsVarHashSeed                = "hash_seed"
+	widthsVarIfbMark                 = "ifb_mark"
 	widthsVarLinkHeaderLen           = "link_header_len"
 	widthsVarOnlyKey                 = "only_key"
 	widthsVarRelayIfindex            = "relay_ifindex"
@@ -133,6 +134,7 @@ type widthsVariableSpecs struct {
 	ExportRelayHeader *ebpf.VariableSpec `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.VariableSpec `ebpf:"export_shape"`
 	HashSeed          *ebpf.VariableSpec `ebpf:"hash_seed"`
+	IfbMark           *ebpf.VariableSpec `ebpf:"ifb_mark"`
 	LinkHeaderLen     *ebpf.VariableSpec `ebpf:"link_header_len"`
 	OnlyKey           *ebpf.VariableSpec `ebpf:"only_key"`
 	RelayIfindex      *ebpf.VariableSpec `ebpf:"relay_ifindex"`
@@ -212,6 +214,7 @@ type widthsVariables struct {
 	ExportRelayHeader *ebpf.Variable `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.Variable `ebpf:"export_shape"`
 	HashSeed          *ebpf.Variable `ebpf:"hash_seed"`
+	IfbMark           *ebpf.Variable `ebpf:"ifb_mark"`
 	LinkHeaderLen     *ebpf.Variable `ebpf:"link_header_len"`
 	OnlyKey           *ebpf.Variable `ebpf:"only_key"`
 	RelayIfindex      *ebpf.Variable `ebpf:"relay_ifindex"`

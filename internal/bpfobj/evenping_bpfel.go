@@ -227,6 +227,7 @@ const (
 	CVarExportRelayHeader       = "export_relay_header"
 	CVarExportShape             = "export_shape"
 	CVarHashSeed                = "hash_seed"
+	CVarIfbMark                 = "ifb_mark"
 	CVarLinkHeaderLen           = "link_header_len"
 	CVarOnlyKey                 = "only_key"
 	CVarRelayIfindex            = "relay_ifindex"
@@ -315,6 +316,7 @@ type CVariableSpecs struct {
 	ExportRelayHeader *ebpf.VariableSpec `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.VariableSpec `ebpf:"export_shape"`
 	HashSeed          *ebpf.VariableSpec `ebpf:"hash_seed"`
+	IfbMark           *ebpf.VariableSpec `ebpf:"ifb_mark"`
 	LinkHeaderLen     *ebpf.VariableSpec `ebpf:"link_header_len"`
 	OnlyKey           *ebpf.VariableSpec `ebpf:"only_key"`
 	RelayIfindex      *ebpf.VariableSpec `ebpf:"relay_ifindex"`
@@ -394,6 +396,7 @@ type CVariables struct {
 	ExportRelayHeader *ebpf.Variable `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.Variable `ebpf:"export_shape"`
 	HashSeed          *ebpf.Variable `ebpf:"hash_seed"`
+	IfbMark           *ebpf.Variable `ebpf:"ifb_mark"`
 	LinkHeaderLen     *ebpf.Variable `ebpf:"link_header_len"`
 	OnlyKey           *ebpf.Variable `ebpf:"only_key"`
 	RelayIfindex      *ebpf.Variable `ebpf:"relay_ifindex"`

@@ -12,6 +12,7 @@ import (
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
 	"evenping/loader/internal/hold"
+	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/netdev"
 	"evenping/loader/internal/program"
 	"evenping/loader/internal/qdisc"
@@ -81,8 +82,7 @@ func (d *Device) Attach() error {
 		d.notify("round trips cannot be timed on the wire: %v", err)
 	}
 	if d.hold == nil {
-		d.fq = qdisc.NewHealth(d.tree)
-		if err := qdisc.InstallFQ(d.link, d.tree); err != nil {
+		if err := d.installFQ(); err != nil {
 			return fmt.Errorf("installing fq: %w", err)
 		}
 	}
@@ -91,6 +91,9 @@ func (d *Device) Attach() error {
 }
 
 func (d *Device) putEgressFilter() error {
+	if err := d.setIFBMark(); err != nil {
+		return err
+	}
 	err := filter.Put(d.ifindex, filter.Egress, d.objects.Programs[program.Egress], d.original.String())
 	if err != nil {
 		return fmt.Errorf("on egress, %w", err)
@@ -110,7 +113,7 @@ func (d *Device) putIngressFilter() error {
 func (d *Device) restore() error {
 	link, err := netlink.LinkByIndex(d.ifindex)
 	if errors.As(err, new(netlink.LinkNotFoundError)) {
-		return nil
+		return ifb.RemoveDevice(d.ifindex)
 	}
 	if err != nil {
 		return err
@@ -123,9 +126,12 @@ func (d *Device) restore() error {
 		return err
 	}
 	if wasAttached {
-		if err := qdisc.AwaitEmpty(d.ifindex, bpfmaps.MaxDelay+100*time.Millisecond); err != nil {
+		if err := d.awaitEmptyFQ(bpfmaps.MaxDelay + 100*time.Millisecond); err != nil {
 			return err
 		}
+	}
+	if err := ifb.Remove(link); err != nil {
+		return err
 	}
 	return d.restoreQdiscs(link)
 }

@@ -9,6 +9,7 @@ import (
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
+	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/qdisc"
 )
 
@@ -70,7 +71,7 @@ func (d *Device) findFault(changed bool) error {
 	if d.hold != nil {
 		return d.checkHold()
 	}
-	return d.checkFQ(now.Held - before.Held)
+	return d.checkFQ(now.Held-before.Held, changed)
 }
 
 // checkFilters looks at what cannot change without a notification from the kernel.
@@ -90,6 +91,11 @@ func (d *Device) checkFilters() error {
 			return repairable{errors.New("the ingress filter has been removed")}
 		}
 	}
+	if d.usesIFB {
+		if err := ifb.Check(d.link); err != nil {
+			return repairable{err}
+		}
+	}
 	if d.hold != nil {
 		if err := d.hold.CheckTAP(); err != nil {
 			return repairable{err}
@@ -106,8 +112,8 @@ func (d *Device) checkHold() error {
 	return nil
 }
 
-func (d *Device) checkFQ(stamped uint64) error {
-	dropped, err := d.fq.Check(d.ifindex, stamped)
+func (d *Device) checkFQ(stamped uint64, changed bool) error {
+	dropped, err := d.fq.Check(stamped, changed)
 	d.status.Dropped += dropped
 	if errors.Is(err, qdisc.ErrMissing) || errors.Is(err, qdisc.ErrLowered) {
 		return repairable{err}

@@ -45,6 +45,8 @@ type Device struct {
 	tree      qdisc.Tree
 	original  *originalState
 	leftovers *leftovers // nil if there were none
+	hadIFB    bool       // whether the device had an ifb already
+	usesIFB   bool       // whether fq is on that, rather than on the device
 
 	mustRestore bool // whether there are changes that are ours to undo
 	objects     *ebpf.Collection

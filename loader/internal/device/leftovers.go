@@ -9,6 +9,7 @@ import (
 
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/qdisc"
 )
 
@@ -23,6 +24,9 @@ func (d *Device) AdoptLeftovers() { d.mustRestore = d.leftovers != nil }
 
 // Clean removes what a killed agent has left on an interface, and reports whether there was anything.
 func Clean(link netlink.Link, notify func(message string)) (found bool, err error) {
+	if owner, ok := ifb.Owner(link); ok {
+		return cleanIFB(owner)
+	}
 	d, err := Lock(link, Options{Notify: notify})
 	if err != nil {
 		return false, err
@@ -62,7 +66,7 @@ func (d *Device) drain() error {
 	} else {
 		d.notify("ending the delays of an earlier agent")
 	}
-	return qdisc.AwaitEmpty(d.ifindex, bpfmaps.LeaseTime+bpfmaps.LongestRamp)
+	return d.awaitEmptyFQ(bpfmaps.LeaseTime + bpfmaps.LongestRamp)
 }
 
 // endOldLease reaches the lease by its pin or, given CAP_SYS_ADMIN, through the filter's program.

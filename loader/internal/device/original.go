@@ -1,11 +1,13 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/cilium/ebpf"
 
 	"evenping/loader/internal/filter"
+	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/qdisc"
 )
 
@@ -49,10 +51,11 @@ func (d *Device) findOriginalState() error {
 	d.original = &originalState{hadClsact: d.tree.HasClsact(), txQueueLen: d.link.Attrs().TxQLen}
 	old, _, err := filter.Find(d.link, filter.Egress)
 	if old == nil {
-		if d.tree.IsOurs() {
+		oldIFB, ifbErr := ifb.Find(d.ifindex)
+		if d.tree.IsOurs() || oldIFB != nil {
 			d.leftovers = &leftovers{}
 		}
-		return err
+		return errors.Join(err, ifbErr)
 	}
 	d.leftovers = &leftovers{program: ebpf.ProgramID(old.Id)}
 	if recorded, err := parseOriginalState(old.Name); err == nil {

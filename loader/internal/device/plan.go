@@ -36,7 +36,11 @@ func (d *Device) Plan() error {
 func (d *Device) chooseBackend() error {
 	whyNotFQ := "it was asked for"
 	if d.options.Backend != Userspace {
-		whyNotFQ = qdisc.WhyNotFQ(d.link, d.tree)
+		var err error
+		whyNotFQ, err = d.planFQ()
+		if err != nil {
+			return err
+		}
 	}
 	if whyNotFQ != "" && d.options.Backend == FQ {
 		return fmt.Errorf(`fq cannot be used: %s; backend "auto" would hold packets in user space`, whyNotFQ)
@@ -45,6 +49,7 @@ func (d *Device) chooseBackend() error {
 	d.status.Backend = FQ
 	if whyNotFQ != "" {
 		d.status.Backend = Userspace
+		d.usesIFB = false
 	}
 	return nil
 }

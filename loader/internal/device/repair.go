@@ -11,6 +11,7 @@ import (
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
+	"evenping/loader/internal/ifb"
 )
 
 // Each repair drops what is sent in that moment, so a fight with another tool must be a slow one.
@@ -49,6 +50,9 @@ func (d *Device) repair(fault error, shared bpfmaps.Set) error {
 // reattach starts over, since the device may be a new one and the backend another.
 func (d *Device) reattach(link netlink.Link, shared bpfmaps.Set) error {
 	if link.Attrs().Index != d.ifindex {
+		if err := ifb.RemoveDevice(d.ifindex); err != nil {
+			return err
+		}
 		lock, err := acquireLock(link)
 		if err != nil {
 			return err

@@ -27,6 +27,12 @@ const (
 
 const priority = 1
 
+// IFBHandle is that of the filters that lead held packets to an ifb and back.
+const IFBHandle = qdisc.Handle + 1
+
+// IsForIFB reports whether a filter is one of those.
+func IsForIFB(f netlink.Filter) bool { return f.Type() == "bpf" && f.Attrs().Handle == IFBHandle }
+
 // ErrPriorityTaken means that a filter of another kind is where ours belongs.
 var ErrPriorityTaken = errors.New(
 	"another filter has priority 1: give it a later one, so that evenping sees packets first")
@@ -77,7 +83,7 @@ func Find(dev netlink.Link, hook Hook) (found *netlink.BpfFilter, earlier int, e
 	if err != nil {
 		return nil, 0, err
 	}
-	for i, filter := range filters {
+	for i, filter := range slices.DeleteFunc(filters, IsForIFB) {
 		f, ok := filter.(*netlink.BpfFilter)
 		if ok && f.Handle == qdisc.Handle && f.Name != bpfobj.CProgEvenpingRelay {
 			return f, i, nil

@@ -26,6 +26,25 @@ func (t Tree) AdminFQ() (Settings, bool) {
 	return first, !differs
 }
 
+// maxQueues is the most on which fq is installed. For each queue the kernel
+// stops the whole interface and resets all its qdiscs: 768 queues take 2.4 s.
+const maxQueues = 16
+
+// ShouldStay reports whether InstallFQ would fail or harm the interface's other traffic.
+func (t Tree) ShouldStay(link netlink.Link, forwards bool) bool {
+	settings, isAdmins := t.AdminFQ()
+	if t.IsOurs() || isAdmins && settings == settings.Raised() {
+		return false // it may hold packets already
+	}
+	if isAdmins && slices.ContainsFunc(t.leaves(), func(q qdisc) bool { return q.handle == 0 }) {
+		return true // the kernel does not change a default qdisc in place
+	}
+	// A local sender's socket limits what it queues. Only the qdisc limits a forwarded
+	// download, and fq as holding needs it would let that grow to seconds.
+	limitsQueue := forwards && t.root.kind != "noqueue"
+	return limitsQueue || link.Attrs().NumTxQueues > maxQueues
+}
+
 // WhyNotFQ returns what keeps fq from being used, or "" if nothing does.
 func WhyNotFQ(link netlink.Link, tree Tree) string {
 	if _, ok := tree.AdminFQ(); ok {

@@ -37,7 +37,7 @@ func Read(ifindex int) (Tree, error) {
 	if err != nil {
 		return Tree{}, fmt.Errorf("listing the qdiscs: %w", err)
 	}
-	var tree Tree
+	tree := Tree{listed: len(messages)}
 	for _, message := range messages {
 		header := nl.DeserializeTcMsg(message)
 		if int(header.Ifindex) != ifindex {

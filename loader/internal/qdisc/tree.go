@@ -30,6 +30,8 @@ type Tree struct {
 	children []qdisc
 	// hook is the kind of the qdisc that carries filters: clsact, ingress or none.
 	hook string
+	// listed counts the qdiscs of all interfaces, since the kernel lists them only together.
+	listed int
 }
 
 // HasClsact reports whether there is a qdisc for egress and ingress filters.
