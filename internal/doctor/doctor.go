@@ -46,6 +46,7 @@ func Check(ctx context.Context, setup Setup) []Finding {
 	return slices.Concat(
 		checkKernel(kernelRelease(), first.err == nil),
 		checkDevices(setup.Config),
+		checkFirewall(setup.Config),
 		checkConfig(setup),
 		checkServers(ctx, setup, first.status),
 		checkAgent(ctx, setup, first),
