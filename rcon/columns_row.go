@@ -147,7 +147,8 @@ func (l *layout) splitTail(text string) (name, address, qport string, ok bool) {
 
 	// Where the colour reset of the name comes next, lastmsg has run into the address.
 	// Only a lastmsg of 0 can be split from it without doubt.
-	if l.beforeAddress > 0 && strings.HasSuffix(trimRight(text), "^7") {
+	text = trimRight(text)
+	if l.beforeAddress > 0 && strings.HasSuffix(text, "^7") {
 		address, isZero := strings.CutPrefix(address, "0")
 		return text, address, qport, ok && isZero
 	}
@@ -159,10 +160,15 @@ func (l *layout) splitTail(text string) (name, address, qport string, ok bool) {
 
 // trimLastNumber removes a number from the end of text. It can touch a long name.
 func (l *layout) trimLastNumber(text string) string {
-	if l.xash {
-		return strings.TrimRight(trimRight(text), "-0123456789.e")
+	text = trimRight(text)
+	for text != "" && l.isPartOfNumber(text[len(text)-1]) {
+		text = text[:len(text)-1]
 	}
-	return strings.TrimRight(trimRight(text), "-0123456789")
+	return text
+}
+
+func (l *layout) isPartOfNumber(c byte) bool {
+	return '0' <= c && c <= '9' || c == '-' || l.xash && (c == '.' || c == 'e')
 }
 
 // cutLastColumns removes the columns after the address and the qport, and reports whether they are well formed.

@@ -3,7 +3,6 @@ package rcon
 import (
 	"math"
 	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -35,7 +34,8 @@ func parseAddress(word string) netip.AddrPort {
 		host, portText, _ = strings.Cut(word, ":")
 	}
 	port, ok := parsePort(portText)
-	if !ok || !strings.ContainsAny(host, ".:") {
+	// A word such as "bot" stops here, since netip would allocate an error for it.
+	if !ok || !strings.Contains(host, ".") && !strings.Contains(host, ":") {
 		return netip.AddrPort{}
 	}
 	host, _, _ = strings.Cut(host, "%") // an IPv6 zone
@@ -49,11 +49,12 @@ func parseAddress(word string) netip.AddrPort {
 // parsePort also reads Call of Duty's ports. Above 32767 they are
 // negative, and some versions print that as an unsigned number of 32 bits.
 func parsePort(word string) (uint16, bool) {
-	port, err := strconv.ParseInt(word, 10, 64)
+	n, ok := number(word)
+	port := int64(n)
 	if port >= 1<<32+math.MinInt16 {
 		port -= 1 << 32
 	}
-	return uint16(port), err == nil && math.MinInt16 <= port && port <= math.MaxUint16
+	return uint16(port), ok && math.MinInt16 <= port && port <= math.MaxUint16
 }
 
 // setAddress sets a row's address, and the Skip that follows from it and from a ping of noPing or more.

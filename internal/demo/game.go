@@ -127,7 +127,8 @@ func (s *server) handle(data []byte, from netip.AddrPort) {
 		p.ServerClock = clock()
 		send(s.conn, p, from)
 	case acknowledgement:
-		pings := append(s.pings[p.Slot], clock()-p.ServerClock)
+		pings := s.pings[p.Slot]
+		pings = append(pings, clock()-p.ServerClock)
 		s.pings[p.Slot] = pings[max(0, len(pings)-pingSamples):]
 	}
 }
