@@ -27,6 +27,9 @@ type Rules struct {
 	lags        map[bpfmaps.Source]*ruleSet
 	lagShapes   uint64        // as in the map of that name
 	lagsChanged time.Duration // when a lag may last have been cleared
+
+	// pending is reused, since allocating it for each game shows in the cost of an update.
+	pending writes
 }
 
 // New returns the rules of empty maps. For others, call Restore.
@@ -130,7 +133,7 @@ func (r *Rules) delaysOf(game bpfmaps.Source) *ruleSet {
 }
 
 func (r *Rules) replace(set *ruleSet, wanted []Delay) error {
-	changed, err := set.replace(r.maps[set.mapName], wanted)
+	changed, err := set.replace(r.maps[set.mapName], wanted, &r.pending)
 	if changed {
 		r.generation.Add(1)
 	}

@@ -51,7 +51,7 @@ func (s *ruleSet) keys() []bpfmaps.Key {
 }
 
 // replace makes the rules those that are wanted. One that fails does not keep the others from being written.
-func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error) {
+func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay, pending *writes) (changed bool, err error) {
 	if !s.hasSameClients(wanted) {
 		var addressErr, deleteErr error
 		wanted, addressErr = onlyWithAddress(wanted)
@@ -60,7 +60,7 @@ func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error)
 		err = errors.Join(addressErr, deleteErr)
 	}
 
-	var pending writes
+	pending.reset()
 	key := s.from.ToAnyClient() // made once: a new one for each client adds a twentieth to an update
 	for i := range wanted {
 		added := wanted[i].Added
@@ -75,13 +75,10 @@ func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay) (changed bool, err error)
 		if rule.delay == unwritten {
 			rule.created = clock.Now()
 		}
-		if pending.keys == nil {
-			pending = makeWrites(len(wanted) - i)
-		}
 		key.SetClient(rule.client)
 		pending.keys = append(pending.keys, key)
 		pending.values = append(pending.values, bpfobj.CRule{DelayNs: uint64(added), CreatedNs: uint64(rule.created)})
-		pending.indexes = append(pending.indexes, int32(i))
+		pending.indexes = append(pending.indexes, i)
 	}
 	if len(pending.keys) == 0 {
 		return changed, err
@@ -158,19 +155,17 @@ func (s *ruleSet) setClients(m *ebpf.Map, wanted []Delay) (deleted bool, err err
 type writes struct {
 	keys    []bpfmaps.Key
 	values  []bpfobj.CRule
-	indexes []int32
+	indexes []int
 }
 
-func makeWrites(capacity int) writes {
-	return writes{
-		keys:    make([]bpfmaps.Key, 0, capacity),
-		values:  make([]bpfobj.CRule, 0, capacity),
-		indexes: make([]int32, 0, capacity),
-	}
+func (w *writes) reset() {
+	w.keys = w.keys[:0]
+	w.values = w.values[:0]
+	w.indexes = w.indexes[:0]
 }
 
 // write goes on past a rule that finds no room, since those that only change need none.
-func (s *ruleSet) write(m *ebpf.Map, w writes) error {
+func (s *ruleSet) write(m *ebpf.Map, w *writes) error {
 	var firstErr error
 	options := &ebpf.BatchOptions{ElemFlags: uint64(ebpf.UpdateLock)}
 	next := 0
