@@ -12,6 +12,8 @@ import (
 
 const tcpConfig = "[[server]]\ngame = \"tcp\"\ngame_port = 25565\n"
 
+var tcpDistances = []time.Duration{10 * ms, 40 * ms, 70 * ms, 100 * ms, 140 * ms}
+
 // tcpGame is a TCP game with players at 10, 40, 70, 100 and 140 ms.
 type tcpGame struct {
 	t *testing.T
@@ -44,9 +46,9 @@ func newTCPGame(t *testing.T, gateway, ipv6 bool) *tcpGame {
 		server.IP("addr add 192.0.2.2/24 dev eth0", "route add default via 192.0.2.1")
 	}
 	distances := map[netip.Addr]time.Duration{}
-	for i, distance := range []time.Duration{10, 40, 70, 100, 140} {
+	for i, distance := range tcpDistances {
 		g.addrs = append(g.addrs, netip.MustParseAddr(fmt.Sprintf(format, 10+i)))
-		distances[g.addrs[i]] = distance * ms
+		distances[g.addrs[i]] = distance
 	}
 	rig.Internet(router, g.players, distances)
 	router.Forward()
@@ -67,6 +69,26 @@ func (g *tcpGame) startAgent() *rig.Agent {
 	})
 }
 
+// connect tries again if the rig's line delivered the handshake late. Of a client that delays every
+// acknowledgement, the handshake is the only exact sample, so the agent would rightly keep that longer round trip.
+func (g *tcpGame) connect(player int, delayACKs bool) rig.EchoClient {
+	g.t.Helper()
+	for range 10 {
+		client := rig.NewEchoClient(g.players, g.addrs[player], g.game, delayACKs)
+		if !delayACKs || rig.Guest() {
+			return client
+		}
+		late := g.server.HandshakeTime(client) - tcpDistances[player]
+		g.t.Logf("the rig's line delivered the handshake %s late", late)
+		if late < 2*ms {
+			return client
+		}
+		client.Conn.Close()
+	}
+	g.t.Fatal("the machine is too busy for the rig's lines")
+	return rig.EchoClient{}
+}
+
 // play has each of four clients acknowledge in its own way.
 func (g *tcpGame) play() (clients []rig.EchoClient, stop func()) {
 	var stops []func()
@@ -74,7 +96,7 @@ func (g *tcpGame) play() (clients []rig.EchoClient, stop func()) {
 		hertz, burst int
 		delayACKs    bool
 	}{{10, 3, false}, {50, 1, false}, {20, 1, false}, {8, 1, true}} {
-		clients = append(clients, rig.NewEchoClient(g.players, g.addrs[i], g.game, pattern.delayACKs))
+		clients = append(clients, g.connect(i, pattern.delayACKs))
 		stops = append(stops, clients[i].Play(pattern.hertz, pattern.burst))
 	}
 	return clients, func() {

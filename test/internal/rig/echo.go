@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -57,20 +58,34 @@ func (s *EchoServer) Retransmissions() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, conn := range s.conns {
-		n += retransmissions(s.t, conn)
+		n += int(tcpInfo(s.t, conn).Total_retrans)
 	}
 	return n
 }
 
-func retransmissions(t T, conn *net.TCPConn) (n int) {
-	Control(t, conn, func(fd int) error {
-		info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
-		if err == nil {
-			n = int(info.Total_retrans)
+// HandshakeTime is the round trip that the server's kernel saw when the client connected. Ask before any message.
+func (s *EchoServer) HandshakeTime(client EchoClient) (rtt time.Duration) {
+	s.t.Helper()
+	Eventually(s.t, 5*time.Second, func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, conn := range s.conns {
+			if conn.RemoteAddr().String() == client.Addr {
+				rtt = time.Duration(tcpInfo(s.t, conn).Rtt) * time.Microsecond
+				return nil
+			}
 		}
+		return fmt.Errorf("the server has no connection from %s", client.Addr)
+	})
+	return rtt
+}
+
+func tcpInfo(t T, conn *net.TCPConn) (info *unix.TCPInfo) {
+	Control(t, conn, func(fd int) (err error) {
+		info, err = unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
 		return err
 	})
-	return n
+	return info
 }
 
 // EchoClient times its own round trips to an EchoServer.
@@ -122,4 +137,4 @@ func (c EchoClient) Play(hertz, burst int) (stop func()) {
 }
 
 // Retransmissions counts the segments that the client has sent again.
-func (c EchoClient) Retransmissions() int { return retransmissions(c.t, c.Conn) }
+func (c EchoClient) Retransmissions() int { return int(tcpInfo(c.t, c.Conn).Total_retrans) }
