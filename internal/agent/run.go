@@ -94,17 +94,9 @@ func openDatapath(opts Options) (datapath, error) {
 		}
 		return dryRun{names}, err
 	}
-	var players int
-	for _, s := range opts.Servers.Servers {
-		players += 64
-		if s.Format == loader.Stream {
-			players += loader.MaxPlayers
-		}
-	}
 	return loader.Open(loader.Options{
 		Interfaces: opts.Host.Interfaces,
 		Backend:    opts.Host.Backend,
-		Players:    players,
 		Notify:     func(message string) { opts.Log.Info().Msg(message) },
 	})
 }
