@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"syscall"
 
 	"evenping/internal/control"
 	"evenping/internal/matchlog"
@@ -30,16 +32,22 @@ func (e *endpoints) open(opts Options) (err error) {
 
 	if opts.Host.Metrics != "" {
 		e.metrics, err = net.Listen("tcp", opts.Host.Metrics)
-		if err != nil {
+		// Any local user can take a port, and must not keep a match unequal by that.
+		if errors.Is(err, syscall.EADDRINUSE) {
+			opts.Log.Error().Err(err).Msg("there are no metrics: free their port, and restart the agent")
+		} else if err != nil {
 			return fmt.Errorf("serving the metrics: %w", err)
 		}
 	}
-	if log := opts.Host.MatchLog; log.Path != "" {
-		e.matchLog, err = matchlog.Open(matchlog.Options{
-			Path: log.Path, MaxSize: log.MaxSize, Addresses: log.Addresses,
-			Notify: func(err error) { opts.Log.Warn().Err(err).Msg("the match log has a gap") },
-		})
+
+	log := opts.Host.MatchLog
+	if log.Path == "" {
+		return nil
 	}
+	e.matchLog, err = matchlog.Open(matchlog.Options{
+		Path: log.Path, MaxSize: log.MaxSize, Addresses: log.Addresses,
+		Notify: func(err error) { opts.Log.Warn().Err(err).Msg("the match log has a gap") },
+	})
 	return err
 }
 

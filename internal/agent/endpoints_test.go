@@ -1,0 +1,35 @@
+package agent
+
+import (
+	"bytes"
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"evenping/internal/config"
+)
+
+func TestATakenMetricsPortDoesNotKeepTheAgentFromStarting(t *testing.T) {
+	other, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+
+	var (
+		log bytes.Buffer
+		e   endpoints
+	)
+	defer e.close()
+	err = e.open(Options{
+		Host:   config.Host{Metrics: other.Addr().String()},
+		Socket: filepath.Join(t.TempDir(), "s"),
+		Log:    zerolog.New(&log),
+	})
+	if err != nil || e.socket == nil || !strings.Contains(log.String(), "there are no metrics") {
+		t.Errorf("got %v, and the log has %q", err, log.String())
+	}
+}
