@@ -2,6 +2,7 @@ package vm_test
 
 // quick is what `make test` runs on fq: the traps that the user-space hold cannot show, and whole cycles of the agent.
 var quick = []string{
+	"TestAnIFBHoldsPacketsThroughARestartAndIsCleanedAfterAKill",
 	"TestTheMapsGrowForAddedServersWithoutDisturbingAPacket",
 	"TestAutoPicksFQAndNeedsOnlyTwoCapabilities",
 	"TestAFullServerLosesNothingWhileDelaysChange",
@@ -28,6 +29,10 @@ var quick = []string{
 // Any other test runs on every kernel.
 var onlyOn = map[string][]string{
 	"6.1": {
+		"TestAnswersToQueriesLeaveFewFlowsInFQ",
+		"TestAnUpgradeKeepsFQOnADeviceWithManyQueues",
+		"TestTCPClientsEndLevelBehindAFirewall",
+		"TestDoctorWarnsOfExactlyTheFlowtablesThatSkipTheAgent",
 		"TestTheDemoEqualizes",
 		"TestTheDemoCleansUpWhenInterrupted",
 		"TestDoctorFindsWhatIsWrongWithTheHostAndChangesNothing",
@@ -45,6 +50,8 @@ var onlyOn = map[string][]string{
 		"TestControlsAndLagsSurviveARestart",
 	},
 	"6.12": {
+		"TestShortConnectionsToATCPGameHoldNoPlayerLonger",
+		"TestADeviceWithManyQueuesCostsLittle",
 		"TestASecondSignalEndsTheDelaysAtOnce",
 		"TestCommandsDuringAStopDoNoHarm",
 		"TestAManualLagAddsToTheAutomaticDelayUpToOneSecond",
