@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"evenping/balancer"
@@ -9,11 +10,12 @@ import (
 	"evenping/loader"
 )
 
-// roundBuilder puts a server's roster into the balancer's terms. Each Round overwrites the one before:
-// with hundreds of servers, collecting them as garbage would add a quarter to the agent's work.
+// roundBuilder puts a server's roster into the balancer's terms. Each Round, and the decisions made from it,
+// overwrite those before: with hundreds of servers, they would be most of the agent's garbage.
 type roundBuilder struct {
-	players []balancer.Player
-	samples []balancer.Sample
+	players   []balancer.Player
+	samples   []balancer.Sample
+	decisions []balancer.Decision
 }
 
 func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
@@ -36,7 +38,8 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 			Inherited: cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
 		})
 	}
-	return balancer.Round{Now: time.Now(), Players: b.players, Faulty: faulty}
+	b.decisions = slices.Grow(b.decisions[:0], len(b.players))
+	return balancer.Round{Now: time.Now(), Players: b.players, Faulty: faulty, Room: b.decisions}
 }
 
 // addSamples returns the flow's new samples.
