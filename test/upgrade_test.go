@@ -4,6 +4,7 @@ package test
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -62,14 +63,34 @@ func upgradeDuringAMatch(t *testing.T, deviceOptions string) {
 	wantText(t, agent.Command("status"), "duel: ok", "equalized", "Manual lags")
 
 	// The new agent can end what the old one began, and knows how the host was before that.
+	stopAt := time.Now()
 	agent.Stop()
 	span = rig.Watch(second)
 	stop()
 	for flow := range wantHolds {
 		flow.WantHold(span, 0)
-		flow.WantIntact()
+		wantIntactUntilQdiscsAreRemoved(t, flow, stopAt)
 	}
 	l.wantState(hostBefore)
+}
+
+// wantIntactUntilQdiscsAreRemoved allows one kind of loss. At the very end of a stop, when the delay is gone,
+// the kernel drops what is sent in the moment that a qdisc is removed.
+func wantIntactUntilQdiscsAreRemoved(t *testing.T, flow *rig.Flow, stopAt time.Time) {
+	t.Helper()
+	tally := flow.Tally()
+	if tally.Duplicated+tally.Reordered > 0 || len(tally.Lost) > 2 {
+		t.Fatalf("%s: %+v", flow.Addr, tally)
+	}
+	for _, sent := range tally.Lost {
+		if sent.Before(stopAt) {
+			t.Fatalf("%s: a packet was lost %s before the final stop", flow.Addr, stopAt.Sub(sent))
+		}
+		t.Logf("measured: %s: a packet was lost %s into the final stop", flow.Addr, sent.Sub(stopAt))
+		if least := slices.Min(flow.Holds(rig.Span{From: stopAt, To: sent})); least > 10*ms {
+			t.Errorf("%s: a packet was lost while the hold was still %s", flow.Addr, least)
+		}
+	}
 }
 
 // playUpgradeMatch has players timed on the wire and by the game, and manual lags on UDP, TCP and IPv6.
