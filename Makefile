@@ -68,13 +68,13 @@ $(NFPM):
 
 # What to run before a commit. It has to end within five minutes on two cores.
 test: test-tools build guest-tests
-	@test/run-parts 'test-vm-quick' 'test-unit test-native test-games-quick'
+	@test/run-parts test-unit test-native test-games-quick test-vm-quick
 
 # All of `make test` and the rest, each test once.
 test-all: test-tools build guest-tests
 	@test/install-packages $(ENGINE_PACKAGES) mmdebstrap lintian
-	@test/run-parts 'test-vm test-package test-mmorpg' \
-		'test-race test-native test-games-userspace test-engines' 'test-games-fq'
+	@test/run-parts test-race test-native test-games-userspace test-games-fq test-engines \
+		test-vm test-package test-mmorpg
 
 test-tools:
 	@test/install-packages $(TEST_PACKAGES)

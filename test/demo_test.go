@@ -19,7 +19,6 @@ func startDemo(t *testing.T) (demo *rig.Process, wantCleanHost func()) {
 	t.Helper()
 	host := rig.NewHost(t)
 	dir := t.TempDir()
-	host.PrioritizeProcesses() // the demo has its own players and lines
 	before := host.Run("ip link show")
 	cmd := exec.Command(rig.Binary(), "demo")
 	cmd.Env = []string{"PATH=", "TMPDIR=" + dir}

@@ -40,7 +40,7 @@ var (
 	}
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(rig.InRealTime(m))) }
+func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 // lan is a game box and its players, with a cable between their eth0s.
 type lan struct {

@@ -20,13 +20,15 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	roundTrips := func(when string) (least, most time.Duration) {
 		span := rig.Watch(2 * time.Second)
 		time.Sleep(200 * ms) // for the last probes
-		var rtts []time.Duration
+		var rtts, late []time.Duration
 		for _, line := range m.Lines {
-			rtts = append(rtts, line.RoundTrip(span).Round(ms/10))
+			rtts = append(rtts, line.RoundTripOnTime(span).Round(ms/10))
+			late = append(late, (line.RoundTrip(span) - line.RoundTripOnTime(span)).Round(ms/10))
 		}
 		least = slices.Min(rtts)
 		most = slices.Max(rtts)
-		t.Logf("measured %s: %s to %s", when, least, most)
+		t.Logf("measured %s: %s to %s; the lines were late by %s to %s",
+			when, least, most, slices.Min(late), slices.Max(late))
 		return least, most
 	}
 

@@ -16,7 +16,7 @@ const (
 	second = time.Second
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(rig.InRealTime(m))) }
+func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 // testbed is a server's host, the players' host, and an agent between them.
 type testbed struct {
@@ -115,7 +115,6 @@ type match struct {
 func (bed testbed) startMatch(t *testing.T, settings []string, players ...player) *match {
 	t.Helper()
 	m := &match{t: t, testbed: bed, server: StartServer(t, bed.server, settings...)}
-	bed.players.PrioritizeProcesses()
 	for _, p := range players {
 		m.join(p)
 	}

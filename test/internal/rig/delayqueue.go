@@ -20,7 +20,7 @@ type delayQueue struct {
 
 type delivery struct {
 	due  time.Time
-	send func()
+	send func(due time.Time)
 }
 
 // newDelayQueue works until ctx ends. The source decides which packets are lost.
@@ -42,15 +42,15 @@ func (q *delayQueue) lose(oneIn int) {
 	q.loseOneIn = int64(oneIn)
 }
 
-// add takes the function that sends a packet on.
-func (q *delayQueue) add(send func()) {
+// add takes the time at which a packet arrived, and the function that sends it on.
+func (q *delayQueue) add(arrived time.Time, send func(due time.Time)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.loseOneIn > 0 && q.random.Int64N(q.loseOneIn) == 0 {
 		return
 	}
 	select {
-	case q.waiting <- delivery{time.Now().Add(q.delay), send}:
+	case q.waiting <- delivery{arrived.Add(q.delay), send}:
 	case <-q.ctx.Done():
 	}
 }
@@ -60,7 +60,7 @@ func (q *delayQueue) deliver() {
 		select {
 		case next := <-q.waiting:
 			time.Sleep(time.Until(next.due))
-			next.send()
+			next.send(next.due)
 		case <-q.ctx.Done():
 			return
 		}

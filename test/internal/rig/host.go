@@ -72,7 +72,6 @@ func newHost(t T, unshare int) *Host {
 	}()
 	t.Cleanup(func() { close(h.work) })
 	Must(t, <-made)
-	h.Do(keepRealTimeFromChildren)
 	// Duplicate address detection would keep IPv6 silent for a second.
 	h.Sysctl("net/ipv6/conf/default/accept_dad", "0")
 	h.IP("link set lo up")

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A probe is out of band to a Quake engine, though no engine ever sees one.
@@ -31,7 +33,7 @@ type Line struct {
 	up, down      *delayQueue
 
 	mu     sync.Mutex
-	probes []arrival
+	probes []probeResult
 }
 
 // NewLine forwards from the players' host, using the address from, to the game on the server's host.
@@ -51,9 +53,9 @@ func NewLine(players *Host, from string, server *Host, game string, rtt time.Dur
 	l.down = newDelayQueue(t.Context(), rand.NewPCG(2, port))
 	l.Lengthen(rtt)
 
-	go readPackets(l.clientSide, l.fromClient)
-	go readPackets(l.serverSide, l.fromServer)
-	go readPackets(l.probeReceiver, l.probeReturned)
+	receive(t, l.clientSide, l.fromClient)
+	receive(t, l.serverSide, l.fromServer)
+	receive(t, l.probeReceiver, l.probeReturned)
 	l.startProbes(server)
 	return l
 }
@@ -94,58 +96,98 @@ func (l *Line) probe() []byte {
 	return append(header, payload...)
 }
 
-func (l *Line) fromClient(packet []byte, from netip.AddrPort) {
-	l.client.Store(&from)
-	l.up.add(func() { _, _ = l.serverSide.WriteToUDPAddrPort(packet, l.server) })
+func (l *Line) fromClient(d datagram) {
+	l.client.Store(&d.from)
+	l.up.add(d.arrived, func(time.Time) { _, _ = l.serverSide.WriteToUDPAddrPort(d.data, l.server) })
 }
 
-func (l *Line) fromServer(packet []byte, _ netip.AddrPort) {
-	l.down.add(func() {
-		if bytes.HasPrefix(packet, probePrefix) {
-			l.up.add(func() { _, _ = l.serverSide.WriteToUDPAddrPort(packet, localAddr(l.probeReceiver)) })
+func (l *Line) fromServer(d datagram) {
+	l.down.add(d.arrived, func(due time.Time) {
+		if bytes.HasPrefix(d.data, probePrefix) {
+			l.returnProbe(d.data, due)
 			return
 		}
 		if client := l.client.Load(); client != nil {
-			_, _ = l.clientSide.WriteToUDPAddrPort(packet, *client)
+			_, _ = l.clientSide.WriteToUDPAddrPort(d.data, *client)
 		}
 	})
 }
 
-func (l *Line) probeReturned(packet []byte, _ netip.AddrPort) {
-	sent := time.Unix(0, int64(binary.BigEndian.Uint64(packet[len(probePrefix):])))
+// returnProbe sends a probe back from where the client is, and writes into it how late the line was.
+func (l *Line) returnProbe(probe []byte, atClient time.Time) {
+	l.up.add(atClient, func(due time.Time) {
+		probe = binary.BigEndian.AppendUint64(probe, uint64(time.Since(due)))
+		_, _ = l.serverSide.WriteToUDPAddrPort(probe, localAddr(l.probeReceiver))
+	})
+}
+
+func (l *Line) probeReturned(d datagram) {
+	figures := d.data[len(probePrefix):]
+	sent := time.Unix(0, int64(binary.BigEndian.Uint64(figures)))
+	late := time.Duration(binary.BigEndian.Uint64(figures[8:]))
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.probes = append(l.probes, arrival{sent: sent, hold: time.Since(sent)})
+	l.probes = append(l.probes, probeResult{sent: sent, roundTrip: d.arrived.Sub(sent), late: late})
+}
+
+type probeResult struct {
+	sent      time.Time
+	roundTrip time.Duration
+	// late is the part of the round trip in which the line waited for a timer or a core.
+	late time.Duration
 }
 
 // RoundTrip is the median of the span's probes that have come back, or 0 if none has.
 func (l *Line) RoundTrip(span Span) time.Duration {
+	return l.median(span, func(p probeResult) time.Duration { return p.roundTrip })
+}
+
+// RoundTripOnTime is RoundTrip without the line's own lateness. With many lines on few cores,
+// that is several milliseconds and changes from second to second. All time spent on the server's host still counts.
+func (l *Line) RoundTripOnTime(span Span) time.Duration {
+	return l.median(span, func(p probeResult) time.Duration { return p.roundTrip - p.late })
+}
+
+func (l *Line) median(span Span, figure func(probeResult) time.Duration) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var rtts []time.Duration
+	var figures []time.Duration
 	for _, p := range l.probes {
 		if span.has(p.sent) {
-			rtts = append(rtts, p.hold)
+			figures = append(figures, figure(p))
 		}
 	}
-	if len(rtts) == 0 {
+	if len(figures) == 0 {
 		return 0
 	}
-	return Quantile(rtts, 0.5)
+	return Quantile(figures, 0.5)
 }
 
 func localAddr(conn *net.UDPConn) netip.AddrPort {
 	return netip.MustParseAddrPort(conn.LocalAddr().String())
 }
 
-// readPackets passes on a copy of each packet, until conn is closed.
-func readPackets(conn *net.UDPConn, handle func(packet []byte, from netip.AddrPort)) {
-	buffer := make([]byte, 1<<16)
-	for {
-		n, from, err := conn.ReadFromUDPAddrPort(buffer)
-		if err != nil {
-			return
+type datagram struct {
+	data []byte
+	from netip.AddrPort
+	// arrived is by the kernel's clock, so a reader that waits for a core does not lengthen the line.
+	arrived time.Time
+}
+
+// receive passes on each datagram in the background, until conn is closed.
+func receive(t T, conn *net.UDPConn, handle func(datagram)) {
+	t.Helper()
+	SetOption(t, conn, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	go func() {
+		buffer := make([]byte, 1<<16)
+		control := make([]byte, 64)
+		for {
+			n, controlLen, _, from, err := conn.ReadMsgUDPAddrPort(buffer, control)
+			if err != nil {
+				return
+			}
+			handle(datagram{data: slices.Clone(buffer[:n]), from: from, arrived: kernelTime(control[:controlLen])})
 		}
-		handle(slices.Clone(buffer[:n]), from)
-	}
+	}()
 }
