@@ -109,7 +109,8 @@ func clientsInStepAreNotHarmed(t *testing.T, bed testbed) {
 
 func TestATeamMatchThroughItsEvents(t *testing.T) {
 	bed := gameBox(t)
-	m := bed.startMatch(t, []string{"g_gametype 3"}, append(threePlayers(Tuned, Tuned, Tuned), player{120 * ms, 13, Stock})...)
+	players := append(threePlayers(Tuned, Tuned, Tuned), player{120 * ms, 13, Stock})
+	m := bed.startMatch(t, []string{"g_gametype 3"}, players...)
 	for i, team := range []string{"red", "blue", "blue", "spectator"} {
 		m.clients[i].Type("team " + team)
 	}
