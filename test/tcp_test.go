@@ -69,13 +69,13 @@ func (g *tcpGame) startAgent() *rig.Agent {
 	})
 }
 
-// connect tries again if the rig's line delivered the handshake late. Of a client that delays every
-// acknowledgement, the handshake is the only exact sample, so the agent would rightly keep that longer round trip.
+// connect tries again if the rig's line delivered the handshake late. Of a client whose acknowledgements
+// all wait, for a timer or for its next message, that is the only exact sample, and the agent would keep it.
 func (g *tcpGame) connect(player int, delayACKs bool) rig.EchoClient {
 	g.t.Helper()
-	for range 10 {
+	for range 30 {
 		client := rig.NewEchoClient(g.players, g.addrs[player], g.game, delayACKs)
-		if !delayACKs || rig.Guest() {
+		if rig.Guest() {
 			return client
 		}
 		late := g.server.HandshakeTime(client) - tcpDistances[player]
