@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheExampleStatusHasExactlyTheFieldsOfTheAPI(t *testing.T) {
-	example := codeBlock(t, "api.md", "json")
+	example := codeBlock(t, "json")
 	var status api.Status
 	must(t, json.Unmarshal([]byte(example), &status))
 	encoded, err := json.Marshal(status)
@@ -33,11 +33,11 @@ func TestTheExampleBotBuildsAndLocks(t *testing.T) {
 	must(t, os.Symlink(repository, filepath.Join(dir, "evenping")))
 	bot := filepath.Join(dir, "bot")
 	must(t, os.Mkdir(bot, 0o755))
-	must(t, os.WriteFile(filepath.Join(bot, "main.go"), []byte(codeBlock(t, "api.md", "go")), 0o644))
-	run(t, bot, "sh", "-ec", codeBlock(t, "api.md", "sh"))
+	must(t, os.WriteFile(filepath.Join(bot, "main.go"), []byte(codeBlock(t, "go")), 0o644))
+	run(t, bot, "sh", "-ec", codeBlock(t, "sh"))
 
 	socket := filepath.Join(dir, "sock")
-	serveMockAgent(t, socket, codeBlock(t, "api.md", "json"))
+	serveMockAgent(t, socket, codeBlock(t, "json"))
 	if out := run(t, bot, "./bot", "-socket", socket); out != "duel is locked at 73.0 ms\n" {
 		t.Errorf("the bot printed %q", out)
 	}
@@ -65,15 +65,15 @@ func serveMockAgent(t *testing.T, socket, status string) {
 	t.Cleanup(func() { server.Close() })
 }
 
-// codeBlock returns a page's first fenced block in the given language.
-func codeBlock(t *testing.T, name, language string) string {
+// codeBlock returns the API page's first fenced block in the given language.
+func codeBlock(t *testing.T, language string) string {
 	t.Helper()
-	source, err := os.ReadFile(name)
+	source, err := os.ReadFile("api.md")
 	must(t, err)
 	_, rest, _ := strings.Cut(string(source), "```"+language+"\n")
 	block, _, found := strings.Cut(rest, "```")
 	if !found {
-		t.Fatalf("%s has no block of %s", name, language)
+		t.Fatalf("api.md has no block of %s", language)
 	}
 	return block
 }
