@@ -1,0 +1,21 @@
+package game
+
+var darkPlacesGames = []Game{
+	{
+		Name:     "darkplaces",
+		Aliases:  []string{"xonotic", "nexuiz"},
+		Engines:  "DarkPlaces",
+		Protocol: UDP,
+		Port:     26000,
+		MaxPing:  150 * ms,
+		Roster:   FromRcon,
+		// The engine gives an address one challenge in 500 ms.
+		Rcon: Rcon{Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms},
+		// The ping is the last sample alone. The window allows for its way to the server.
+		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms},
+		Announce: `tell # %d "%s"`,
+		Warnings: []string{
+			"the ping rests on a time that the client supplies, so a changed client can report any: keep max_ping tight",
+		},
+	},
+}

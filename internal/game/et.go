@@ -1,0 +1,17 @@
+package game
+
+var etGames = []Game{
+	{
+		Name:     "et",
+		Aliases:  []string{"etlegacy", "etl", "enemyterritory", "wolfet", "etpro", "rtcw", "iortcw"},
+		Engines:  "Enemy Territory 2.60, ET: Legacy, Return to Castle Wolfenstein",
+		Protocol: UDP,
+		Port:     27960,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "quake3"},
+		Roster:   FromRcon,
+		Rcon:     Rcon{Dialect: "quake3", Teams: "et", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:     quake3Ping,
+		Warnings: []string{wholeFrames},
+	},
+}

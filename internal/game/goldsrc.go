@@ -1,0 +1,25 @@
+package game
+
+var goldSrcGames = []Game{
+	{
+		Name: "goldsrc",
+		Aliases: []string{
+			"hlds", "rehlds", "halflife", "hl", "cs16", "cs1.6", "cstrike", "czero", "dod", "tfc", "xash3d", "xash",
+			"hl1", "hldm", "cscz", "svencoop", "sven",
+		},
+		Engines:  "HLDS, ReHLDS, Xash3D",
+		Protocol: UDP,
+		Port:     27015,
+		MaxPing:  225 * ms,
+		Packets:  Packets{Format: "netchan"},
+		Roster:   FromRcon,
+		// The engine takes 180 packets a minute from an address.
+		Rcon: Rcon{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
+		Ping: Ping{Samples: 16, History: 64, UsualGap: 50 * ms, Step: 10 * ms},
+		Warnings: []string{
+			"the server prints and logs the rcon password at every poll: keep its logs private; " +
+				"on ReHLDS, set sv_rcon_condebug 0",
+			"five bad logins ban an address for good, whichever tool made them: set sv_rcon_banpenalty to some minutes",
+		},
+	},
+}

@@ -1,0 +1,23 @@
+package game
+
+var quake2Games = []Game{
+	{
+		Name:     "quake2",
+		Aliases:  []string{"q2", "yamagi", "yquake2", "q2pro", "r1q2"},
+		Engines:  "id, Yamagi up to 8.41, Q2PRO, R1Q2",
+		Protocol: UDP,
+		Port:     27910,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "netchan"},
+		Roster:   FromRcon,
+		// The engines limit only bad passwords.
+		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
+		// R1Q2 averages 64 samples, the others 16. Waiting too long only costs time.
+		Ping: Ping{Samples: 64, History: 16, UsualGap: 100 * ms, Step: 2 * ms},
+		Warnings: []string{
+			"id's engine and Yamagi print the rcon password at every poll: " +
+				"keep the console and its log private, or run Q2PRO",
+		},
+		Hazards: []Hazard{yamagiHang, pingsTurnedOff},
+	},
+}

@@ -1,0 +1,45 @@
+package game
+
+// What the engine's descendants have kept.
+const (
+	// id's engine answers one request in 500 ms, and ioquake3 one a second.
+	quake3MinGap  = 750 * ms
+	quake3MeanGap = 1350 * ms
+
+	wholeFrames = "the engine can round pings to whole frames, 50 ms at sv_fps 20, and leave players that far apart: " +
+		`try ping_source = "wire"`
+)
+
+var quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms}
+
+var quake3Games = []Game{
+	{
+		Name: "quake3",
+		Aliases: []string{
+			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "quake3e", "cpma", "urbanterror", "urt", "openjk", "jka",
+			"worldofpadman", "wop",
+		},
+		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK, World of Padman",
+		Protocol: UDP,
+		Port:     27960,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "quake3", Confirmed: true},
+		Roster:   FromRcon,
+		Rcon:     Rcon{Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:     quake3Ping,
+		Announce: `tell %d "%s"`,
+		// OpenJK's name for it. id's own engine has neither.
+		OtherAnnounce: []string{`svtell %d "%s"`},
+	},
+	{
+		Name:      "unvanquished",
+		VariantOf: "quake3",
+		Engines:   "Unvanquished",
+		Protocol:  UDP,
+		Port:      27960,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:      quake3Ping,
+	},
+}

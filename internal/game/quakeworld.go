@@ -1,0 +1,22 @@
+package game
+
+var quakeWorldGames = []Game{
+	{
+		Name:     "quakeworld",
+		Aliases:  []string{"qw", "mvdsv", "ktx"},
+		Engines:  "mvdsv",
+		Protocol: UDP,
+		Port:     27500,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "netchan"},
+		Roster:   FromRcon,
+		// mvdsv allows ten checks a second, and a request takes two.
+		Rcon: Rcon{Dialect: "quakeworld", MinGap: 250 * ms, MeanGap: 300 * ms},
+		Ping: Ping{Samples: 64, History: 64, UsualGap: 13 * ms, Step: 2 * ms},
+		Hazards: []Hazard{
+			mustBeZero("sv_minping", "makes the server delay players too, and the two would fight"),
+			mustBeZero("sv_enable_cmd_minping", "lets players turn on the server's own delay"),
+			mustBeZero("sv_use_dns", "makes status look up names during the game, and hides addresses"),
+		},
+	},
+}

@@ -1,0 +1,46 @@
+package game
+
+import "time"
+
+// Source is closed, and its smoothing unknown. Five seconds and a tick are cautious guesses.
+var sourcePing = Ping{Samples: 320, History: 64, UsualGap: time.Second / 64}
+
+var sourceGames = []Game{
+	{
+		Name: "source",
+		Aliases: []string{
+			"srcds", "tf2", "css", "gmod", "garrysmod", "csgo", "l4d", "l4d2", "dods", "hl2dm", "hl2", "insurgency", "nmrih",
+		},
+		Engines:  "Source 1",
+		Protocol: UDP,
+		Port:     27015,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "netchan"},
+		Roster:   FromRcon,
+		// The engine limits only bad logins.
+		Rcon: Rcon{Dialect: "source", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Ping: sourcePing,
+		Warnings: []string{
+			"five bad logins ban an address for good, whichever tool made them: " +
+				"set sv_rcon_whitelist_address to the agent's (CS:GO may lack it)",
+			"the server logs every poll: set sv_rcon_log 0 (CS:GO may lack it)",
+		},
+	},
+	{
+		Name:     "cs2",
+		Aliases:  []string{"counterstrike2"},
+		Engines:  "Counter-Strike 2",
+		Protocol: UDP,
+		Port:     27015,
+		MaxPing:  150 * ms,
+		Roster:   FromRcon,
+		Rcon:     Rcon{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Ping:     sourcePing,
+		// Source's variables for bans and for the log are missing here, or only for Valve's developers.
+		Warnings: []string{
+			"five bad logins ban an address, whichever tool made them, and CS2 has no setting for that: " +
+				"check the password in all your tools",
+			"rcon is off unless the server starts with -usercon, and may not listen on 127.0.0.1 unless it has -ip 0.0.0.0",
+		},
+	},
+}

@@ -1,0 +1,13 @@
+package game
+
+var tcpGames = []Game{
+	{
+		Name:     "tcp",
+		Aliases:  []string{"minecraft", "terraria", "mmorpg"},
+		Engines:  "any game over TCP, without rcon",
+		Protocol: TCP,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "tcp", Confirmed: true, LateAcks: true},
+		Roster:   FromTraffic,
+	},
+}
