@@ -11,7 +11,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 
 TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86 cpio kmod \
 	openarena-server openarena libgl1-mesa-dri libegl1
-ENGINE_PACKAGES := iproute2 openarena-server nexuiz-server mvdsv ktx
+ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
 # With these, everything but the race detector shares one set of compiled packages, among clones too.
@@ -64,7 +64,8 @@ $(NFPM):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 .PHONY: test test-all test-tools guest-tests test-unit test-race test-native test-vm test-vm-quick test-games \
-	test-games-quick test-games-userspace test-games-fq test-engines test-package test-mmorpg fuzz-rcon
+	test-games-quick test-games-userspace test-games-fq test-engines test-built-engines test-package test-mmorpg \
+	fuzz-rcon
 
 # What to run before a commit. It has to end within five minutes on two cores.
 test: test-tools build guest-tests
@@ -103,20 +104,24 @@ test-vm-quick: test-tools build guest-tests
 	@$(ROOT_TEST) -v -skip '^TestGuests$$' ./test/vm
 
 test-games: test-tools build
-	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine' ./test/games
+	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine|^TestBuilt' ./test/games
 
 test-games-quick: test-tools build
 	@$(ROOT_TEST) -v -run '^(TestWireAgainstRconInUserSpace|TestAFullServerIsEqualized)$$' ./test/games
 
 test-games-userspace: test-tools build
-	@$(ROOT_TEST) -v -skip '^TestEngine|OnFQ$$' ./test/games
+	@$(ROOT_TEST) -v -skip '^TestEngine|^TestBuilt|OnFQ$$' ./test/games
 
 test-games-fq: test-tools build
 	@$(ROOT_TEST) -v -run 'OnFQ$$' ./test/games
 
 test-engines: build
 	@test/install-packages $(ENGINE_PACKAGES)
-	@$(ROOT_TEST) -v -run '^TestEngine$(RUN)' ./test/games
+	@$(ROOT_TEST) -v -run '^TestEngine$(RUN)' ./test/games $(ARGS)
+
+# For engines that Debian lacks. ENGINES is a folder with a folder for each, as its test describes.
+test-built-engines: build
+	@$(ROOT_TEST) -v -run '^TestBuilt$(RUN)' ./test/games -engines '$(abspath $(ENGINES))' $(ARGS)
 
 test-package: test-tools build $(NFPM)
 	@test/install-packages mmdebstrap lintian

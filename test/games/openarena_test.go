@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"evenping/test/internal/rig"
 )
 
 // Two polls to list the players, two rounds to time them, a sweep of the delay, and the ramp.
@@ -151,4 +153,28 @@ func TestATeamMatchThroughItsEvents(t *testing.T) {
 	m.clients[3].Type("team red")
 	time.Sleep(7500 * ms)
 	want("8 s after the spectator joined", second, 120, 120, 120, 120)
+}
+
+func TestEngineOpenArena(t *testing.T) {
+	rig.NeedSlow(t, Programs...)
+	var server Engine
+	// awaitBegins waits until players have entered the game so many more times during f.
+	awaitBegins := func(more int, f func()) {
+		before := strings.Count(server.Output(), "ClientBegin")
+		f()
+		AwaitOutput(t, server.Process, "ClientBegin", before+more)
+	}
+	levelsThroughAMapChangeAndAReconnect(t, realGame{
+		name: "openarena",
+		port: 27960,
+		start: func(t *testing.T, host *rig.Host) func() {
+			server = StartServer(t, host)
+			return func() { awaitBegins(3, func() { server.Type("devmap oa_dm2") }) }
+		},
+		join: func(t *testing.T, host *rig.Host, name, addr string) func() {
+			var client Engine
+			awaitBegins(1, func() { client = StartClient(t, host, name, addr, Tuned...) })
+			return func() { awaitBegins(1, func() { client.Type("reconnect") }) }
+		},
+	})
 }

@@ -36,11 +36,18 @@ func addressPlayers(players *rig.Host, device string) {
 func gameBox(t *testing.T) testbed {
 	t.Helper()
 	rig.NeedSlow(t, Programs...)
-	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: "198.51.100.1:27960"}
+	bed := twoHosts(t, 27960)
+	bed.equalize = func(flags string) func() { return StartAgent(bed.server, flags).Stop }
+	return bed
+}
+
+// twoHosts has no agent yet.
+func twoHosts(t *testing.T, port uint16) testbed {
+	t.Helper()
+	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: fmt.Sprint("198.51.100.1:", port)}
 	bed.server.Connect("eth0", bed.players, "eth0", "")
 	bed.server.IP("addr add 198.51.100.1/24 dev eth0")
 	addressPlayers(bed.players, "eth0")
-	bed.equalize = func(flags string) func() { return StartAgent(bed.server, flags).Stop }
 	return bed
 }
 
@@ -102,47 +109,56 @@ type player struct {
 	settings []string
 }
 
-// match is real clients on a real server.
+// match is real OpenArena clients on a real server.
 type match struct {
-	t       *testing.T
-	testbed testbed
+	playerLines
 	server  Engine
 	clients []Engine
-	lines   []*rig.Line
 }
 
 // startMatch returns once everyone plays, and each line has been trimmed to its distance.
 func (bed testbed) startMatch(t *testing.T, settings []string, players ...player) *match {
 	t.Helper()
-	m := &match{t: t, testbed: bed, server: StartServer(t, bed.server, settings...)}
-	for _, p := range players {
-		m.join(p)
+	m := &match{playerLines: playerLines{t: t, testbed: bed}, server: StartServer(t, bed.server, settings...)}
+	for i, p := range players {
+		line := m.addLine(p)
+		m.clients = append(m.clients, StartClient(t, bed.players, fmt.Sprint("p", i), line.Addr, p.settings...))
 	}
 	AwaitOutput(t, m.server.Process, "ClientBegin", len(players))
 	time.Sleep(second)
+	m.trimLines(players)
+	return m
+}
 
-	// The proxy and the router take a millisecond or two themselves.
+// playerLines puts the players of any game at their distances, and times their round trips.
+type playerLines struct {
+	t       *testing.T
+	testbed testbed
+	lines   []*rig.Line
+}
+
+func (m *playerLines) addLine(p player) *rig.Line {
+	from := fmt.Sprintf("198.51.100.%d:%d", p.host, 40000+len(m.lines))
+	line := rig.NewLine(m.testbed.players, from, m.testbed.server, m.testbed.game, p.distance)
+	m.lines = append(m.lines, line)
+	return line
+}
+
+// trimLines takes off the millisecond or two that the proxy and the router need themselves.
+func (m *playerLines) trimLines(players []player) {
+	m.t.Helper()
 	span := rig.Watch(2 * second)
 	for i, line := range m.lines {
 		extra := line.RoundTrip(span) - players[i].distance
 		if extra.Abs() > 8*ms {
-			t.Fatalf("the rig's line of %s takes %s longer", players[i].distance, extra)
+			m.t.Fatalf("the rig's line of %s takes %s longer", players[i].distance, extra)
 		}
 		line.Lengthen(-extra)
 	}
-	return m
-}
-
-func (m *match) join(p player) {
-	n := len(m.lines)
-	from := fmt.Sprintf("198.51.100.%d:%d", p.host, 40000+n)
-	line := rig.NewLine(m.testbed.players, from, m.testbed.server, m.testbed.game, p.distance)
-	m.lines = append(m.lines, line)
-	m.clients = append(m.clients, StartClient(m.t, m.testbed.players, fmt.Sprint("p", n), line.Addr, p.settings...))
 }
 
 // roundTrips watches for the time d, and returns each player's median.
-func (m *match) roundTrips(when string, d time.Duration) (rtts []time.Duration) {
+func (m *playerLines) roundTrips(when string, d time.Duration) (rtts []time.Duration) {
 	m.t.Helper()
 	span := rig.Watch(d)
 	for _, line := range m.lines {
@@ -155,7 +171,7 @@ func (m *match) roundTrips(when string, d time.Duration) (rtts []time.Duration) 
 func spread(rtts []time.Duration) time.Duration { return slices.Max(rtts) - slices.Min(rtts) }
 
 // wantLevel looks twice, so that a loop that only swings past the target fails.
-func (m *match) wantLevel(when string, limit, target time.Duration) {
+func (m *playerLines) wantLevel(when string, limit, target time.Duration) {
 	m.t.Helper()
 	for range 2 {
 		rtts := m.roundTrips(when, 3*second)

@@ -1,0 +1,76 @@
+package games
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"evenping/test/internal/rig"
+)
+
+var enginesFolder = flag.String("engines", "", "the folder with the engines that Debian lacks")
+
+// builtEngine returns the folder of an engine that was built by hand.
+func builtEngine(t *testing.T, name string) string {
+	t.Helper()
+	rig.NeedSlow(t)
+	if *enginesFolder == "" {
+		t.Skip("this needs an engine that was built by hand: make test-built-engines ENGINES=FOLDER")
+	}
+	folder := filepath.Join(*enginesFolder, name)
+	_, err := os.Stat(folder)
+	rig.Must(t, err)
+	return folder
+}
+
+// realGame says how to play a game on its real server.
+type realGame struct {
+	// name is what the agent gets as --game.
+	name string
+	port uint16
+	// start returns once the server listens on all addresses, with rig.Password for rcon.
+	// So does changeMap once the server has loaded a map again.
+	start func(t *testing.T, host *rig.Host) (changeMap func())
+	// join returns once the player is in the game, and so does reconnect. The player follows a change of map.
+	join func(t *testing.T, host *rig.Host, name, server string) (reconnect func())
+}
+
+// levelsThroughAMapChangeAndAReconnect runs the agent on its defaults, for players at 10, 40 and 70 ms.
+func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
+	const (
+		limit   = 3 * ms
+		slowest = 70 * ms
+	)
+	players := []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host: 11}, {distance: slowest, host: 12}}
+	bed := twoHosts(t, game.port)
+	changeMap := game.start(t, bed.server)
+	m := playerLines{t: t, testbed: bed}
+	var reconnects []func()
+	for i, p := range players {
+		line := m.addLine(p)
+		reconnects = append(reconnects, game.join(t, bed.players, fmt.Sprint("p", i), line.Addr))
+	}
+	m.trimLines(players)
+	m.roundTrips("without evenping", second)
+
+	args := fmt.Sprintf("--interface eth0 --backend userspace --game %s --rcon 127.0.0.1:%d", game.name, game.port)
+	agent := bed.server.StartAgent(rig.Launch{Args: strings.Fields(args)})
+	wantLevel := func(when string) {
+		t.Helper()
+		time.Sleep(settlingTime)
+		m.wantLevel(when, limit, slowest)
+		t.Log("\n" + agent.Command("status"))
+	}
+	wantLevel("with evenping")
+
+	changeMap()
+	wantLevel("after a map change")
+
+	// The nearest player has the most to gain from a reconnect.
+	reconnects[0]()
+	wantLevel("after a reconnect")
+}
