@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -50,36 +51,49 @@ func (c Client) Reload(ctx context.Context) (Reloaded, error) {
 }
 
 func call[Out any](ctx context.Context, c Client, method, route string, in any) (out Out, err error) {
-	body, err := json.Marshal(in)
+	request, err := json.Marshal(in)
 	if err != nil {
 		return out, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	answer, err := c.send(ctx, method, route, request)
+	if err != nil {
+		return out, err
+	}
+	defer answer.Close()
+	err = json.NewDecoder(answer).Decode(&out)
+	return out, err
+}
+
+// send returns the body of a good answer, which can be read until ctx ends.
+func (c Client) send(ctx context.Context, method, route string, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://evenping"+route, bytes.NewReader(body))
 	if err != nil {
-		return out, err
+		return nil, err
 	}
-	client := http.Client{Timeout: timeout, Transport: &http.Transport{
-		DisableKeepAlives: true,
+	client := http.Client{Transport: &http.Transport{
+		DisableKeepAlives:     true,
+		ResponseHeaderTimeout: timeout,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", c.Socket)
 		},
 	}}
 	response, err := client.Do(request)
 	if err != nil {
-		return out, c.explain(err)
+		return nil, c.explain(err)
 	}
-	defer response.Body.Close()
-
 	if response.StatusCode == http.StatusOK {
-		err = json.NewDecoder(response.Body).Decode(&out)
-		return out, err
+		return response.Body, nil
 	}
+
+	defer response.Body.Close()
 	f := Failure{Error: "the agent answered " + response.Status}
 	_ = json.NewDecoder(response.Body).Decode(&f) // without a body, the status must do
 	if response.StatusCode == http.StatusBadRequest {
-		return out, BadRequest(f.Error)
+		return nil, BadRequest(f.Error)
 	}
-	return out, errors.New(f.Error)
+	return nil, errors.New(f.Error)
 }
 
 func (c Client) explain(err error) error {

@@ -49,6 +49,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
 	root.AddCommand(matchCommands(&agent)...)
 	root.AddCommand(reportCommand(), manCommand())
+	root.AddCommand(eventsCommand(&agent))
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -14,6 +14,7 @@ import (
 	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/discovery"
+	"evenping/internal/events"
 	"evenping/internal/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
@@ -47,6 +48,7 @@ type agent struct {
 	statePath string        // empty if nothing is saved
 	lags      *lags
 	refusals  *roster.Refusals
+	events    events.Hub
 
 	// Only the cycle uses these.
 	deviceLog deviceLog
@@ -155,6 +157,7 @@ func (a *agent) cycle() {
 	a.mu.RUnlock()
 
 	a.expireLags()
+	a.events.PublishChanges(a.Status)
 	if a.matchLog != nil {
 		a.matchLog.Record(a.Status())
 	}

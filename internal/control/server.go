@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/events"
 )
 
 // The status of thousands of servers takes seconds on a busy host.
@@ -23,6 +24,7 @@ type Agent interface {
 	// Referee changes all the selected servers, or none.
 	Referee(Caller, api.MatchRequest) ([]api.Match, error)
 	Reload(Caller) (api.Reloaded, error)
+	Subscribe() (*events.Subscription, error)
 }
 
 // Serve answers requests in the background until stop is called.
@@ -31,6 +33,7 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.HandleFunc("GET "+api.StatusRoute, func(w http.ResponseWriter, _ *http.Request) {
 		respond(w, agent.Status(), nil)
 	})
+	mux.Handle("GET "+api.EventsRoute, streamEvents(agent))
 	mux.Handle("POST "+api.SetLagRoute, handle(agent.SetLag))
 	mux.Handle("POST "+api.ClearLagRoute, handle(agent.ClearLags))
 	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))

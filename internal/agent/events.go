@@ -1,0 +1,8 @@
+package agent
+
+import "evenping/internal/events"
+
+// Subscribe starts a reader's queue of events.
+func (a *agent) Subscribe() (*events.Subscription, error) {
+	return a.events.Subscribe(a.Status())
+}
