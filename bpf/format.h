@@ -37,16 +37,18 @@ struct client_header {
 	__u64 identity;
 	// The newest server packet that the client has.
 	__u64 acknowledged;
+	// In place of that: the packet shows that the client has nothing newer than it last acknowledged.
+	__u64 has_nothing_new;
 	// Where a header has two forms that cannot be told apart: the same, read as the other form.
 	__u64 has_alternative;
 	__u64 alternative;
 };
 
-// Copies the first 24 bytes of a UDP payload to p->header.payload, as little-endian words.
+// Copies 24 bytes of a UDP payload, from start on, to p->header.payload, as little-endian words.
 // Returns false if there are fewer than least. Bytes past the payload's end are left as they were.
-static __always_inline bool load_payload(struct __sk_buff *skb, struct packet *p, __u64 least)
+static __always_inline bool load_payload_from(struct __sk_buff *skb, struct packet *p, __u64 start, __u64 least)
 {
-	__u64 offset = p->transport_offset + sizeof(struct udphdr);
+	__u64 offset = p->transport_offset + sizeof(struct udphdr) + start;
 
 	// Not bytes_after: without CAP_PERFMON the verifier would follow its 0 into the load, as if mispredicted.
 	if (p->ip_length < offset)
@@ -57,4 +59,9 @@ static __always_inline bool load_payload(struct __sk_buff *skb, struct packet *p
 		size = sizeof(p->header.payload);
 	barrier_var(size); // or the verifier loses the bounds
 	return size >= least && load(skb, p, offset, size);
+}
+
+static __always_inline bool load_payload(struct __sk_buff *skb, struct packet *p, __u64 least)
+{
+	return load_payload_from(skb, p, 0, least);
 }

@@ -65,11 +65,12 @@ type CFlowKey struct {
 type CFormat uint32
 
 const (
-	CFormatFORMAT_OPAQUE  CFormat = 0
-	CFormatFORMAT_COD     CFormat = 3
-	CFormatFORMAT_NETCHAN CFormat = 2
-	CFormatFORMAT_QUAKE3  CFormat = 1
-	CFormatFORMAT_TCP     CFormat = 4
+	CFormatFORMAT_OPAQUE     CFormat = 0
+	CFormatFORMAT_COD        CFormat = 3
+	CFormatFORMAT_DARKPLACES CFormat = 12
+	CFormatFORMAT_NETCHAN    CFormat = 2
+	CFormatFORMAT_QUAKE3     CFormat = 1
+	CFormatFORMAT_TCP        CFormat = 4
 )
 
 type CFragment struct {

@@ -4,8 +4,9 @@ package bpfobj
 
 // Formats has each packet format under the name of its file in bpf/formats.
 var Formats = map[string]CFormat{
-	"cod":     3,
-	"netchan": 2,
-	"quake3":  1,
-	"tcp":     4,
+	"cod":        3,
+	"darkplaces": 12,
+	"netchan":    2,
+	"quake3":     1,
+	"tcp":        4,
 }
