@@ -14,8 +14,10 @@ func TestTheLabStaysOutOfTheAgent(t *testing.T) {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	for _, name := range packages {
-		if strings.HasPrefix(name, "evenping/test") || strings.HasPrefix(name, "gonum.org/") {
-			t.Errorf("the agent imports %s", name)
+		for _, unwanted := range []string{"evenping/test", "gonum.org/", "github.com/gopacket/"} {
+			if strings.HasPrefix(name, unwanted) {
+				t.Errorf("the agent imports %s", name)
+			}
 		}
 	}
 }

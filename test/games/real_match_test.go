@@ -56,6 +56,7 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	}
 	m.trimLines(players)
 	m.roundTrips("without evenping", second)
+	m.captureIfAsked(m.lines[1])
 
 	args := fmt.Sprintf("--interface eth0 --backend userspace --game %s --rcon 127.0.0.1:%d", game.name, game.port)
 	agent := bed.server.StartAgent(rig.Launch{Args: strings.Fields(args)})

@@ -25,12 +25,13 @@ type Line struct {
 	// Addr is what the client connects to.
 	Addr string
 
-	server        netip.AddrPort
+	from, server  netip.AddrPort
 	client        atomic.Pointer[netip.AddrPort]
 	clientSide    *net.UDPConn
 	serverSide    *net.UDPConn
 	probeReceiver *net.UDPConn // on the server's host
 	up, down      *delayQueue
+	recorder      atomic.Pointer[recorder]
 
 	mu     sync.Mutex
 	probes []probeResult
@@ -45,10 +46,11 @@ func NewLine(players *Host, from string, server *Host, game string, rtt time.Dur
 		clientSide: players.ListenUDP("127.0.0.1:0"),
 		serverSide: players.ListenUDP(from),
 	}
+	l.from = localAddr(l.serverSide)
 	l.Addr = l.clientSide.LocalAddr().String()
 	l.probeReceiver = server.ListenUDP(netip.AddrPortFrom(l.server.Addr(), 0).String())
 
-	port := uint64(localAddr(l.serverSide).Port())
+	port := uint64(l.from.Port())
 	l.up = newDelayQueue(t.Context(), rand.NewPCG(1, port))
 	l.down = newDelayQueue(t.Context(), rand.NewPCG(2, port))
 	l.Lengthen(rtt)
@@ -75,7 +77,7 @@ func (l *Line) Lose(n int) {
 // startProbes uses a raw socket, because the game has the port that probes must leave from.
 func (l *Line) startProbes(server *Host) {
 	from := &net.IPAddr{IP: l.server.Addr().AsSlice()}
-	to := &net.IPAddr{IP: localAddr(l.serverSide).Addr().AsSlice()}
+	to := &net.IPAddr{IP: l.from.Addr().AsSlice()}
 	var raw *net.IPConn
 	server.Do(func() (err error) {
 		raw, err = net.DialIP("ip4:udp", from, to)
@@ -91,14 +93,17 @@ func (l *Line) probe() []byte {
 	payload := binary.BigEndian.AppendUint64(slices.Clone(probePrefix), uint64(time.Now().UnixNano()))
 	header := make([]byte, headerLength)
 	binary.BigEndian.PutUint16(header[0:], l.server.Port())
-	binary.BigEndian.PutUint16(header[2:], localAddr(l.serverSide).Port())
+	binary.BigEndian.PutUint16(header[2:], l.from.Port())
 	binary.BigEndian.PutUint16(header[4:], uint16(headerLength+len(payload)))
 	return append(header, payload...)
 }
 
 func (l *Line) fromClient(d datagram) {
 	l.client.Store(&d.from)
-	l.up.add(d.arrived, func(time.Time) { _, _ = l.serverSide.WriteToUDPAddrPort(d.data, l.server) })
+	l.up.add(d.arrived, func(time.Time) {
+		l.record(Packet{At: time.Now(), From: l.from, To: l.server, Payload: d.data})
+		_, _ = l.serverSide.WriteToUDPAddrPort(d.data, l.server)
+	})
 }
 
 func (l *Line) fromServer(d datagram) {
@@ -107,6 +112,7 @@ func (l *Line) fromServer(d datagram) {
 			l.returnProbe(d.data, due)
 			return
 		}
+		l.record(Packet{At: d.arrived, From: l.server, To: l.from, Payload: d.data})
 		if client := l.client.Load(); client != nil {
 			_, _ = l.clientSide.WriteToUDPAddrPort(d.data, *client)
 		}
