@@ -30,7 +30,7 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 		p.added = b.ramp(p.added, p.goal)
 		d.Added = p.added
 		if b.mayProbe(p, d.Reason) {
-			d.Added = min(p.added+p.wire.probeDelay(b.now), b.settings.MaxAdded)
+			d.Added = min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
 		}
 	}
 	return decisions

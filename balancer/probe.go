@@ -3,24 +3,25 @@ package balancer
 import "time"
 
 const (
+	// This takes in a client that sends 60 packets a second.
 	// To probe a wider range would add more delay than a player should have to bear for our sake.
-	widestProbe = 12 * time.Millisecond
+	widestProbe = 18 * time.Millisecond
 	// There is nothing to gain below this.
 	narrowestProbe = 1500 * time.Microsecond
+	// Four halvings take the widest range below the narrowest. The first step is often spoiled by a new delay.
+	maxProbeSteps = 5
 	// What a probe has found is trusted for this long.
 	probeLifetime = 2 * time.Minute
 	// A change of target can spoil a probe, so it gets several tries.
 	maxProbeTries = 3
 )
 
-// probeQuarters are the delays that a probe tries, in quarters of the period and in the order that narrows fastest.
-var probeQuarters = [...]time.Duration{2, 1, 3, 0}
-
-// probe narrows the range of a client that keeps step with the server. For a few rounds it adds
-// fractions of the client's send period, which changes how long the client waits to acknowledge.
+// probe narrows the range of a client that keeps step with the server. The ends of such a range are the
+// times of two of the client's packets, and a change of delay moves both by as much. Each step moves one
+// end to the middle of the base, so the next samples tell in which half the round trip lies.
 type probe struct {
 	period  time.Duration
-	step    int // counts through probeQuarters from 1, and is 0 while no probe runs
+	step    int // counts from 1, and is 0 while no probe runs
 	tries   int
 	endedAt timestamp
 }
@@ -48,21 +49,25 @@ func (p *probe) startIfNeeded(base rttRange) {
 	}
 }
 
-// delay is what the probe adds in this round.
-func (p *probe) delay() time.Duration {
-	if !p.active() {
-		return 0
+// delay returns the whole delay for this step. The latest range was seen under the previous delay.
+// The result is within one period of the wanted delay, and below it where there is room for that.
+func (p *probe) delay(base, latest rttRange, previous, wanted time.Duration) time.Duration {
+	period := min(latest.width(), p.period)
+	if period <= 0 {
+		return wanted
 	}
-	return p.period * probeQuarters[p.step-1] / 4
+	halving := previous + latest.high - base.middle()
+	least := max(0, wanted-period)
+	return least + ((halving-least)%period+period)%period
 }
 
-// advance goes on to the next delay, or ends the probe when none is left or the range is narrow enough.
+// advance goes on to the next step, or ends the probe when none is left or the range is narrow enough.
 func (p *probe) advance(now timestamp, base rttRange) {
 	if !p.active() {
 		return
 	}
 	p.step++
-	if p.step > len(probeQuarters) || base.width() <= max(p.period/3, narrowestProbe) {
+	if p.step > maxProbeSteps || base.width() <= narrowestProbe {
 		p.step = 0
 		p.endedAt = now
 	}

@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -57,6 +58,17 @@ func (h *sampleHistory) add(samples []Sample, guess rttRange) (window rttRange, 
 		return rttRange{}, false
 	}
 	return consensus(bounds, guess), true
+}
+
+// latestRound returns what the newest round shows by itself, or the zero range if there is none.
+// It leaves out the first third, which can still show the delay of the round before.
+func (h *sampleHistory) latestRound() rttRange {
+	samples := h.perRound[len(h.perRound)-1] / 2
+	bounds := lastOf(h.bounds, 2*(samples-samples/3))
+	if len(bounds) == 0 {
+		return rttRange{}
+	}
+	return consensus(slices.Clone(bounds), rttRange{})
 }
 
 // remember stores a window's bounds, less those of its oldest round. The last so many are of its newest.

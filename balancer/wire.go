@@ -38,6 +38,7 @@ type wireFilter struct {
 	// published follows base, but holds still during a probe.
 	published       rttRange
 	probe           probe
+	given           time.Duration // what probeDelay last returned
 	notAppliedSince timestamp
 }
 
@@ -100,7 +101,7 @@ func (f *wireFilter) addWindow(now timestamp, window rttRange) {
 	switch {
 	case !f.known:
 		f.start(now, window)
-	case delayJustChanged && overlap.width() >= 0:
+	case (delayJustChanged || f.probe.active()) && overlap.width() >= 0:
 		f.base = overlap
 	case !delayJustChanged && overlap.width() >= -wireDeadBand:
 		f.confirmApplied()
@@ -190,9 +191,9 @@ func (f *wireFilter) setBase(now timestamp, base rttRange) {
 	f.probe = newProbe(now, base)
 }
 
-// probeDelay returns the extra delay that a probe needs in this round. Only
+// probeDelay returns the wanted delay, or the one that a probe needs in this round. Only
 // call it for a player who will get that delay, since it starts the probe.
-func (f *wireFilter) probeDelay(now timestamp) time.Duration {
+func (f *wireFilter) probeDelay(now timestamp, wanted time.Duration) time.Duration {
 	// A line can move within a wide range unseen, so a client that still keeps step is probed again.
 	keepsStep := func(w rttRange) bool {
 		return w.width() > narrowRange && w.intersect(f.base).width() >= -2*wireDeadBand
@@ -202,7 +203,12 @@ func (f *wireFilter) probeDelay(now timestamp) time.Duration {
 		f.probe = newProbe(now, f.base)
 	}
 	f.probe.startIfNeeded(f.base)
-	return f.probe.delay()
+	previous := f.given
+	f.given = wanted
+	if f.probe.active() {
+		f.given = f.probe.delay(f.base, f.samples.latestRound(), previous, wanted)
+	}
+	return f.given
 }
 
 func (f *wireFilter) estimate() estimate {

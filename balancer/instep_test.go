@@ -1,0 +1,67 @@
+package balancer
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+// A Quake 2 server sends ten packets a second. A QuakeWorld server answers each of a client's packets,
+// and so has that client's own rate.
+var rates = map[string]struct {
+	serverRate int
+	sendGap    time.Duration
+}{
+	"QuakeWorld":                    {80, second / 80},
+	"QuakeWorld at a lower rate":    {64, second / 64},
+	"Quake 2, in step at 60 Hz":     {10, second / 60},
+	"Quake 2, nearly in step":       {10, second/60 + 60*time.Microsecond},
+	"Quake 2, 62 packets a second":  {10, 16 * ms},
+	"Quake 2, 31 packets a second":  {10, 32 * ms},
+	"Quake 2, every third of 16 ms": {10, 48 * ms},
+}
+
+// forEachRate gives a scenario a new match at about 10, 40 and 70 ms.
+func forEachRate(t *testing.T, seeds uint64, scenario func(*testing.T, *match)) {
+	t.Helper()
+	t.Parallel()
+	for name, rate := range rates {
+		for seed := range seeds {
+			t.Run(fmt.Sprint(name, ", seed ", seed), func(t *testing.T) {
+				m := newMatch(seed, rate.serverRate)
+				m.balancer.settings.Source = Wire
+				for _, rtt := range []time.Duration{10*ms + m.upTo(5*ms), 40*ms + m.upTo(5*ms), 70 * ms} {
+					c := m.joinExact(rtt)
+					c.sendGap = rate.sendGap
+					c.nextSend = m.upTo(rate.sendGap)
+				}
+				scenario(t, m)
+			})
+		}
+	}
+}
+
+func TestClientsInStepAndSparseSamplesAreLevel(t *testing.T) {
+	forEachRate(t, 15, func(t *testing.T, m *match) {
+		m.run(15 * second)
+		m.run(60*second, func() { wantWithin(t, m, 3*ms, 70*ms) })
+	})
+}
+
+func TestAProbeRaisesOnlyThoseWithoutDelayToSpare(t *testing.T) {
+	forEachRate(t, 2, func(t *testing.T, m *match) {
+		var raisedFor time.Duration
+		m.run(5*time.Minute, func() {
+			near := m.clients[0]
+			if near.rtt+near.stamped > 73*ms || m.clients[2].stamped > widestProbe {
+				t.Fatalf("at %s the delays are %s and %s", m.now, near.stamped, m.clients[2].stamped)
+			}
+			if m.clients[2].stamped > 3*ms {
+				raisedFor += second
+			}
+		})
+		if raisedFor > 15*second {
+			t.Errorf("the slowest was delayed for %s", raisedFor)
+		}
+	})
+}
