@@ -112,12 +112,12 @@ struct tcp_timing {
 
 // It has no lock: each entry of a ring is one store, and a race costs one sample.
 struct timing {
-	// These five are of the client's last packet that passed the checks.
+	// These four are of the client's last packet that passed the checks.
 	__u64 heard_ns;
 	__u64 identity;
 	__u64 sequence;
 	__u64 acknowledged;
-	// 1 if it had the alternative form of its header.
+	// How well its packets fit the format, in the FORM_ bits of udp_timing.h.
 	__u64 form;
 	struct tcp_timing tcp;
 	// Of samples ever taken.

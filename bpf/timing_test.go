@@ -76,6 +76,42 @@ func TestWhatIsOlderThanAWrapGivesNoSample(t *testing.T) {
 	})
 }
 
+func TestOnlyTheClientsOwnMisfitsStopTheSamples(t *testing.T) {
+	const (
+		packets   = 20
+		neverSent = 5000
+	)
+	for name, c := range map[string]struct {
+		// A packet that fits comes so far after the misfit before it in the client's sequence.
+		step uint32
+		want uint64
+	}{
+		"forged": {step: 0, want: packets - 1},
+		"own":    {step: 1, want: 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGame(t, bpfobj.CFormatFORMAT_NETCHAN, false)
+			sequence := uint32(1)
+			for n := range uint32(packets) {
+				g.send(g.toClient(datagram(n)))
+				g.receive(g.fromClient(datagram(sequence, neverSent)))
+				sequence += c.step
+				g.receive(g.fromClient(datagram(sequence, n)))
+				sequence++
+			}
+			g.wantSamples(c.want, "among misfits")
+
+			for n := range uint32(packets) {
+				g.send(g.toClient(datagram(packets + n)))
+				g.receive(g.fromClient(datagram(sequence+n, packets+n)))
+			}
+			if more := g.timing().Count - c.want; more < packets-8 {
+				t.Errorf("%d samples after the misfits have ended", more)
+			}
+		})
+	}
+}
+
 func TestSequenceZeroCountsOnlyIfItWasSent(t *testing.T) {
 	forEachWidth(t, func(_ *testing.T, g *game, wrap func(int) uint32) {
 		g.send(g.toClient(datagram(wrap(-1))))

@@ -9,6 +9,14 @@
 #define MAX_SEQUENCE_JUMP 256
 #define SILENCE_NS 1000000000
 
+// The parts of timing->form. The client's last accepted packet had the alternative form of its header:
+#define FORM_ALTERNATIVE 1
+// Since then, one in the client's name has acknowledged something impossible:
+#define FORM_MISFIT 2
+// A bit for each of the last eight accepted packets, set if a misfit of the client's own came before it:
+#define FORM_DOUBTS 0xff00
+#define FORM_NEWEST_DOUBT 0x0100
+
 // An unused slot must not pass for sequence 0.
 static __always_inline bool was_sent(struct timing *timing, __u64 sequence)
 {
@@ -30,6 +38,47 @@ static __always_inline __u64 acknowledged_in_form(const struct client_header *he
 	return (form && header->has_alternative ? header->alternative : header->acknowledged) & mask;
 }
 
+// Under a wrong format, some packets fit by chance, with misfits between them. A misfit
+// is held against the client only if its sequence has a gap for it, so a forged one does nothing.
+static __always_inline __u64 next_doubts(const struct timing *timing, const struct client_header *header, __u64 mask)
+{
+	__u64 doubts = (timing->form & FORM_DOUBTS) << 1 & FORM_DOUBTS;
+	bool has_gap = distance(header->sequence, timing->sequence, mask) > 1;
+
+	return timing->form & FORM_MISFIT && has_gap ? doubts | FORM_NEWEST_DOUBT : doubts;
+}
+
+// Returns false for a misfit: the packet acknowledges what was not sent, or less than the one before.
+static __always_inline bool accept_header(struct timing *timing, const struct client_header *header, __u64 mask,
+					  __u64 now, bool after_silence)
+{
+	// The form that fitted last time goes first, since the other can fit by chance.
+	__u64 form = timing->form & FORM_ALTERNATIVE;
+	__u64 acknowledged = acknowledged_in_form(header, form, mask);
+	if (!was_sent(timing, acknowledged)) {
+		form ^= FORM_ALTERNATIVE;
+		acknowledged = acknowledged_in_form(header, form, mask);
+		if (!was_sent(timing, acknowledged))
+			return false;
+	}
+
+	__u64 advance = after_silence ? 0 : distance(acknowledged, timing->acknowledged, mask);
+	if (advance > mask / 2)
+		return false;
+
+	__u64 doubts = next_doubts(timing, header, mask);
+	bool several_doubts = doubts & (doubts - 1);
+	if (advance && !several_doubts)
+		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, now);
+
+	timing->heard_ns = now;
+	timing->identity = header->identity;
+	timing->sequence = header->sequence & mask;
+	timing->acknowledged = acknowledged;
+	timing->form = form | doubts;
+	return true;
+}
+
 static __always_inline void note_client_header(struct timing *timing, const struct client_header *header, __u64 mask,
 					       __u64 now)
 {
@@ -37,30 +86,8 @@ static __always_inline void note_client_header(struct timing *timing, const stru
 
 	if (!after_silence && !follows(timing, header, mask))
 		return;
-
-	// The form that fitted last time goes first, since the other can fit by chance.
-	__u64 form = timing->form & 1;
-	__u64 acknowledged = acknowledged_in_form(header, form, mask);
-	if (!was_sent(timing, acknowledged)) {
-		form ^= 1;
-		acknowledged = acknowledged_in_form(header, form, mask);
-		if (!was_sent(timing, acknowledged))
-			return;
-	}
-
-	if (!after_silence) {
-		__u64 advance = distance(acknowledged, timing->acknowledged, mask);
-
-		if (advance > mask / 2)
-			return; // older than the last one
-		if (advance)
-			add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, now);
-	}
-	timing->heard_ns = now;
-	timing->identity = header->identity;
-	timing->sequence = header->sequence & mask;
-	timing->acknowledged = acknowledged;
-	timing->form = form;
+	if (!accept_header(timing, header, mask, now, after_silence))
+		timing->form |= FORM_MISFIT;
 }
 
 // Of a message in fragments, the last one counts. As a part of pick_departure, this would overwhelm the verifier.

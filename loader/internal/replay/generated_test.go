@@ -55,11 +55,20 @@ func imitations() []traffic {
 
 // noise is traffic in which nothing is acknowledged. Most of it starts as every Quake engine's does.
 func noise() []traffic {
+	type header = func(*rand.Rand, uint32, uint32) []byte
 	encrypted := func(*rand.Rand, uint32, uint32) []byte { return nil }
 	numbered := func(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence) }
+	// Numbers below 200 are among those of the server's first packets.
+	smallNumbers := func(before ...any) header {
+		return func(r *rand.Rand, sequence, _ uint32) []byte {
+			return slices.Concat(pack(sequence), pack(before...), pack(r.Uint32N(200), r.Uint32N(200), r.Uint32N(200)))
+		}
+	}
 	all := []imitation{
 		{"encrypted", "", 15 * ms, 15 * ms, encrypted, encrypted},
 		{"random after the sequence", "", 15 * ms, 15 * ms, numbered, numbered},
+		{"small numbers", "", 50 * ms, 10 * ms, numbered, smallNumbers()},
+		{"small numbers after a qport", "", 50 * ms, 10 * ms, numbered, smallNumbers(uint16(7))},
 	}
 	for _, constant := range []uint32{0, 1, 40} {
 		client := func(_ *rand.Rand, sequence, _ uint32) []byte {
