@@ -65,6 +65,19 @@ type Server struct {
 	Polls      uint64 `json:"polls"`
 	PollErrors uint64 `json:"poll_errors"`
 	PollTime   Millis `json:"poll_time_ms"`
+	// Warnings say why the match is not what its settings ask for. They have no names or addresses of players.
+	Warnings []string `json:"warnings,omitempty"`
+	// Teams are those that have a measured player, in the order of their names.
+	Teams []Team `json:"teams,omitempty"`
+}
+
+// Team has the means over a team's measured players, without those who are exempt.
+type Team struct {
+	Name    string `json:"name"`
+	Players int    `json:"players"`
+	// Base is without any added delay, and Result with the delay that the players' packets get.
+	Base   Millis `json:"base_ms"`
+	Result Millis `json:"result_ms"`
 }
 
 // Player keeps what the balancer wants, what the program stamped and what the game reports apart.
@@ -88,6 +101,9 @@ type Player struct {
 	// Reason is a fixed word that says why the player has this delay, and Note a sentence for a person.
 	Reason string `json:"reason"`
 	Note   string `json:"note"`
+	// Above is how far the player is above a locked or fixed target, or 0. If teams have
+	// locked targets of their own, it is how far the mean of the player's team is above the server's.
+	Above Millis `json:"above_ms,omitempty"`
 }
 
 // These are values of a Player's Reason. The others are those of package balancer.

@@ -45,7 +45,7 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 		if p.exempt || p.spectator {
 			return true
 		}
-		return p.measured() && (!p.idle || p.activity.seenLongEnough())
+		return p.measured() && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
 	})
 }
 
@@ -71,12 +71,15 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Reason = Idle
 	case !p.measured():
 		d.Reason = Measuring
-	case needsNoDelay && p.aboveMaxPing():
-		d.Reason = AboveMaxPing
-	case !hasTarget:
+	case p.roleUnknown && !p.countsTowardsTarget(): // one who comes back in another slot goes on as before
+		d = Decision{Target: target, Reason: Measuring}
+	case !hasTarget && !p.aboveMaxPing():
 		d.Reason = NoTeam
+	case !hasTarget:
+		d.Reason = AboveMaxPing
 	case needsNoDelay:
-		d.Reason = Slowest
+		d.Excess = b.excess(p, target)
+		d.Reason = whyNoDelay(p, d.Excess)
 	case faulty || p.estimate.notApplied:
 		d.Reason = NotApplied
 		d.Added = min(p.added, wanted)
@@ -91,6 +94,17 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Added = wanted
 	}
 	return d
+}
+
+// whyNoDelay is the reason of a player who is at or above the target.
+func whyNoDelay(p *playerState, excess time.Duration) Reason {
+	switch {
+	case p.aboveMaxPing():
+		return AboveMaxPing
+	case excess > 0:
+		return AboveTarget
+	}
+	return Slowest
 }
 
 // shareDelays gives players who cannot be told apart the smallest delay that one of them should have.

@@ -18,6 +18,7 @@ type Balancer struct {
 
 	// players has those of the latest round, in its order, and then those who have just left.
 	players    []*playerState
+	choice     policyChoice
 	targets    targets
 	congestion congestionDetector
 	// inheritedAt is when delays were last inherited, or never once they are the Balancer's own.
@@ -50,5 +51,6 @@ func (b *Balancer) Step(round Round) Plan {
 // Forget drops all that is known about players. A pause and a lock stay.
 func (b *Balancer) Forget() {
 	b.players = nil
+	b.choice = policyChoice{}
 	b.targets = targets{}
 }

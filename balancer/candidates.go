@@ -1,6 +1,10 @@
 package balancer
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 const (
 	// A player who has turned spectator still counts towards the target for this long:
@@ -12,11 +16,18 @@ const (
 	typicalPlayers = 64
 )
 
+// policyChoice is what the policy chose in the last round, whether or not a lock overrides it.
+type policyChoice struct {
+	targets          targets
+	restsOnSpectator bool
+}
+
 // candidate is a player who counts towards the target, as a policy sees them.
 type candidate struct {
 	team         string
 	low, high    time.Duration // as in estimate
 	aboveMaxPing bool
+	spectator    bool // within spectatorGrace
 }
 
 // chooseTargets asks the policy, unless the target is locked. Players who have just left still count.
@@ -34,18 +45,30 @@ func (b *Balancer) chooseTargets() {
 			low:          low,
 			high:         p.estimate.high,
 			aboveMaxPing: p.aboveMaxPing(),
+			spectator:    p.spectator,
 		})
 	}
 
+	b.choice.targets = b.settings.applyPolicy(candidates)
+	b.choice.restsOnSpectator = b.restsOnSpectator(candidates)
+	b.targets = b.choice.targets
 	if b.controls.Lock != 0 {
 		b.targets = b.controls.lockedTargets(candidates)
-		return
 	}
-	b.targets = b.settings.applyPolicy(candidates)
+}
+
+// restsOnSpectator reports whether the policy will choose otherwise once those who have turned spectator stop counting.
+func (b *Balancer) restsOnSpectator(candidates []candidate) bool {
+	isSpectator := func(c candidate) bool { return c.spectator }
+	if !slices.ContainsFunc(candidates, isSpectator) {
+		return false
+	}
+	without := b.settings.applyPolicy(slices.DeleteFunc(slices.Clone(candidates), isSpectator))
+	return without.match != b.choice.targets.match || !maps.Equal(without.teams, b.choice.targets.teams)
 }
 
 func (p *playerState) notePlaying() {
-	if p.measured() && !p.spectator && !p.idle {
+	if p.measured() && !p.spectator && !p.roleUnknown && !p.idle {
 		p.lastPlayed = p.lastSeen
 		p.playedFor = p.team
 	}

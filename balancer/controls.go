@@ -46,10 +46,23 @@ func (b *Balancer) Pause(paused bool) { b.controls.Paused = paused }
 
 // CheckLock returns the error that Lock would.
 func (b *Balancer) CheckLock(target time.Duration) error {
-	if target == 0 && b.controls.Lock == 0 && b.targets.match == 0 {
-		return errors.New("there is no target to lock yet: name one")
+	if target == 0 && b.controls.Lock == 0 {
+		_, err := b.PolicyTarget()
+		return err
 	}
 	return b.checkTarget(target)
+}
+
+// PolicyTarget returns the target that the match would have without a lock, or why that is not fit to be locked.
+func (b *Balancer) PolicyTarget() (time.Duration, error) {
+	switch {
+	case b.choice.targets.match == 0:
+		return 0, errors.New("there is no target to lock yet: name one")
+	case b.choice.restsOnSpectator:
+		return 0, fmt.Errorf("the target still counts a player who has just become a spectator: "+
+			"try again in %s, or name a target", spectatorGrace)
+	}
+	return b.choice.targets.match, nil
 }
 
 func (b *Balancer) checkTarget(target time.Duration) error {
@@ -64,7 +77,7 @@ func (b *Balancer) checkTarget(target time.Duration) error {
 	return fmt.Errorf("a target of %s is above max_ping, which is %s", target, b.settings.MaxPing)
 }
 
-// Lock freezes the target at the given value, or with 0 where it is.
+// Lock freezes the target at the given value, or with 0 where it is: a target that is locked already stays.
 // Each player's delay still follows their own line.
 func (b *Balancer) Lock(target time.Duration) error {
 	if err := b.CheckLock(target); err != nil {
@@ -73,7 +86,7 @@ func (b *Balancer) Lock(target time.Duration) error {
 	if target != 0 {
 		b.lockAt(targets{match: target})
 	} else if b.controls.Lock == 0 {
-		b.lockAt(b.targets)
+		b.lockAt(b.choice.targets)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func TestATeamLockBecomesAPlainLockUnderAnotherPolicy(t *testing.T) {
 			for _, players := range [][]Player{noTeams(), twoTeams()} {
 				b := restored(t, policy, lockedUnder(t, Teams, twoTeams()))
 				plan := repeat(b, 0, 3, Round{Players: players})
-				wantPlan(t, plan, "70, +60 equalized, +50 equalized, +30 equalized, +0 slowest")
+				wantPlan(t, plan, "70, +60 equalized, +50 equalized, +30 equalized, +0 above_target")
 				if c := b.Controls(); c.Lock != 70*ms || c.TeamLocks != nil {
 					t.Errorf("the controls to be saved are %+v", c)
 				}
@@ -81,7 +81,7 @@ func TestATeamLockKeepsEqualizingWhenTheTeamsChange(t *testing.T) {
 		"the same teams": {twoTeams(), "70, +60 equalized, +50 equalized, +0 slowest, +0 slowest"},
 		"a new team":     {[]Player{timed(0, 10, "green"), timed(1, 30, "blue")}, "70, +60 equalized, +10 equalized"},
 		"other names":    {[]Player{timed(0, 10, "axis"), timed(1, 30, "allies")}, "70, +60 equalized, +40 equalized"},
-		"no teams":       {noTeams(), "70, +60 equalized, +50 equalized, +30 equalized, +0 slowest"},
+		"no teams":       {noTeams(), "70, +60 equalized, +50 equalized, +30 equalized, +0 above_target"},
 		"one without":    {[]Player{timed(0, 10, "red"), timed(1, 30, "")}, "70, +60 equalized, +0 no_team"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,6 +139,32 @@ func TestARefusedTargetIsToldTruly(t *testing.T) {
 			if fmt.Sprint(err) != want {
 				t.Errorf("got %q, want %q", err, want)
 			}
+		}
+	}
+}
+
+func TestALockRightAfterAnUnlockTakesThePolicysTarget(t *testing.T) {
+	b := restored(t, Highest, Controls{Lock: 50 * ms})
+	repeat(b, 0, 3, Round{Players: noTeams()})
+	b.Unlock()
+	if err := b.Lock(0); err != nil || b.Controls().Lock != 100*ms {
+		t.Errorf("got %+v and the error %v", b.Controls(), err)
+	}
+}
+
+func TestALockDoesNotFreezeTheTargetOfANewSpectator(t *testing.T) {
+	for slot, wantRefused := range map[int]bool{0: false, 3: true} {
+		b := withPolicy(Highest)
+		round := Round{Players: noTeams()}
+		repeat(b, 0, 3, round)
+		round.Players[slot].Spectator = true
+		repeat(b, 6*second, 1, round)
+		if err := b.CheckLock(0); (err != nil) != wantRefused {
+			t.Errorf("slot %d: got %v", slot, err)
+		}
+		repeat(b, 8*second, 8, round)
+		if err := b.CheckLock(0); err != nil {
+			t.Errorf("slot %d, later: got %v", slot, err)
 		}
 	}
 }

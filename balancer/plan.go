@@ -10,6 +10,7 @@ const (
 	Equalized     Reason = "equalized"
 	Slowest       Reason = "slowest" // at or above the target without help
 	Measuring     Reason = "measuring"
+	AboveTarget   Reason = "above_target" // slower than a locked or fixed target
 	AboveMaxPing  Reason = "above_max_ping"
 	AtMaxAdded    Reason = "max_added"
 	Exempt        Reason = "exempt"
@@ -40,4 +41,7 @@ type Decision struct {
 	Target time.Duration
 	Added  time.Duration
 	Reason Reason
+	// Excess is how far the player is above a locked or fixed target, or 0. If the player's team has
+	// a locked target of its own, it is how far the team's mean is above the match's.
+	Excess time.Duration
 }

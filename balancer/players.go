@@ -16,6 +16,7 @@ type playerState struct {
 	addr              netip.AddrPort
 	team              string
 	exempt, spectator bool
+	roleUnknown       bool
 	lastSeen          timestamp
 
 	// When they were last measured while neither idle nor a spectator, and in which team.
@@ -107,6 +108,7 @@ func (p *playerState) update(player *Player, now timestamp) {
 	p.team = player.Team
 	p.exempt = player.Exempt
 	p.spectator = player.Spectator
+	p.roleUnknown = player.RoleUnknown
 	p.lastSeen = now
 }
 

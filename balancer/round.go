@@ -24,6 +24,8 @@ type Player struct {
 	// Team is empty for a player without one.
 	Team              string
 	Exempt, Spectator bool
+	// RoleUnknown says that this may be a spectator. They are measured, but have no say and no delay yet.
+	RoleUnknown bool
 
 	// Stamped is the delay on the player's latest packet, manual lag included.
 	Stamped time.Duration

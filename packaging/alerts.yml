@@ -66,6 +66,13 @@ groups:
           summary: "A player on {{ $labels.server }} does not get their delay"
           description: "See evenping status, and check interface and game_port."
 
+      - alert: EvenpingPlayerAboveTarget
+        expr: evenping_server_above_target_seconds > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A player on {{ $labels.server }} is {{ $value | humanizeDuration }} above the locked or fixed target"
+          description: "The match is not level. See evenping status, and wait for the line or raise the target."
+
       - alert: EvenpingConfigRefused
         expr: evenping_config_error == 1
         for: 5m

@@ -25,6 +25,7 @@ type Client struct {
 	// announce is the format of the server's command for Tell, or empty. It was looked up at announceChecked.
 	announce        string
 	announceChecked time.Time
+	playerList      playerListState
 	// omitQuotes says that a password that looks like a comment has worked only without quotes.
 	omitQuotes bool
 	// A password may be good for status alone, so the other commands back off by themselves.
@@ -62,6 +63,7 @@ func (c *Client) Poll(ctx context.Context, password string) (rows []Row, err err
 		// The server may be restarting as another program.
 		c.foundSafe = time.Time{}
 		c.announceChecked = time.Time{}
+		c.playerList.offered = false
 		return nil, err
 	}
 

@@ -26,15 +26,22 @@ func (c *Client) Teams(ctx context.Context, password string) (teams map[int]stri
 	if !c.game.HasTeams() {
 		return nil, nil
 	}
+	teams, _, err = c.askTeams(ctx, password)
+	return teams, err
+}
+
+// askTeams also returns the reply's text.
+func (c *Client) askTeams(ctx context.Context, password string) (teams map[int]string, text string, err error) {
 	err = c.ask(ctx, &c.commandBackoff, request{
 		password: password,
 		command:  c.game.teams.command,
 		read: func(r reply) (err error) {
-			teams, err = c.game.teams.parse(r.text)
+			text = r.text
+			teams, err = c.game.teams.parse(text)
 			return err
 		},
 	})
-	return teams, err
+	return teams, text, err
 }
 
 // cvarlistEnd is in the last lines of a reply to cvarlist.

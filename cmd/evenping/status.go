@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"evenping/api"
+	"evenping/balancer"
 	"evenping/internal/spread"
 
 	"github.com/spf13/cobra"
@@ -124,8 +125,18 @@ func printServer(w io.Writer, server api.Server) {
 	if server.Paused {
 		fmt.Fprint(w, ", paused")
 	}
+	if teams := spread.OfTeams(server.Teams); server.Policy == string(balancer.Teams) && teams.Known() {
+		fmt.Fprintf(w, ", teams %.1f ms apart", teams.After())
+	}
 	fmt.Fprintln(w)
 	printIf(w, "  %s\n", server.Error)
+	if server.Paused {
+		fmt.Fprintln(w, "  the automatic delays are off")
+	}
+	for _, warning := range server.Warnings {
+		fmt.Fprintf(w, "  warning: %s\n", warning)
+	}
+	printIf(w, "  %s\n", spread.DescribeTeams(server.Teams))
 
 	table := newTable(w, "SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "SOURCE", "WHY")
 	for _, p := range server.Players {

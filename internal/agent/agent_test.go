@@ -178,13 +178,13 @@ func TestBadControlsAreRefused(t *testing.T) {
 
 func TestASpectatorHasNoSayUntilTheyPlay(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.with(func() { w.teams = map[int]string{0: "red", 2: "blue"} })
+		w.with(func() { w.roles = map[int]rcon.Role{0: red, 1: spectator, 2: blue} })
 		time.Sleep(time.Minute)
 		w.want(t, api.OK, 0)
 		if p := w.server().Players; p[0].Team != "red" || p[1].Reason != "spectator" {
 			t.Errorf("%+v", p)
 		}
-		w.with(func() { w.teams = map[int]string{0: "red", 1: "blue"} })
+		w.with(func() { w.roles = map[int]rcon.Role{0: red, 1: blue} })
 		time.Sleep(7 * time.Second)
 		w.want(t, api.OK, 60*ms)
 	})
@@ -237,7 +237,7 @@ func TestRequestsStayUnderThreeQuartersOfTheLimitAndPollsGoOnTime(t *testing.T) 
 	inWorld(t, func(t *testing.T, w *world) {
 		// Slot 1 turns spectator and back, so there is always something to ask and to tell.
 		for i := range 60 {
-			w.with(func() { w.teams = map[int]string{0: "red", 1 + i%2: "blue"} })
+			w.with(func() { w.roles = map[int]rcon.Role{0: red, 1 + i%2: blue, 2 - i%2: spectator} })
 			time.Sleep(41 * time.Second)
 		}
 		if n := len(w.told()); n < 5 || n > 60 {

@@ -77,7 +77,8 @@ func indexByID(states []playerState) map[roster.ID]*playerState {
 
 func (s *server) logChange(p, before *playerState) {
 	sameDelay := p.Added == before.Added
-	if sameDelay && p.reason == before.reason && p.Source == before.Source {
+	sameSide := (p.Excess > 0) == (before.Excess > 0)
+	if sameDelay && sameSide && p.reason == before.reason && p.Source == before.Source {
 		return
 	}
 	// Anyone can open a TCP connection, and must not fill the log with it.
@@ -87,7 +88,7 @@ func (s *server) logChange(p, before *playerState) {
 
 	level := zerolog.InfoLevel
 	message := "delay set"
-	if p.problem.confirmed() || p.reason == balancer.NotApplied {
+	if p.problem.confirmed() || p.reason == balancer.NotApplied || p.Excess > 0 {
 		level = zerolog.WarnLevel
 		message = s.note(p)
 	}
@@ -113,8 +114,12 @@ func (s *server) note(p *playerState) string {
 		return p.problem.cause
 	case p.reason == balancer.NotApplied:
 		return "the round trip does not answer to the delay, which is not raised further"
+	case p.Excess > 0:
+		return s.describeExcess(p, "this player's own round trip")
 	case p.Note != "":
 		return p.Note
+	case p.Unknown:
+		return "the game has not said yet whether this is a player or a spectator"
 	case p.Sharing > 1 && p.Source != balancer.Wire:
 		return fmt.Sprintf("%d players share this address, and so the smallest of their delays", p.Sharing)
 	case p.Guessed:

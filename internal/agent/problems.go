@@ -69,7 +69,7 @@ func (s *server) whyNoPackets(p *playerState) string {
 }
 
 func hasNoRoundTrip(p, _ *playerState) bool {
-	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && roster.Active(p.Flow)
+	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && roster.Active(p.Flow)
 }
 
 func (s *server) whyNoRoundTrip(*playerState) string {

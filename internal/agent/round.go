@@ -24,18 +24,19 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 	for i := range s.roster.Players {
 		p := &s.roster.Players[i]
 		b.players = append(b.players, balancer.Player{
-			Slot:      p.Slot,
-			Addr:      p.Addr,
-			Team:      s.teamOf(p),
-			Spectator: p.Spectator,
-			Exempt:    s.config.Exempt.Contain(p.Addr.Addr()),
-			Stamped:   stampedDelay(p.Flow),
-			Ping:      s.reportedPing(p),
-			Samples:   b.addSamples(p.Flow),
-			Guessed:   p.Guessed,
-			Certain:   p.Flow.Certain,
-			Resent:    int(p.Flow.Resent),
-			Inherited: cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
+			Slot:        p.Slot,
+			Addr:        p.Addr,
+			Team:        s.teamOf(p),
+			Spectator:   p.Spectator,
+			RoleUnknown: p.Unknown,
+			Exempt:      s.config.Exempt.Contain(p.Addr.Addr()),
+			Stamped:     stampedDelay(p.Flow),
+			Ping:        s.reportedPing(p),
+			Samples:     b.addSamples(p.Flow),
+			Guessed:     p.Guessed,
+			Certain:     p.Flow.Certain,
+			Resent:      int(p.Flow.Resent),
+			Inherited:   cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
 		})
 	}
 	b.decisions = slices.Grow(b.decisions[:0], len(b.players))

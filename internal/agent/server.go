@@ -35,6 +35,8 @@ type server struct {
 	target    time.Duration
 	congested bool
 	applyErr  error
+
+	loggedTeamsWarning string
 }
 
 func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
@@ -74,6 +76,7 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 
 	s.applyDelays(plan.Decisions)
 	s.updatePlayers(plan.Decisions)
+	s.logTeamsWarning()
 	if s.config.Announce && !s.dryRun {
 		s.announce()
 	}

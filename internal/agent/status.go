@@ -6,6 +6,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/internal/spread"
 	"evenping/loader"
 )
 
@@ -56,6 +57,7 @@ func (s *server) status() api.Server {
 		Locked:     controls.Lock != 0,
 		Players:    make([]api.Player, 0, len(s.players)),
 		Skipped:    append([]api.Skipped{}, s.roster.Skipped...),
+		Warnings:   s.warnings(),
 		Polls:      s.roster.Polls.Count,
 		PollErrors: s.roster.Polls.Failed,
 		PollTime:   api.ToMillis(s.roster.Polls.Took),
@@ -69,6 +71,7 @@ func (s *server) status() api.Server {
 			Reported: new(api.ToMillis(p.Ping)), Reason: api.NotDelayable, Note: p.Note,
 		})
 	}
+	status.Teams = spread.Teams(status.Players)
 	return status
 }
 
@@ -100,6 +103,7 @@ func (s *server) playerStatus(p *playerState) api.Player {
 		Packets: p.Flow.Packets,
 		Reason:  string(p.reason),
 		Note:    s.note(p),
+		Above:   api.ToMillis(p.Excess),
 	}
 	if p.reason == balancer.Equalized && p.lacksDelay() {
 		player.Reason = api.Ramping

@@ -44,7 +44,8 @@ type world struct {
 	// The game.
 	distances map[netip.AddrPort]time.Duration
 	extraRows []rcon.Row
-	teams     map[int]string
+	roles     map[int]rcon.Role
+	rolesErr  error
 	err       error
 	tellErr   error
 	requests  []request
@@ -102,11 +103,11 @@ func (w *world) Poll(context.Context, string) ([]rcon.Row, error) {
 	return append(rows, w.extraRows...), w.err
 }
 
-func (w *world) Teams(context.Context, string) (map[int]string, error) {
+func (w *world) Roles(context.Context, string) (map[int]rcon.Role, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.requests = append(w.requests, request{time.Now(), "teams"})
-	return w.teams, nil
+	w.requests = append(w.requests, request{time.Now(), "roles"})
+	return maps.Clone(w.roles), w.rolesErr
 }
 
 func (w *world) Tell(_ context.Context, _ string, row rcon.Row, text string) error {

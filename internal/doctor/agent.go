@@ -55,6 +55,9 @@ func checkAgent(ctx context.Context, setup Setup, first snapshot) []Finding {
 	earlier := byName(first.status.Servers)
 	for _, s := range now.Servers {
 		findings = append(findings, checkMatching(earlier[s.Name], s)...)
+		for _, warning := range s.Warnings {
+			findings = append(findings, Finding{Warn, s.Name, warning, "`evenping status` shows the players"})
+		}
 	}
 	return findings
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"evenping/api"
+	"evenping/balancer"
 	"evenping/internal/spread"
 
 	"github.com/rivo/uniseg"
@@ -82,8 +83,12 @@ func (f frame) device(d api.Device) []line {
 }
 
 func (f frame) server(server api.Server) []line {
-	lines := f.withSpread(serverHeading(server), spread.Of(server.Players))
+	lines := f.withHeadline(serverHeading(server), headline(server))
 	lines = append(lines, f.message(red, "", server.Error)...)
+	for _, warning := range server.Warnings {
+		lines = append(lines, f.message(red, "warning: ", warning)...)
+	}
+	lines = append(lines, f.message(normal, "", spread.DescribeTeams(server.Teams))...)
 	if len(server.Players) == 0 {
 		return lines
 	}
@@ -105,7 +110,7 @@ func serverHeading(server api.Server) line {
 		heading = append(heading, span{red, "  " + string(server.State)})
 	}
 	if server.Paused {
-		heading = append(heading, span{yellow, "  paused"})
+		heading = append(heading, span{yellow, "  paused (delays off)"})
 	}
 	if server.Locked {
 		heading = append(heading, span{yellow, "  locked"})
@@ -118,15 +123,31 @@ func serverHeading(server api.Server) line {
 	return heading
 }
 
-// withSpread puts the spread after the heading, or below it if it does not fit there.
-func (f frame) withSpread(heading line, s spread.Spread) []line {
-	if !s.Known() {
+// headline says how far apart those are whom the policy makes level: the teams, or else the players.
+func headline(server api.Server) string {
+	players := spread.Of(server.Players)
+	teams := spread.OfTeams(server.Teams)
+	var text string
+	switch {
+	case server.Policy == string(balancer.Teams) && teams.Known():
+		text = fmt.Sprintf("teams %.1f ms apart, were %.1f", teams.After(), teams.Before())
+	case players.Known():
+		text = fmt.Sprintf("spread %.1f ms, was %.1f", players.After(), players.Before())
+	default:
+		return ""
+	}
+	if players.Unmeasured() > 0 {
+		text += fmt.Sprintf(", without %d unmeasured", players.Unmeasured())
+	}
+	return text
+}
+
+// withHeadline puts the headline after the heading, or below it if it does not fit there.
+func (f frame) withHeadline(heading line, headline string) []line {
+	if headline == "" {
 		return []line{heading}
 	}
-	text := fmt.Sprintf("  spread %.1f ms, was %.1f", s.After(), s.Before())
-	if s.Unmeasured() > 0 {
-		text += fmt.Sprintf(", without %d unmeasured", s.Unmeasured())
-	}
+	text := "  " + headline
 	if heading.width()+uniseg.StringWidth(text) > f.width {
 		return append([]line{heading}, wrap(normal, text, f.width)...)
 	}

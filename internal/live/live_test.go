@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/spread"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
@@ -206,6 +207,26 @@ func TestATerminalScrollsResizesAndIsRestored(t *testing.T) {
 		}
 		if strings.Contains(seen, "\x1b[m") != (noColor == "") {
 			t.Errorf("NO_COLOR=%s: %q", noColor, seen)
+		}
+	}
+}
+
+func TestUnderTeamsTheHeadlineIsAboutTheTeams(t *testing.T) {
+	status := match(player("ann", 10, 60, "equalized"), player("bob", 40, 0, "slowest"), player("cho", 100, 0, "slowest"))
+	server := &status.Servers[0]
+	for i, team := range []string{"red", "blue", "blue"} {
+		server.Players[i].Team = team
+	}
+	server.Teams = spread.Teams(server.Players)
+	server.Warnings = []string{"the match is not level"}
+	for policy, want := range map[string]string{
+		"teams":   "duel  target 60.0 ms  teams 0.0 ms apart, were 60.0",
+		"highest": "duel  target 60.0 ms  spread 60.0 ms, was 90.0",
+	} {
+		server.Policy = policy
+		want += "\n  warning: the match is not level\n  team means: blue 70.0 ms (base 70.0), red 70.0 ms (base 10.0)\n"
+		if got := strings.Join(draw(status, frame{80, ascii}), "\n"); !strings.Contains(got, want) {
+			t.Errorf("want %q in\n%s", want, got)
 		}
 	}
 }

@@ -29,6 +29,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, s := range status.Servers {
 		collectServer(all.with("server", s.Name), s)
 		collectPlayers(all.with("server", s.Name), s.Players)
+		collectTeams(all.with("server", s.Name), s.Teams)
 	}
 }
 
@@ -59,20 +60,28 @@ func collectServer(s series, server api.Server) {
 }
 
 func collectPlayers(s series, players []api.Player) {
-	var shortfall api.Millis
+	var shortfall, above api.Millis
 	reasons := map[string]float64{string(balancer.Equalized): 0} // so that an empty server sums to 0
 	for _, p := range players {
 		reasons[p.Reason]++
 		shortfall = max(shortfall, p.Added-p.Stamped)
+		above = max(above, p.Above)
 	}
 	for reason, count := range reasons {
 		s.with("reason", reason).put("server_players", "Players, by the reason for their delay.", count)
 	}
 	s.put("server_shortfall_seconds", "The most by which a player's stamped delay is below the wanted one.",
 		seconds(shortfall))
+	s.put("server_above_target_seconds", "The most by which a player is above a locked or fixed target.", seconds(above))
 	if apart := spread.Of(players); apart.Known() {
 		s.put("server_spread_before_seconds", "The highest base round trip less the lowest.", seconds(apart.Before()))
 		s.put("server_spread_after_seconds", "The same, with the stamped delays.", seconds(apart.After()))
+	}
+}
+
+func collectTeams(s series, teams []api.Team) {
+	for _, team := range teams {
+		s.with("team", team.Name).put("server_team_mean_seconds", "The mean of a team's results.", seconds(team.Result))
 	}
 }
 

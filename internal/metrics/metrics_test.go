@@ -115,6 +115,22 @@ func TestAPlayerInTroubleIsNotCountedAsLevel(t *testing.T) {
 	}
 }
 
+func TestAPlayerAboveTheTargetAndTheTeamsMeansHaveMetrics(t *testing.T) {
+	page := scrape(t, api.Status{Servers: []api.Server{
+		{Name: "a", Players: []api.Player{{Reason: "above_target", Above: 38}, {Reason: "above_target", Above: 6}}},
+		{Name: "b", Teams: []api.Team{{Name: "red", Base: 10, Result: 70}}},
+	}})
+	for _, want := range []string{
+		`server_above_target_seconds{server="a"} 0.038`,
+		`server_above_target_seconds{server="b"} 0`,
+		`server_team_mean_seconds{server="b",team="red"} 0.07`,
+	} {
+		if !strings.Contains(page, "\nevenping_"+want+"\n") {
+			t.Errorf("no %s", want)
+		}
+	}
+}
+
 func TestWhatTheDashboardAndTheRulesUseExists(t *testing.T) {
 	page := scrape(t, status)
 	for _, file := range []string{"packaging/dashboard.json", "packaging/alerts.yml"} {

@@ -49,8 +49,9 @@ type budget struct {
 	unused time.Duration
 }
 
+// newBudget starts with a request to spare: nobody is delayed before the roles are known, and one can be lost.
 func newBudget(limits game.Rcon, interval time.Duration) budget {
-	return budget{limits: limits, interval: interval, unused: limits.MeanGap}
+	return budget{limits: limits, interval: interval, unused: 2 * limits.MeanGap}
 }
 
 // earn adds what one interval leaves after its poll.

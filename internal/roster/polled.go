@@ -51,7 +51,11 @@ type Polled struct {
 
 // NewPolled sends nothing until Run is called.
 func NewPolled(opts PolledOptions) *Polled {
-	return &Polled{opts: opts, budget: newBudget(opts.Rcon, opts.Interval)}
+	return &Polled{
+		opts:   opts,
+		budget: newBudget(opts.Rcon, opts.Interval),
+		teams:  teams{offered: opts.Rcon.Teams != ""},
+	}
 }
 
 // Roster joins the server's latest answers with the latest flows.
@@ -69,13 +73,21 @@ func (p *Polled) Announce(delays []Delay) {
 	p.announcer.observe(delays)
 }
 
+// RefreshRoles makes the roles the next thing that Run asks for.
+func (p *Polled) RefreshRoles() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.teams.wanted = time.Now()
+}
+
 // listed returns the last good poll's roster, with the teams as they are known now.
 func (p *Polled) listed() Roster {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
 	r := p.latest
-	r.HasTeams = p.teams.known()
+	r.HasTeams = p.teams.hasTeams
+	r.RolesAt = p.teams.toldAt()
 	if r.Expired() {
 		return Roster{Updated: r.Updated, Err: r.Err, Polls: r.Polls}
 	}

@@ -14,13 +14,13 @@ import (
 // Console is an *rcon.Client.
 type Console interface {
 	Poll(ctx context.Context, password string) ([]rcon.Row, error)
-	Teams(ctx context.Context, password string) (map[int]string, error)
+	Roles(ctx context.Context, password string) (map[int]rcon.Role, error)
 	Tell(ctx context.Context, password string, row rcon.Row, text string) error
 	Close() error
 }
 
 // Run sends all requests to the server, one at a time. Polls go on time.
-// What they leave of the rate limit goes to asking for the teams, and last to announcements.
+// What they leave of the rate limit goes to asking for the roles, and to announcements.
 func (p *Polled) Run(ctx context.Context) {
 	p.login = login{opts: &p.opts, console: p.opts.Connect()}
 	defer p.login.close()
@@ -93,22 +93,27 @@ func (p *Polled) nextExtra() func(context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	if p.opts.Rcon.Teams != "" && p.budget.allows(1) && p.teams.due(p.latest.Players) {
-		return p.askTeams
+	if p.budget.allows(1) && p.teams.due(p.latest.Players) {
+		return p.askRoles
 	}
-	// One request stays in reserve for the teams.
-	if message, due := p.announcer.next(); due && p.budget.allows(2) {
+	// One request stays in reserve for the roles, and for urgent messages.
+	message, due := p.announcer.next()
+	if due && (p.budget.allows(2) || message.urgent && p.budget.allows(1)) {
 		return func(ctx context.Context) { p.tell(ctx, message) }
+	}
+	if p.budget.allows(longestBurst) && p.teams.worthAsking(p.latest.Players) {
+		return p.askRoles
 	}
 	return nil
 }
 
-func (p *Polled) askTeams(ctx context.Context) {
-	slots, err := p.login.console.Teams(ctx, p.login.password)
+func (p *Polled) askRoles(ctx context.Context) {
+	asked := time.Now()
+	slots, err := p.login.console.Roles(ctx, p.login.password)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.teams.update(p.latest.Players, slots, err)
+	p.teams.update(p.latest.Players, asked, slots, err)
 }
 
 func (p *Polled) tell(ctx context.Context, m message) {

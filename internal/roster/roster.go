@@ -28,6 +28,8 @@ type Source interface {
 	Roster() Roster
 	// Announce gives a cycle's delays to a source that can tell players of them.
 	Announce([]Delay)
+	// RefreshRoles has a source that knows roles ask for them as soon as it may.
+	RefreshRoles()
 }
 
 // Flows returns the flows from one server to all its clients, in the order of the clients' addresses.
@@ -43,6 +45,8 @@ type Roster struct {
 	Skipped []api.Skipped
 	// HasTeams says that the game has told the players' teams.
 	HasTeams bool
+	// RolesAt is when the game was asked for the roles that the players have here. It is zero if it tells none.
+	RolesAt time.Time
 
 	// Updated is when the players were last listed, or zero.
 	Updated time.Time
@@ -109,6 +113,8 @@ type Role struct {
 	// Team is empty for a player without one.
 	Team      string
 	Spectator bool
+	// Unknown says that the game has not been asked about this newcomer yet.
+	Unknown bool
 }
 
 // ID tells one player from another. It survives a change of name or of port.

@@ -37,6 +37,9 @@ func (t *Traffic) Run(context.Context) {}
 // Announce does nothing: there is no way to tell these players.
 func (t *Traffic) Announce([]Delay) {}
 
+// RefreshRoles does nothing: these players have none.
+func (t *Traffic) RefreshRoles() {}
+
 // Roster makes a player of each flow.
 func (t *Traffic) Roster() Roster {
 	flows := t.flows()

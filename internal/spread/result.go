@@ -10,7 +10,7 @@ import (
 func IsFailure(reason string) bool {
 	switch balancer.Reason(reason) {
 	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring,
-		balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
+		balancer.AboveTarget, balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
 		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused:
 		return false
 	}

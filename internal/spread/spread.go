@@ -40,8 +40,7 @@ func Of(players []api.Player) Spread {
 
 // Add counts a player, unless they are idle, exempt or a spectator.
 func (s *Spread) Add(reason string, base *api.Millis, stamped api.Millis) {
-	switch balancer.Reason(reason) {
-	case balancer.Idle, balancer.Exempt, balancer.Spectator:
+	if !counts(reason) {
 		return
 	}
 	if base == nil {
@@ -50,6 +49,14 @@ func (s *Spread) Add(reason string, base *api.Millis, stamped api.Millis) {
 	}
 	s.base.add(*base)
 	s.result.add(Result(reason, *base, stamped))
+}
+
+func counts(reason string) bool {
+	switch balancer.Reason(reason) {
+	case balancer.Idle, balancer.Exempt, balancer.Spectator:
+		return false
+	}
+	return true
 }
 
 // Unmeasured counts the players who belong in the spread, but have no round trip.

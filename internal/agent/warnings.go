@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"fmt"
+	"time"
+
+	"evenping/balancer"
+)
+
+// warnings say why a match is not what its settings ask for. They name no player.
+func (s *server) warnings() []string {
+	var warnings []string
+	for _, warning := range []string{s.aboveTargetWarning(), s.teamsWarning()} {
+		if warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+func (s *server) aboveTargetWarning() string {
+	var (
+		count int
+		worst *playerState
+	)
+	for i := range s.players {
+		p := &s.players[i]
+		if p.Excess == 0 {
+			continue
+		}
+		count++
+		if worst == nil || p.Excess > worst.Excess {
+			worst = p
+		}
+	}
+	switch {
+	case count == 0:
+		return ""
+	case count == 1 || s.targetsArePerTeam():
+		return "the match is not level: " + s.describeExcess(worst, fmt.Sprint("slot ", worst.Slot))
+	}
+	return "the match is not level: " + s.describeExcess(worst, fmt.Sprintf("the slowest of %d players", count))
+}
+
+func (s *server) targetsArePerTeam() bool {
+	return len(s.balancer.Controls().TeamLocks) > 0 && s.countTeams() > 0
+}
+
+// describeExcess says how far a player is above the target, or their team if it has its own.
+func (s *server) describeExcess(p *playerState, who string) string {
+	if s.targetsArePerTeam() {
+		who = "the mean of team " + s.teamOf(p.Player)
+	}
+	kind := "fixed"
+	if s.balancer.Controls().Lock != 0 {
+		kind = "locked"
+	}
+	return fmt.Sprintf("%s is %d ms above the %s target of %d ms", who, wholeMillis(p.Excess), kind, wholeMillis(s.target))
+}
+
+func wholeMillis(d time.Duration) int64 { return d.Round(time.Millisecond).Milliseconds() }
+
+// teamsWarning says when the policy teams has no two teams to compare.
+func (s *server) teamsWarning() string {
+	controls := s.balancer.Controls()
+	if s.config.Policy != balancer.Teams || controls.Paused || controls.Lock != 0 || s.countPlaying() < 2 {
+		return ""
+	}
+	switch s.countTeams() {
+	case 0:
+		return `the policy is "teams", but no player has a team, so it acts as "highest"`
+	case 1:
+		return `the policy is "teams", but only one team has players, so nobody is delayed`
+	}
+	return ""
+}
+
+// logTeamsWarning logs it when it begins or changes. That of a player above the target is logged with the player.
+func (s *server) logTeamsWarning() {
+	warning := s.teamsWarning()
+	if warning != "" && warning != s.loggedTeamsWarning {
+		s.log.Warn().Msg(warning)
+	}
+	s.loggedTeamsWarning = warning
+}
+
+func (s *server) countPlaying() int {
+	count := 0
+	for i := range s.players {
+		if s.players[i].plays() {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *server) countTeams() int {
+	teams := map[string]bool{}
+	for i := range s.players {
+		p := &s.players[i]
+		if team := s.teamOf(p.Player); team != "" && p.plays() {
+			teams[team] = true
+		}
+	}
+	return len(teams)
+}
+
+// plays reports whether a player is measured, and takes part in the match.
+func (p *playerState) plays() bool {
+	switch p.Reason {
+	case balancer.Measuring, balancer.Exempt, balancer.Spectator, balancer.Idle:
+		return false
+	}
+	return true
+}
