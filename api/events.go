@@ -48,6 +48,9 @@ type Event struct {
 	// Gap is how far an incident is from level, and Reason a fixed word for its cause.
 	Gap    Millis `json:"gap_ms,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Incident is as far as it has got, and Verdict is that of an EventMatchEnd.
+	Incident *Incident `json:"incident,omitempty"`
+	Verdict  *Verdict  `json:"verdict,omitempty"`
 	// Missed counts the events that an EventMissed stands for.
 	Missed int `json:"missed,omitempty"`
 }

@@ -61,6 +61,10 @@ type Server struct {
 	Players []Player  `json:"players"`
 	Skipped []Skipped `json:"skipped"`
 	Game    string    `json:"game"`
+	// Map is empty where the game's status names none.
+	Map string `json:"map,omitempty"`
+	// Match is the name of the match that is running.
+	Match string `json:"match,omitempty"`
 	// Polls counts the failed ones too, and PollTime is the sum over all.
 	Polls      uint64 `json:"polls"`
 	PollErrors uint64 `json:"poll_errors"`
@@ -89,6 +93,10 @@ type Player struct {
 	Target Millis         `json:"target_ms"`
 	// Base is the round trip without any added delay. It is nil until the player is measured.
 	Base *Millis `json:"base_ms"`
+	// Recent is the same over the last 3 s. It is set only while it differs: Base follows a change after about 9 s.
+	Recent *Millis `json:"recent_ms,omitempty"`
+	// Loading says that the player is not in the game, as during a map change.
+	Loading bool `json:"loading,omitempty"`
 	// Added is the automatic delay that the agent wants for the player.
 	Added Millis `json:"added_ms"`
 	// Stamped is the delay that their latest packet was given, manual lag included.

@@ -48,7 +48,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.AddCommand(runCommand(&agent), statusCommand(&agent), playersCommand(), lagCommand(&agent),
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
 	root.AddCommand(matchCommands(&agent)...)
-	root.AddCommand(reportCommand(), manCommand())
+	root.AddCommand(matchesCommand(&agent), reportCommand(&agent), manCommand())
 	root.AddCommand(eventsCommand(&agent))
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -5,54 +5,115 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/matchlog"
 	"evenping/internal/report"
 
 	"github.com/spf13/cobra"
 )
 
-func reportCommand() *cobra.Command {
-	var (
-		filter           report.Filter
-		from, to, output string
-	)
+// reportFlags are as the user typed them.
+type reportFlags struct {
+	server, match, from, to, tolerance, output string
+	asJSON                                     bool
+}
+
+func reportCommand(agent *api.Client) *cobra.Command {
+	var f reportFlags
 	cmd := &cobra.Command{
-		Use:   "report LOG...",
-		Short: "Turn a match log into a web page",
-		Long: "Turn a match log, or its rotated parts in any order, into one HTML page that needs no network:\n" +
-			"each player's base and resulting round trip over time, the spread, and every intervention.\n" +
-			"Times are local, so TZ sets their zone.",
-		Example: "  evenping report /var/log/evenping/match.jsonl* -o report.html\n" +
+		Use:   "report [LOG...]",
+		Short: "Turn a match, or a match log, into a web page",
+		Long: "Write one HTML page that needs no network: the verdict, each player's base and resulting\n" +
+			"round trip over time, the spread, and every intervention. Times are local, so TZ sets their zone.\n\n" +
+			"With no arguments it reports the last match. With a match log, or its rotated parts in any order,\n" +
+			"it reports all that is in them.",
+		Example: "  evenping report\n" +
+			"  evenping report --match semifinal --json\n" +
+			"  evenping report /var/log/evenping/match.jsonl* -o report.html\n" +
 			"  evenping report match.jsonl --server duel " +
 			"--from '2026-03-07 19:00' --to '2026-03-07 20:30' -o final.html",
-		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, logs []string) (err error) {
-			filter.From, filter.To, err = parsePeriod(from, to)
-			if err != nil {
-				return err
-			}
-			if err := checkOutput(cmd.OutOrStdout(), output, logs); err != nil {
-				return err
-			}
-			return writeReport(cmd, logs, filter, output)
-		},
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, logs []string) error { return runReport(cmd, agent, logs, f) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&filter.Server, "server", "", "the server's name (default: all)")
-	flags.StringVar(&from, "from", "", "leave out what is before this `time`, such as '2026-03-07 19:00'")
-	flags.StringVar(&to, "to", "", "leave out what is after this `time`")
-	flags.StringVarP(&output, "output", "o", "", "the `file` to write (default: standard output)")
+	flags.StringVar(&f.server, "server", "", "the server's name (default: all)")
+	flags.StringVar(&f.match, "match", "", "the `name` or ID of one match, from the list of matches")
+	flags.StringVar(&f.from, "from", "", "leave out what is before this `time`, such as '2026-03-07 19:00'")
+	flags.StringVar(&f.to, "to", "", "leave out what is after this `time`")
+	flags.StringVar(&f.tolerance, "tolerance", "", "judge again, with players this `time` apart as level")
+	flags.BoolVar(&f.asJSON, "json", false, "give the verdicts as JSON, in place of the page")
+	flags.StringVarP(&f.output, "output", "o", "",
+		"the `file` to write (default: standard output, or for a match on a terminal match-ID.html)")
 	return cmd
 }
 
-// checkOutput refuses a place where the page would do harm.
-func checkOutput(stdout io.Writer, output string, logs []string) error {
-	if output == "" && isTerminal(stdout) {
+func runReport(cmd *cobra.Command, agent *api.Client, logs []string, f reportFlags) error {
+	filter, err := f.filter()
+	if err != nil {
+		return err
+	}
+	archive, err := openArchive(cmd, agent, logs)
+	if err != nil {
+		return err
+	}
+	if f.match != "" || len(logs) == 0 && f.from == "" && f.to == "" {
+		match, err := archive.find(f.server, f.match)
+		if err != nil {
+			return err
+		}
+		filter.Match = &match
+	} else if len(archive.logs) == 0 {
+		return errors.New("the agent has no match log to read: name a log, or a match with --match")
+	}
+
+	stdout := cmd.OutOrStdout()
+	toDefaultFile := filter.Match != nil && f.output == "" && !f.asJSON && isTerminal(stdout)
+	if toDefaultFile {
+		f.output = "match-" + url.PathEscape(filter.Match.ID) + ".html" // a log from elsewhere may have any ID
+	}
+	if f.output == "" && !f.asJSON && isTerminal(stdout) {
 		return usagef("say where the page goes, such as -o report.html")
 	}
+	if err := checkOutput(f.output, archive.logs); err != nil {
+		return err
+	}
+
+	r, err := report.Read(cmd.Context(), archive.logs, filter)
+	if errors.Is(err, report.ErrNothingSelected) {
+		return usageError{err}
+	}
+	if err != nil {
+		return err
+	}
+	if err := writeReport(stdout, r, f); err != nil {
+		return err
+	}
+	if toDefaultFile {
+		printVerdict(stdout, r.Matches[0].Verdict)
+		fmt.Fprintf(stdout, "\nThe report of the match %q is in %s\n", filter.Match.Name, f.output)
+	}
+	return nil
+}
+
+func (f reportFlags) filter() (filter report.Filter, err error) {
+	if f.match != "" && (f.from != "" || f.to != "") {
+		return filter, usagef("give --match, or --from and --to, but not both")
+	}
+	filter.Server = f.server
+	filter.From, filter.To, err = parsePeriod(f.from, f.to)
+	if err != nil {
+		return filter, err
+	}
+	filter.Tolerance, err = parseTolerance(f.tolerance)
+	return filter, err
+}
+
+// checkOutput refuses a place where the page would do harm.
+func checkOutput(output string, logs []string) error {
 	if output == "" || output == "-" {
 		return nil
 	}
@@ -89,20 +150,20 @@ func isMatchLog(path string) (bool, error) {
 }
 
 // writeReport makes the whole page first, so that a failure leaves an earlier one as it is.
-func writeReport(cmd *cobra.Command, logs []string, filter report.Filter, output string) error {
-	var page bytes.Buffer
-	err := report.Write(cmd.Context(), &page, logs, filter)
-	if errors.Is(err, report.ErrNothingSelected) {
-		return usageError{err}
+func writeReport(stdout io.Writer, r report.Report, f reportFlags) error {
+	write := r.WritePage
+	if f.asJSON {
+		write = func(w io.Writer) error { return printJSON(w, r) }
 	}
-	if err != nil {
+	var whole bytes.Buffer
+	if err := write(&whole); err != nil {
 		return err
 	}
-	if output == "" || output == "-" {
-		_, err := page.WriteTo(cmd.OutOrStdout())
+	if f.output == "" || f.output == "-" {
+		_, err := whole.WriteTo(stdout)
 		return err
 	}
-	return os.WriteFile(output, page.Bytes(), 0o644)
+	return os.WriteFile(f.output, whole.Bytes(), 0o644)
 }
 
 func parsePeriod(fromText, toText string) (from, to time.Time, err error) {

@@ -47,6 +47,7 @@ type agent struct {
 	matchLog  *matchlog.Log // nil if it is off
 	statePath string        // empty if nothing is saved
 	lags      *lags
+	matches   matches
 	refusals  *roster.Refusals
 	events    events.Hub
 
@@ -132,6 +133,7 @@ func (a *agent) start(first discovery.List) error {
 			Msg("manual lags, locks and pauses from before the restart are in force")
 	}
 	a.record("", matchlog.Command{Action: matchlog.Start})
+	a.restoreMatches(saved)
 	return nil
 }
 
@@ -139,6 +141,7 @@ func (a *agent) start(first discovery.List) error {
 func (a *agent) finish() {
 	a.commands.Lock()
 	a.stopping = true
+	a.saveRunningMatches()
 	a.commands.Unlock()
 	a.background.Wait()
 }
@@ -157,6 +160,7 @@ func (a *agent) cycle() {
 	a.mu.RUnlock()
 
 	a.expireLags()
+	a.judgeMatches()
 	a.events.PublishChanges(a.Status)
 	if a.matchLog != nil {
 		a.matchLog.Record(a.Status())

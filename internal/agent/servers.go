@@ -51,6 +51,7 @@ func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
 	a.log.Info().Int("added", result.Added).Int("changed", result.Changed).Int("removed", result.Removed).
 		Int("kept", result.Kept).Msg("reloaded")
 	a.record(by, matchlog.Command{Action: matchlog.Reload})
+	a.endOrphanedMatches(by)
 	a.save()
 	return result, nil
 }

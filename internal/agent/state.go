@@ -13,6 +13,9 @@ import (
 // How often a save that has failed is tried again.
 const saveRetry = 10 * time.Second
 
+// How often a running match is saved. After a crash, the time since then is not known to have been level.
+const saveMatchesEvery = 2 * time.Second
+
 // A saved state that cannot be used whole is kept under its name with this added.
 const asideSuffix = ".unread"
 
@@ -57,15 +60,24 @@ func (a *agent) save() {
 			}
 		}
 	}
+	a.matches.copyTo(&saved)
 	a.saveErr = saved.Save(a.statePath)
 	if a.saveErr != nil {
-		a.log.Warn().Err(a.saveErr).Msg("locks, pauses and manual lags would not survive a restart")
+		a.log.Warn().Err(a.saveErr).Msg("matches, locks, pauses and manual lags would not survive a restart")
 	}
 }
 
-// keepSaving saves what no command has: refused logins, and what a full disk did not take.
+// saveRunningMatches leaves a disk that has failed to the slower retry. The caller holds a.commands.
+func (a *agent) saveRunningMatches() {
+	if a.saveErr == nil && len(a.matches.servers()) > 0 {
+		a.save()
+	}
+}
+
+// keepSaving saves what no command has: refused logins, running matches, and what a full disk did not take.
 func (a *agent) keepSaving() {
 	retry := time.Tick(saveRetry)
+	progress := time.Tick(saveMatchesEvery)
 	for {
 		changed := false
 		select {
@@ -74,6 +86,11 @@ func (a *agent) keepSaving() {
 		case <-a.refusals.Changed():
 			changed = true
 		case <-retry:
+		case <-progress:
+			a.commands.Lock()
+			a.saveRunningMatches()
+			a.commands.Unlock()
+			continue
 		}
 		a.commands.Lock()
 		if changed || a.saveErr != nil {

@@ -28,7 +28,9 @@ func (a *agent) Status() api.Status {
 		status.Devices = append(status.Devices, deviceStatus(device))
 	}
 	for _, s := range servers {
-		status.Servers = append(status.Servers, s.status())
+		server := s.status()
+		server.Match = a.matches.nameOn(server.Name)
+		status.Servers = append(status.Servers, server)
 	}
 	return status
 }
@@ -63,7 +65,9 @@ func (s *server) status() api.Server {
 		PollTime:   api.ToMillis(s.roster.Polls.Took),
 	}
 	for i := range s.players {
-		status.Players = append(status.Players, s.playerStatus(&s.players[i]))
+		player := s.playerStatus(&s.players[i])
+		player.Recent, player.Loading = s.recentPlay(i)
+		status.Players = append(status.Players, player)
 	}
 	for _, p := range s.roster.Hidden {
 		status.Players = append(status.Players, api.Player{
@@ -73,6 +77,17 @@ func (s *server) status() api.Server {
 	}
 	status.Teams = spread.Teams(status.Players)
 	return status
+}
+
+// recentPlay gives a player's Recent and Loading. One whose packets are being timed plays, whatever the game reports.
+func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
+	p := &s.players[index]
+	rtt, timed := s.balancer.Recent(index)
+	if timed && rtt != p.Base {
+		recent = new(api.ToMillis(rtt))
+	}
+	lacksPing := s.config.Game.ReportsPing() && !p.HasPing
+	return recent, !timed && (p.Connecting || lacksPing)
 }
 
 // errorStatus names the server's worst trouble, or is empty.

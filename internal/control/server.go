@@ -23,6 +23,9 @@ type Agent interface {
 	ClearLags(Caller, api.LagRequest) ([]api.Lag, error)
 	// Referee changes all the selected servers, or none.
 	Referee(Caller, api.MatchRequest) ([]api.Match, error)
+	StartMatch(Caller, api.StartMatchRequest) (api.StartedMatch, error)
+	EndMatch(Caller, api.EndMatchRequest) (api.MatchRecord, error)
+	Matches() api.MatchList
 	Reload(Caller) (api.Reloaded, error)
 	Subscribe() (*events.Subscription, error)
 }
@@ -33,6 +36,11 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.HandleFunc("GET "+api.StatusRoute, func(w http.ResponseWriter, _ *http.Request) {
 		respond(w, agent.Status(), nil)
 	})
+	mux.HandleFunc("GET "+api.MatchesRoute, func(w http.ResponseWriter, _ *http.Request) {
+		respond(w, agent.Matches(), nil)
+	})
+	mux.Handle("POST "+api.StartMatchRoute, handle(agent.StartMatch))
+	mux.Handle("POST "+api.EndMatchRoute, handle(agent.EndMatch))
 	mux.Handle("GET "+api.EventsRoute, streamEvents(agent))
 	mux.Handle("POST "+api.SetLagRoute, handle(agent.SetLag))
 	mux.Handle("POST "+api.ClearLagRoute, handle(agent.ClearLags))

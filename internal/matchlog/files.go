@@ -103,3 +103,15 @@ func (f files) part(n int) string {
 	}
 	return fmt.Sprint(f.path, ".", n)
 }
+
+// Parts returns the files that the log at a path has now, the oldest first.
+func Parts(path string) (paths []string) {
+	for n := parts - 1; n >= 0; n-- {
+		part := files{path: path}.part(n)
+		// A file that may not be looked at is kept, so that reading it says so.
+		if _, err := os.Stat(part); !errors.Is(err, fs.ErrNotExist) {
+			paths = append(paths, part)
+		}
+	}
+	return paths
+}

@@ -48,6 +48,8 @@ const (
 	Start      Action = "start"
 	Stop       Action = "stop"
 	Restart    Action = "restart"
+	MatchStart Action = "match_start"
+	MatchEnd   Action = "match_end"
 )
 
 // Command is something that was done to the agent.
@@ -61,10 +63,13 @@ type Command struct {
 	Addr netip.AddrPort
 	// Value is a lag's delay or a lock's target, and For is how long a lag lasts.
 	Value, For time.Duration
+	// Match is the one that starts or ends.
+	Match *api.MatchRecord
 }
 
 // Log writes in the background, so that no disk can hold up its callers. A nil Log records nothing.
 type Log struct {
+	path    string
 	notify  func(error)
 	wake    chan struct{}
 	stopped chan struct{}
@@ -84,7 +89,7 @@ func Open(opts Options) (*Log, error) {
 }
 
 func open(opts Options, d disk) (*Log, error) {
-	l := &Log{notify: opts.Notify, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Log{path: opts.Path, notify: opts.Notify, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	prepared := make(chan error, 1)
 	go func() {
 		defer close(l.stopped)
@@ -128,6 +133,27 @@ func (l *Log) Command(c Command) {
 		}
 		l.waiting.commands = append(l.waiting.commands, timed[Command]{now, c})
 	})
+}
+
+// Path is empty for a nil Log.
+func (l *Log) Path() string {
+	if l == nil {
+		return ""
+	}
+	return l.path
+}
+
+// Trouble says why the log cannot be written now, or is empty.
+func (l *Log) Trouble() string {
+	if l == nil {
+		return ""
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.gap == nil {
+		return ""
+	}
+	return l.gap.Why
 }
 
 // Close writes what is left, unless the disk takes more than a second.

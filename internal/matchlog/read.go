@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"evenping/api"
 )
 
 // maxLine is twice what the largest sample takes: a TCP game's 4,096 players, each with a note.
@@ -117,6 +119,26 @@ func Read(r io.Reader, each func(Record)) (damaged []int, err error) {
 		return nil, err
 	}
 	return reader.Damaged(), nil
+}
+
+// Marks returns the match of each start and end in a log. It parses no other line, and so is much faster than Read.
+func Marks(r io.Reader) (marks []api.MatchRecord, err error) {
+	reader := NewReader(r)
+	for {
+		line, err := reader.readLine()
+		if errors.Is(err, io.EOF) {
+			return marks, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !bytes.Contains(line, []byte(`"match_`)) {
+			continue
+		}
+		if record, ok := parse(line); ok && record.Command != nil && record.Command.Match != nil {
+			marks = append(marks, *record.Command.Match)
+		}
+	}
 }
 
 // IsLog reports whether any line is a record, or begins as one, of whatever version. It looks further than

@@ -1,6 +1,7 @@
 package matchlog
 
 import (
+	"cmp"
 	"time"
 
 	"evenping/api"
@@ -25,6 +26,9 @@ type Record struct {
 // SampleEvery is the longest time between two samples of a server that has players.
 const SampleEvery = 5 * time.Second
 
+// LongestStep is the longest time for which a sample holds. After that, the agent was away.
+const LongestStep = SampleEvery + 2*time.Second
+
 // Sample is a server's state, with what was measured and decided for each player.
 type Sample struct {
 	Server  string     `json:"server"`
@@ -36,7 +40,10 @@ type Sample struct {
 	Target  api.Millis `json:"target_ms"`
 	Players []Player   `json:"players"`
 	// Lags are the manual lags on these players' addresses.
-	Lags []Lag `json:"lags,omitempty"`
+	Lags []Lag  `json:"lags,omitempty"`
+	Map  string `json:"map,omitempty"`
+	// Match is the name of the match that is running.
+	Match string `json:"match,omitempty"`
 }
 
 // Client is an address, or the alias that masks it. Port 0 is any port.
@@ -63,7 +70,12 @@ type Player struct {
 	Source   string      `json:"source,omitempty"`
 	Reason   string      `json:"reason"`
 	Note     string      `json:"note,omitempty"`
+	Recent   *api.Millis `json:"recent_ms,omitempty"`
+	Loading  bool        `json:"loading,omitempty"`
 }
+
+// OwnRTT is the latest that is known of a measured player's round trip without any delay.
+func (p Player) OwnRTT() api.Millis { return *cmp.Or(p.Recent, p.Base) }
 
 // Lag is a manual delay in force.
 type Lag struct {
@@ -81,6 +93,8 @@ type CommandRecord struct {
 	Client
 	Value api.Millis `json:"value_ms,omitempty"`
 	For   api.Millis `json:"for_ms,omitempty"`
+	// Match is set for MatchStart and MatchEnd.
+	Match *api.MatchRecord `json:"match,omitempty"`
 }
 
 // Device is written when any of it changes. The counters are totals.

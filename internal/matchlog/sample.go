@@ -11,6 +11,9 @@ import (
 // notableChange is the least change of a figure that is worth a sample of its own.
 const notableChange api.Millis = 1
 
+// NewSample is a server's status as the log has it, but with the players' true addresses.
+func NewSample(server api.Server, lags []api.Lag) Sample { return newSample(server, lags, nil) }
+
 // newSample takes from the host's lags those that reach the server's players.
 func newSample(server api.Server, lags []api.Lag, m mask) Sample {
 	sample := Sample{
@@ -22,6 +25,8 @@ func newSample(server api.Server, lags []api.Lag, m mask) Sample {
 		Locked:  server.Locked,
 		Target:  round(server.Target),
 		Players: []Player{},
+		Map:     server.Map,
+		Match:   server.Match,
 	}
 	for _, p := range server.Players {
 		if balancer.Reason(p.Reason) == balancer.Idle && p.Stamped == 0 {
@@ -54,6 +59,8 @@ func newPlayer(p api.Player, m mask) Player {
 		Source:   p.Source,
 		Reason:   p.Reason,
 		Note:     m.text(p.Note),
+		Recent:   roundOptional(p.Recent),
+		Loading:  p.Loading,
 	}
 }
 
@@ -69,7 +76,7 @@ func roundOptional(m *api.Millis) *api.Millis {
 
 // similarSamples ignores an error's wording, which changes all the time.
 func similarSamples(a, b Sample) bool {
-	sameState := a.State == b.State && (a.Error == "") == (b.Error == "")
+	sameState := a.State == b.State && (a.Error == "") == (b.Error == "") && a.Map == b.Map && a.Match == b.Match
 	sameControls := a.Policy == b.Policy && a.Paused == b.Paused && a.Locked == b.Locked && slices.Equal(a.Lags, b.Lags)
 	return sameState && sameControls && near(a.Target, b.Target) && slices.EqualFunc(a.Players, b.Players, similarPlayers)
 }
@@ -79,6 +86,9 @@ func similarPlayers(a, b Player) bool {
 	// What may differ is made equal, so that one comparison covers all the other fields.
 	a.Reported = b.Reported
 	if a.Base != nil && b.Base != nil && near(*a.Base, *b.Base) {
+		if near(a.OwnRTT(), b.OwnRTT()) {
+			a.Recent = b.Recent
+		}
 		a.Base = b.Base
 	}
 	if near(a.Added, b.Added) && near(a.Stamped, b.Stamped) {

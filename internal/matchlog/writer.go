@@ -1,6 +1,7 @@
 package matchlog
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"time"
@@ -93,6 +94,10 @@ func (w *writer) command(at time.Time, c Command) error {
 	if w.prepareErr != nil {
 		return w.prepareErr
 	}
+	// A mark has the match's own time, so that a report of just that time has both marks.
+	if c.Match != nil {
+		at = cmp.Or(c.Match.End, c.Match.Start)
+	}
 	return w.write(at, Record{Command: &CommandRecord{
 		By:     w.mask.text(c.By),
 		Action: c.Action,
@@ -100,6 +105,7 @@ func (w *writer) command(at time.Time, c Command) error {
 		Client: w.mask.client(c.Addr),
 		Value:  api.ToMillis(c.Value),
 		For:    api.ToMillis(c.For),
+		Match:  c.Match,
 	}})
 }
 

@@ -16,7 +16,8 @@ type history struct {
 	// serverNames has the servers that the filter leaves out too.
 	serverNames map[string]bool
 
-	matches map[string]*match
+	matches  map[string]*match
+	verdicts *verdicts
 	// events are the commands, and what happened to the host or the log.
 	events []event
 	notes  []string
@@ -45,6 +46,8 @@ type event struct {
 	client           matchlog.Client
 	by, player, text string
 	fault            bool
+	// lacksTarget marks a lock that named no target. The samples after it show which it took.
+	lacksTarget bool
 }
 
 func newHistory(filter Filter) *history {
@@ -52,6 +55,7 @@ func newHistory(filter Filter) *history {
 		filter:      filter,
 		serverNames: map[string]bool{},
 		matches:     map[string]*match{},
+		verdicts:    newVerdicts(filter),
 		devices:     map[string]matchlog.Device{},
 		rises:       map[string]counterRise{},
 	}
@@ -72,6 +76,9 @@ func (h *history) add(r matchlog.Record) {
 	}
 	if !r.Time.Before(h.filter.From) {
 		h.addSelected(r)
+	}
+	if r.Command != nil {
+		h.verdicts.noteCommand(*r.Command)
 	}
 	if r.Device != nil {
 		h.devices[r.Device.Name] = *r.Device
@@ -108,6 +115,9 @@ func (h *history) noteSample(at time.Time, s matchlog.Sample) {
 	if h.filter.Server != "" && h.filter.Server != s.Server {
 		return
 	}
+	if h.filter.Match != nil && h.filter.Match.Name != s.Match {
+		return
+	}
 	m := h.matches[s.Server]
 	if m == nil {
 		m = &match{name: s.Server}
@@ -118,6 +128,7 @@ func (h *history) noteSample(at time.Time, s matchlog.Sample) {
 		return
 	}
 	m.add(at, s)
+	h.verdicts.noteSample(at, s)
 }
 
 func (h *history) noteAgent(at time.Time, agent matchlog.Agent) {
@@ -139,15 +150,15 @@ func (h *history) noteGap(end time.Time, gap matchlog.Gap) {
 func (h *history) noteFaults(now time.Time) {
 	since := now.Sub(h.selected.to)
 	for _, d := range h.devices {
-		if d.Fault != "" && since > 0 && since <= longestStep {
+		if d.Fault != "" && since > 0 && since <= matchlog.LongestStep {
 			h.faults.put(h.selected.to, now, 1)
 		}
 	}
 }
 
 var actionTexts = map[matchlog.Action]string{
-	"pause":             "Paused the automatic delays",
-	"resume":            "Resumed the automatic delays",
+	"pause":             "Switched the automatic delays off",
+	"resume":            "Switched the automatic delays on",
 	"lock":              "Locked the target",
 	"unlock":            "Unlocked the target",
 	matchlog.SetLag:     "Set a manual lag",
@@ -157,6 +168,8 @@ var actionTexts = map[matchlog.Action]string{
 	matchlog.Start:      "The agent started",
 	matchlog.Stop:       "The agent stopped, and withdrew the delays",
 	matchlog.Restart:    "The agent restarted",
+	matchlog.MatchStart: "Started the match, and locked the target",
+	matchlog.MatchEnd:   "Ended the match, and unlocked the target",
 }
 
 func (h *history) noteCommand(at time.Time, c matchlog.CommandRecord) {
@@ -167,7 +180,9 @@ func (h *history) noteCommand(at time.Time, c matchlog.CommandRecord) {
 	if c.For != 0 {
 		text += " for " + c.For.Duration().String()
 	}
-	h.events = append(h.events, event{at: at, server: c.Server, client: c.Client, by: c.By, text: text})
+	lacksTarget := c.Action == "lock" && c.Value == 0
+	e := event{at: at, server: c.Server, client: c.Client, by: c.By, text: text, lacksTarget: lacksTarget}
+	h.events = append(h.events, e)
 }
 
 // noteProblem lists a problem if it is new.

@@ -9,14 +9,11 @@ import (
 	"evenping/balancer"
 	"evenping/internal/matchlog"
 	"evenping/internal/spread"
+	"evenping/internal/verdict"
 )
 
-const (
-	// A smaller move of the target is not worth a line.
-	notableMove api.Millis = 5
-	// After a longer time without a record, the agent was away.
-	longestStep = matchlog.SampleEvery + 2*time.Second
-)
+// A smaller move of the target is not worth a line.
+const notableMove api.Millis = 5
 
 // match is one server's history.
 type match struct {
@@ -24,6 +21,10 @@ type match struct {
 	// played covers the samples that have players.
 	played         period
 	target, paused series
+	// lock is the target while that is locked.
+	lock series
+	// hadTeams says that teams were compared at some time.
+	hadTeams bool
 	// failed has the times at which the agent could not measure or delay some player.
 	failed series
 	// The spread of the bases, and of the results.
@@ -38,16 +39,18 @@ type match struct {
 	present []*player
 	// listedTarget is the latest target that decisions name.
 	listedTarget api.Millis
+	lastMap      string
 }
 
 // add takes in a sample that is later than the last.
 func (m *match) add(at time.Time, s matchlog.Sample) {
 	// The last sample held until this one, unless the agent was away. Each is first taken to last a second.
-	if at.Sub(m.lastAt) <= longestStep {
+	if at.Sub(m.lastAt) <= matchlog.LongestStep {
 		m.recordLast(at)
 	}
 	m.noteError(at, s)
 	m.noteEarlierControls(at, s)
+	m.noteMap(at, s)
 	m.noteTarget(at, s)
 	m.updatePlayers(at, s)
 	m.last = s
@@ -64,17 +67,19 @@ func (m *match) recordLast(to time.Time) {
 	m.played.cover(from)
 	m.played.cover(to)
 
-	var apart spread.Spread
 	for _, p := range m.present {
-		p.recordLast(from, to, m.last.Lags)
-		apart.Add(p.last.Reason, p.last.Base, p.last.Stamped)
+		p.recordLast(from, to, m.last)
 		if spread.IsFailure(p.last.Reason) {
 			m.failed.put(from, to, 1)
 		}
+		m.hadTeams = m.hadTeams || p.last.Team != "" && m.last.Policy == string(balancer.Teams)
 	}
-	if apart.Known() {
-		m.spreadBefore.put(from, to, apart.Before())
-		m.spreadAfter.put(from, to, apart.After())
+	if before, after, known := verdict.Spread(m.last); known && !m.last.Paused {
+		m.spreadBefore.put(from, to, before)
+		m.spreadAfter.put(from, to, after)
+	}
+	if m.last.Locked {
+		m.lock.put(from, to, m.last.Target)
 	}
 	if m.last.Target > 0 {
 		m.target.put(from, to, m.last.Target)
@@ -106,12 +111,23 @@ func (m *match) noteEarlierControls(at time.Time, s matchlog.Sample) {
 		return
 	}
 	if s.Paused {
-		m.events = append(m.events, event{at: at, text: "The automatic delays are paused, since earlier"})
+		m.events = append(m.events, event{at: at, text: "The automatic delays are off, since earlier"})
 	}
-	if s.Locked {
+	if s.Locked && s.Match == "" {
 		text := fmt.Sprintf("The target is locked at %g ms, since earlier", s.Target)
 		m.events = append(m.events, event{at: at, text: text})
 	}
+}
+
+// noteMap lists a change of map, unless nobody plays there.
+func (m *match) noteMap(at time.Time, s matchlog.Sample) {
+	if s.Map == "" {
+		return
+	}
+	if m.lastMap != "" && s.Map != m.lastMap && len(s.Players)+len(m.present) > 0 {
+		m.events = append(m.events, event{at: at, text: fmt.Sprintf("The map changed from %s to %s", m.lastMap, s.Map)})
+	}
+	m.lastMap = s.Map
 }
 
 func (m *match) noteTarget(at time.Time, s matchlog.Sample) {

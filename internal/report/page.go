@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -10,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"evenping/internal/matchlog"
 	"evenping/internal/plain"
+	"evenping/internal/verdict"
 )
 
 // maxDecisions keeps a page of weeks within what a browser shows. Interventions have no limit.
@@ -34,21 +37,30 @@ func millis(value *float32) string {
 
 type page struct {
 	Period, Version string
-	Notes           []string
-	Sections        []section
+	// Match is the name of the one that is selected.
+	Match    string
+	Verdicts []summary
+	Notes    []string
+	Sections []section
 }
 
 // section is one server's part of the page.
 type section struct {
-	ID, Name, Period         string
-	Before, After, AfterP95  *float32
-	Target                   *float32
-	Spread                   *chart
-	Players                  []playerRow
+	ID, Name, Period        string
+	Before, After, AfterP95 *float32
+	Target                  *float32
+	Spread                  *chart
+	// Teams says that the spread is that of teams' means.
+	Teams   bool
+	Players []playerRow
+	// Watchers are the spectators and exempt players.
+	Watchers                 []watcher
 	Interventions, Decisions []row
 	// Omitted counts the decisions beyond maxDecisions.
 	Omitted int
 }
+
+type watcher struct{ Name, Role string }
 
 type playerRow struct {
 	ID, Name, Address, Team, Source string
@@ -57,6 +69,10 @@ type playerRow struct {
 	Base, Stamped, Result, Reported *float32
 	Least, Most                     *float32
 	Lag                             string
+	// OtherTarget is the target that the medians are for, if that is not the section's.
+	OtherTarget *float32
+	// AboveLock, unless empty, says how long and how far their own round trip was above a locked target.
+	AboveLock string
 	// Failure, unless empty, says how long and why the agent could not measure or delay them.
 	Failure string
 	Chart   *chart
@@ -74,8 +90,24 @@ type row struct {
 	concerns []*player
 }
 
-func newPage(h *history) page {
+func newPage(r Report) page {
+	h := r.history
 	p := page{Period: h.selected.String(), Version: h.agent.Version, Notes: h.notes}
+	for i, record := range r.Matches {
+		var played period
+		if m := h.matches[record.Server]; m != nil {
+			played = m.played
+		}
+		p.Verdicts = append(p.Verdicts, newSummary(fmt.Sprint("v", i), record, played))
+	}
+	if h.filter.Match != nil {
+		p.Match = h.filter.Match.Name
+		p.Period = p.Verdicts[0].Period
+	}
+	if h.filter.Match != nil && len(h.matches) == 0 {
+		p.Notes = append(p.Notes, "There is only the verdict: the match log was off, or this part of it is gone.")
+		return p
+	}
 	if h.outOfOrder > 0 {
 		const why = "the logs overlap, or the host's clock was set back"
 		p.Notes = append(p.Notes, fmt.Sprintf("Skipped %s out of order: %s.", count(h.outOfOrder, "sample"), why))
@@ -111,12 +143,17 @@ func newSection(id string, m *match, h *history) section {
 		Decisions:     m.decisionRows(),
 		Omitted:       max(len(m.decisions)-maxDecisions, 0),
 		Spread:        m.spreadChart(h.faults),
+		Teams:         m.hadTeams,
 	}
 	s.Spread.mark(s.Interventions)
 
 	top := m.sharedTop()
 	for i, p := range m.players {
-		r := newPlayerRow(fmt.Sprint(id, "p", i), p)
+		if p.onlyWatched() {
+			s.Watchers = append(s.Watchers, watcher{Name: p.last.Name, Role: p.role})
+			continue
+		}
+		r := newPlayerRow(fmt.Sprint(id, "p", i), p, *cmp.Or(s.Target, new(float32)))
 		r.Chart = m.playerChart(p, top, h.faults)
 		r.Chart.mark(rowsAbout(p, s.Interventions))
 		s.Players = append(s.Players, r)
@@ -139,7 +176,7 @@ func (m *match) sharedTop() float32 {
 	top := m.target.highest()
 	limit := 2.5 * top
 	for _, p := range m.players {
-		if highest := p.result.highest(); highest <= limit {
+		if highest := p.result.highest(); highest <= limit && !p.onlyWatched() {
 			top = max(top, highest)
 		}
 	}
@@ -162,7 +199,9 @@ func (m *match) playerChart(p *player, top float32, faults series) *chart {
 	return c
 }
 
-func newPlayerRow(id string, p *player) playerRow {
+func newPlayerRow(id string, p *player, usualTarget float32) playerRow {
+	steady, target := p.atOneTarget(usualTarget)
+	results := p.result.during(p.playing)
 	r := playerRow{
 		ID:         id,
 		Name:       p.last.Name,
@@ -171,12 +210,18 @@ func newPlayerRow(id string, p *player) playerRow {
 		Team:       p.last.Team,
 		Source:     strings.Join(p.sources, ", "),
 		Time:       p.stamped.duration().Round(time.Second),
-		Base:       p.base.median(),
-		Stamped:    p.stamped.median(),
-		Result:     p.result.median(),
-		Reported:   p.reported.median(),
-		Least:      p.result.quantile(0.05),
-		Most:       p.result.quantile(0.95),
+		Base:       p.base.during(steady).median(),
+		Stamped:    p.stamped.during(steady).median(),
+		Result:     p.result.during(steady).median(),
+		Reported:   p.reported.during(steady).median(),
+		Least:      results.quantile(0.05),
+		Most:       results.quantile(0.95),
+	}
+	if target != usualTarget {
+		r.OtherTarget = &target
+	}
+	if len(p.aboveLock) > 0 {
+		r.AboveLock = fmt.Sprintf("for %s, by up to %.1f ms", verdict.Length(p.aboveLock.duration()), p.aboveLock.highest())
 	}
 	if len(p.failed) > 0 {
 		r.Failure = fmt.Sprintf("for %s (%s)", p.failed.duration().Round(time.Second), strings.Join(p.failures, ", "))
@@ -190,7 +235,7 @@ func newPlayerRow(id string, p *player) playerRow {
 func (m *match) decisionRows() []row {
 	var rows []row
 	for _, e := range m.decisions[:min(len(m.decisions), maxDecisions)] {
-		r := row{Time: m.formatTime(e.at), Text: e.text}
+		r := row{Time: m.played.formatTime(e.at), Text: e.text}
 		if e.player != "" {
 			r.Players = []string{e.player}
 		}
@@ -221,12 +266,15 @@ func (m *match) interventionRow(sectionID string, number int, e event) row {
 	r := row{
 		ID:      fmt.Sprint(sectionID, "e", number),
 		Number:  number,
-		Time:    m.formatTime(e.at),
+		Time:    m.played.formatTime(e.at),
 		By:      e.by,
 		Text:    e.text,
 		Address: e.client.Addr,
 		Fault:   e.fault,
 		at:      e.at,
+	}
+	if target := m.lock.soonAfter(e.at, matchlog.LongestStep); e.lacksTarget && target != nil {
+		r.Text += fmt.Sprintf(": %g ms", *target)
 	}
 	for _, p := range m.players {
 		if p.wasAt(e.client, e.at) {
@@ -245,13 +293,4 @@ func rowsAbout(p *player, rows []row) []row {
 		}
 	}
 	return about
-}
-
-// formatTime leaves out the date where that can only be the match's.
-func (m *match) formatTime(t time.Time) string {
-	date := func(t time.Time) string { return t.Local().Format(time.DateOnly) }
-	if date(t) == date(m.played.from) && date(t) == date(m.played.to) {
-		return t.Local().Format(time.TimeOnly)
-	}
-	return t.Local().Format(time.DateTime)
 }

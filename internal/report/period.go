@@ -23,3 +23,12 @@ func (p period) has(t time.Time) bool { return !t.Before(p.from) && !t.After(p.t
 func (p period) String() string {
 	return p.from.Local().Format(time.DateTime) + " to " + p.to.Local().Format(time.DateTime+" MST")
 }
+
+// formatTime leaves out the date where that can only be the period's.
+func (p period) formatTime(t time.Time) string {
+	date := func(t time.Time) string { return t.Local().Format(time.DateOnly) }
+	if date(t) == date(p.from) && date(t) == date(p.to) {
+		return t.Local().Format(time.TimeOnly)
+	}
+	return t.Local().Format(time.DateTime)
+}

@@ -9,6 +9,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/matchlog"
 	"evenping/internal/spread"
+	"evenping/internal/verdict"
 )
 
 // player is one person's history in a match.
@@ -20,6 +21,11 @@ type player struct {
 	clients map[matchlog.Client]*period
 
 	base, stamped, result, reported, lags series
+	// playing has the target while they played with the delays on, and aboveLock how far they were above a locked one.
+	playing, aboveLock series
+	// role is why they were last left out of the match, and competed says that they were known to be in it once.
+	role     string
+	competed bool
 	// failed has the times at which the agent could not measure or delay them, and failures the reasons.
 	failed   series
 	failures []string
@@ -33,6 +39,32 @@ func (p *player) update(now matchlog.Player) {
 	p.last = now
 	p.names = appendDistinct(p.names, now.Name)
 	p.sources = appendDistinct(p.sources, now.Source)
+	switch {
+	case !verdict.Competes(now.Reason):
+		p.role = now.Reason
+	case now.Reason != string(balancer.Measuring) && now.Reason != string(balancer.Paused):
+		p.competed = true
+	}
+}
+
+// onlyWatched reports whether they were a spectator or exempt whenever their role was known.
+func (p *player) onlyWatched() bool { return p.role != "" && !p.competed }
+
+// atOneTarget returns the playing time at the given target, or for one who never played at that, at their own usual one.
+// Medians over several targets would differ between players who were level all the time.
+func (p *player) atOneTarget(usual float32) (times series, target float32) {
+	near := func(target float32) bool {
+		return target == 0 || max(target-usual, usual-target) < float32(notableMove)
+	}
+	if len(p.playing) == 0 {
+		return p.stamped, usual // the delays were off all along
+	}
+	times = p.playing.where(near)
+	if times.highest() == 0 && p.playing.highest() > 0 {
+		usual = *p.playing.where(func(target float32) bool { return target > 0 }).median()
+		times = p.playing.where(near)
+	}
+	return times, usual
 }
 
 // appendDistinct keeps only the first few, since a player can change their name without end.
@@ -45,12 +77,22 @@ func appendDistinct(list []string, item string) []string {
 }
 
 // recordLast puts the player's last figures into their series.
-func (p *player) recordLast(from, to time.Time, lags []matchlog.Lag) {
+func (p *player) recordLast(from, to time.Time, s matchlog.Sample) {
 	last := p.last
+	plays := verdict.Competes(last.Reason) && !last.Loading && !s.Paused
+	if plays {
+		p.playing.put(from, to, s.Target)
+	}
 	p.stamped.put(from, to, last.Stamped)
 	if last.Base != nil {
-		p.base.put(from, to, *last.Base)
-		p.result.put(from, to, spread.Result(last.Reason, *last.Base, last.Stamped))
+		p.base.put(from, to, last.OwnRTT())
+		p.result.put(from, to, spread.Result(last.Reason, last.OwnRTT(), last.Stamped))
+	}
+	// Under the policy teams, a player may be above their team's mean.
+	if last.Base != nil && plays && s.Locked && s.Policy != string(balancer.Teams) {
+		if above := last.OwnRTT() - s.Target; above > verdict.DefaultTolerance {
+			p.aboveLock.put(from, to, above)
+		}
 	}
 	if spread.IsFailure(last.Reason) {
 		p.failed.put(from, to, 1)
@@ -59,7 +101,7 @@ func (p *player) recordLast(from, to time.Time, lags []matchlog.Lag) {
 	if last.Reported != nil {
 		p.reported.put(from, to, *last.Reported)
 	}
-	if lag := longestLag(last.Client, lags); lag > 0 {
+	if lag := longestLag(last.Client, s.Lags); lag > 0 {
 		p.lags.put(from, to, lag)
 	}
 	if p.clients[last.Client] == nil {
@@ -98,11 +140,12 @@ var reasonTexts = map[balancer.Reason]string{
 	api.Unmeasured:         "cannot be measured, and gets no automatic delay",
 	balancer.Measuring:     "is being measured",
 	balancer.AboveMaxPing:  "is above max_ping, and is left alone",
+	"above_target":         "is above the target without any delay",
 	balancer.AtMaxAdded:    "gets max_added, which falls short of the target",
 	balancer.Exempt:        "is exempt",
 	balancer.Spectator:     "is a spectator",
 	balancer.NoTeam:        "has no team, and is left alone",
-	balancer.Paused:        "gets no automatic delay during the pause",
+	balancer.Paused:        "gets no automatic delay while the delays are off",
 	balancer.SharedAddress: "gets the smaller delay of another player at the address",
 	api.NotDelayable:       "cannot be delayed: no packets to them are seen",
 	balancer.Idle:          "is idle",

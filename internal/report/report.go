@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"evenping/api"
 	"evenping/internal/matchlog"
 	"evenping/internal/plain"
 )
@@ -22,13 +23,53 @@ import (
 type Filter struct {
 	Server   string
 	From, To time.Time
+	// Match selects one match, in place of the fields above.
+	Match *api.MatchRecord
+	// Tolerance replaces that of each match.
+	Tolerance api.Millis
 }
 
 // ErrNothingSelected means that the logs have records, but none that the Filter lets through.
 var ErrNothingSelected = errors.New("nothing is selected")
 
-// Write reads the logs at the paths, which may come in any order, and writes the page.
+// Report is what the selected part of some logs says.
+type Report struct {
+	// Matches has each match's verdict. A server without a match is judged as a whole, in a record without a name.
+	Matches []api.MatchRecord `json:"matches"`
+
+	history *history
+}
+
+// Write reads the logs at the paths, and writes the page.
 func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) error {
+	report, err := Read(ctx, paths, filter)
+	if err != nil {
+		return err
+	}
+	return report.WritePage(w)
+}
+
+// WritePage writes the report as HTML.
+func (r Report) WritePage(w io.Writer) error { return pageTemplate().Execute(w, newPage(r)) }
+
+// Read takes the logs in any order. A selected match needs none: it has its verdict with it.
+func Read(ctx context.Context, paths []string, filter Filter) (Report, error) {
+	if m := filter.Match; m != nil {
+		filter.Server = m.Server
+		filter.From = m.Start
+		filter.To = m.End
+	}
+	h := newHistory(filter)
+	if err := h.addLogs(ctx, paths); err != nil {
+		return Report{}, err
+	}
+	if err := h.check(); err != nil {
+		return Report{}, err
+	}
+	return Report{Matches: h.verdicts.finish(), history: h}, nil
+}
+
+func (h *history) addLogs(ctx context.Context, paths []string) error {
 	var logs []logFile
 	for _, path := range paths {
 		file, err := os.Open(path)
@@ -48,16 +89,12 @@ func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) erro
 	}
 	slices.SortStableFunc(logs, func(a, b logFile) int { return a.first.Time.Compare(b.first.Time) })
 
-	h := newHistory(filter)
 	for _, log := range logs {
 		if err := h.addLog(log); err != nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", log.path, err))
 		}
 	}
-	if err := h.check(); err != nil {
-		return err
-	}
-	return pageTemplate().Execute(w, newPage(h))
+	return nil
 }
 
 // logFile is a log whose first record is read, to put it in order with the others. It may be a pipe,
@@ -94,6 +131,8 @@ func (h *history) addLog(log logFile) error {
 // check says why there is nothing to report, if so.
 func (h *history) check() error {
 	switch {
+	case h.filter.Match != nil:
+		return nil
 	case h.logged.empty():
 		return errors.New("the log has no records yet")
 	case h.filter.Server != "" && !h.serverNames[h.filter.Server]:

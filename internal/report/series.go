@@ -57,6 +57,33 @@ func (s series) highest() (most float32) {
 	return most
 }
 
+// where returns the steps whose values pass a test.
+func (s series) where(test func(float32) bool) series {
+	return slices.DeleteFunc(slices.Clone(s), func(step step) bool { return !test(step.value) })
+}
+
+// during returns the steps that start together with one of another series.
+func (s series) during(times series) series {
+	return slices.DeleteFunc(slices.Clone(s), func(step step) bool {
+		_, found := times.search(step.from)
+		return !found
+	})
+}
+
+// search returns the index of the first step that starts at a time, or later.
+func (s series) search(from int64) (index int, exact bool) {
+	return slices.BinarySearchFunc(s, from, func(step step, from int64) int { return cmp.Compare(step.from, from) })
+}
+
+// soonAfter returns the value of the first step that starts within some time from a moment, or nil.
+func (s series) soonAfter(t time.Time, within time.Duration) *float32 {
+	i, _ := s.search(t.UnixMilli())
+	if i == len(s) || s[i].from > t.Add(within).UnixMilli() {
+		return nil
+	}
+	return &s[i].value
+}
+
 // column is what a series did in one slice of time. The extremes keep a short spike in sight in a long match.
 type column struct {
 	least, most, sum, weight float32

@@ -14,6 +14,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/roster"
+	"evenping/internal/verdict"
 )
 
 // Fields may be added within a version.
@@ -26,6 +27,15 @@ type State struct {
 	// Matches are by the server's name, and Refusals by its rcon address.
 	Matches  map[string]Match          `json:"matches,omitempty"`
 	Refusals map[string]roster.Refusal `json:"refusals,omitempty"`
+	// Running are the matches that have started and not ended, and Finished the latest of the others.
+	Running  []RunningMatch    `json:"running_matches,omitempty"`
+	Finished []api.MatchRecord `json:"finished_matches,omitempty"`
+}
+
+// RunningMatch is a match with what has been judged of it. Its Record has no verdict yet.
+type RunningMatch struct {
+	Record api.MatchRecord `json:"record"`
+	Judge  verdict.Judge   `json:"judge"`
 }
 
 // Match is a referee's controls on one server.
@@ -60,7 +70,7 @@ func Load(path string) (s State, err error) {
 
 // Save replaces the file as a whole, or removes it when there is nothing to keep.
 func (s State) Save(path string) error {
-	if len(s.Lags)+len(s.Matches)+len(s.Refusals) == 0 {
+	if len(s.Lags)+len(s.Matches)+len(s.Refusals)+len(s.Running)+len(s.Finished) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

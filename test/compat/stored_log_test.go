@@ -27,10 +27,27 @@ func TestTheReportOfAReleasedMatchLogHasTheSameFigures(t *testing.T) {
 
 	figures := strings.Join(reportFigures(page), "\n") + "\n"
 	keep(t, "report.txt", figures)
-	if diff := cmp.Diff(released(t, "report.txt"), figures); diff != "" {
+	if *record {
+		return
+	}
+	if diff := cmp.Diff(corrections.Replace(released(t, "report.txt")), figures); diff != "" {
 		t.Errorf("the figures differ (-released +present):\n%s", diff)
 	}
 }
+
+const firstCommands = "  1 09:09:20\n  2 09:09:24 0\n  3 09:09:24 0\n  4 09:09:24 0\n"
+
+// corrections are the figures that the released page had wrong.
+var corrections = strings.NewReplacer(
+	// The time with the delays off is no part of a player's result.
+	"container-0 198.51.100.10 6 20.0 0.0 20.0 ", "container-0 198.51.100.10 6 20.0 0.0 50.0 ",
+	// Under the policy teams, the spread is that of the teams' means: 20 and 60 ms.
+	"server ctf\n  70.0\n  70.0\n  70.0\n", "server ctf\n  40.0\n  40.0\n  40.0\n",
+	// A lock without a value has the target that it took.
+	"  60.0\n  13\n"+firstCommands+"  5 09:09:24 0\n", "  60.0\n  13\n"+firstCommands+"  5 09:09:24 60 0\n",
+	// An exempt client is no player.
+	"  duel-3 198.51.100.13 6 100.0 0.0 100.0 100.0 115.5 100.0 15.5 2\n", "",
+)
 
 // figure matches numbers, times and addresses.
 var figure = regexp.MustCompile(`\d+([.:]\d+)*`)
@@ -41,6 +58,7 @@ func reportFigures(page *html.Node) (lines []string) {
 	for node := range page.Descendants() {
 		switch {
 		case node.Type != html.ElementNode:
+		case node.Parent.Data == "article": // a verdict, which the released page did not have
 		case node.Data == "h2":
 			lines = append(lines, "server "+node.FirstChild.Data)
 		case node.Data == "dd" || node.Data == "tr":

@@ -1,0 +1,200 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"evenping/api"
+	"evenping/internal/control"
+	"evenping/internal/matchlog"
+	"evenping/internal/plain"
+	"evenping/internal/state"
+	"evenping/internal/verdict"
+)
+
+// StartMatch locks one server's target, and judges its play from now on. A lock that is in force stays as it is.
+func (a *agent) StartMatch(by control.Caller, request api.StartMatchRequest) (api.StartedMatch, error) {
+	if err := checkStartRequest(request); err != nil {
+		return api.StartedMatch{}, err
+	}
+	if err := a.beginCommand(); err != nil {
+		return api.StartedMatch{}, err
+	}
+	defer a.endCommand()
+	started, err := a.startMatch(request)
+	if err != nil {
+		return api.StartedMatch{}, err
+	}
+	a.markStart(by, started.MatchRecord)
+	a.save()
+	return started, nil
+}
+
+func checkStartRequest(request api.StartMatchRequest) error {
+	const longestName = 80
+	switch {
+	case utf8.RuneCountInString(request.Name) > longestName:
+		return api.BadRequest(fmt.Sprintf("a match's name has at most %d characters", longestName))
+	case plain.Text(request.Name) != request.Name:
+		return api.BadRequest(fmt.Sprintf("the name %q has a character that cannot be printed", request.Name))
+	}
+	return control.CheckTolerance(request.Tolerance)
+}
+
+// matchServer never guesses: a match on the wrong server would lock that one's target.
+func (a *agent) matchServer(name string) (*server, error) {
+	servers, err := a.selectServers(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(servers) > 1 {
+		return nil, api.BadRequest(fmt.Sprintf("the agent has %d servers: name the match's with --server", len(servers)))
+	}
+	return servers[0], nil
+}
+
+func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, error) {
+	s, err := a.matchServer(request.Server)
+	if err != nil {
+		return api.StartedMatch{}, err
+	}
+	name := s.config.Name
+	if running := a.matches.nameOn(name); running != "" {
+		return api.StartedMatch{}, api.BadRequest(fmt.Sprintf("the match %q is running on %s: end it first", running, name))
+	}
+
+	tolerance := cmp.Or(request.Tolerance, verdict.DefaultTolerance)
+	sample := a.sampleOf(s)
+	problems := verdict.WhyNotReady(sample, tolerance)
+	if len(problems) > 0 && !request.Force {
+		return api.StartedMatch{}, fmt.Errorf("%s is not ready: %s. Try again, or start anyway with --force",
+			name, strings.Join(problems, "; "))
+	}
+	locks, err := a.referee(api.MatchRequest{Action: api.Lock, Server: name})
+	if err != nil {
+		return api.StartedMatch{}, err
+	}
+
+	id := newMatchID()
+	judge := verdict.NewJudge(tolerance, true)
+	record := api.MatchRecord{
+		ID:      id,
+		Name:    cmp.Or(strings.TrimSpace(request.Name), id),
+		Server:  name,
+		Start:   matchTime(),
+		Target:  locks[0].LockedAt,
+		Verdict: judge.Verdict(),
+	}
+	sample.Target = record.Target
+	judge.Add(record.Start, sample)
+	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
+	return api.StartedMatch{MatchRecord: record, Warnings: append(a.logWarnings(), problems...)}, nil
+}
+
+// newMatchID is random, since no counter would outlast a reboot.
+func newMatchID() string {
+	id := make([]byte, 4)
+	rand.Read(id)
+	return hex.EncodeToString(id)
+}
+
+// logWarnings say before a match that its report will lack the details.
+func (a *agent) logWarnings() []string {
+	const loss = "this match will have a verdict, but no charts and no record after a reboot"
+	switch trouble := a.matchLog.Trouble(); {
+	case a.matchLog == nil:
+		return []string{"the match log is off, so " + loss +
+			". To have them, end the match, set path under [match_log] in the config file, and restart the agent"}
+	case trouble != "":
+		return []string{fmt.Sprintf("the match log cannot be written (%s). Unless that ends, %s", trouble, loss)}
+	}
+	return []string{}
+}
+
+// EndMatch unlocks the target, and gives the verdict.
+func (a *agent) EndMatch(by control.Caller, request api.EndMatchRequest) (api.MatchRecord, error) {
+	if err := a.beginCommand(); err != nil {
+		return api.MatchRecord{}, err
+	}
+	defer a.endCommand()
+	s, err := a.serverToEnd(request.Server)
+	if err != nil {
+		return api.MatchRecord{}, err
+	}
+	if _, err := a.referee(api.MatchRequest{Action: api.Unlock, Server: s.config.Name}); err != nil {
+		return api.MatchRecord{}, err
+	}
+	record := a.endMatch(by, s.config.Name)
+	a.save()
+	return record, nil
+}
+
+func (a *agent) serverToEnd(name string) (*server, error) {
+	running := a.matches.servers()
+	switch {
+	case name == "" && len(running) == 0:
+		return nil, api.BadRequest("no match is running")
+	case name == "" && len(running) > 1:
+		return nil, api.BadRequest("matches are running on " + strings.Join(running, ", ") + ": name one with --server")
+	case name == "":
+		name = running[0]
+	}
+	s, err := a.matchServer(name)
+	if err == nil && !slices.Contains(running, name) {
+		return nil, api.BadRequest("no match is running on " + name)
+	}
+	return s, err
+}
+
+func (a *agent) endMatch(by control.Caller, server string) api.MatchRecord {
+	record, changes := a.matches.end(server)
+	a.markIncidents(server, record.Name, changes)
+	a.markEnd(by, record)
+	return record
+}
+
+// endOrphanedMatches ends those whose server is no longer in the configuration.
+func (a *agent) endOrphanedMatches(by control.Caller) {
+	for _, name := range a.matches.servers() {
+		if _, err := a.selectServers(name); err != nil {
+			a.endMatch(by, name)
+		}
+	}
+}
+
+// Matches lists the running matches, and the latest finished ones.
+func (a *agent) Matches() api.MatchList {
+	return api.MatchList{Matches: a.matches.list(), Log: a.matchLog.Path()}
+}
+
+// judgeMatches is a part of the cycle.
+func (a *agent) judgeMatches() {
+	for _, name := range a.matches.servers() {
+		if servers, err := a.selectServers(name); err == nil {
+			a.markIncidents(name, a.matches.nameOn(name), a.matches.judge(a.sampleOf(servers[0])))
+		}
+	}
+}
+
+func (a *agent) sampleOf(s *server) matchlog.Sample {
+	return matchlog.NewSample(s.status(), a.lags.list())
+}
+
+// restoreMatches runs before the first cycle, which would take over the inherited delays.
+func (a *agent) restoreMatches(saved state.State) {
+	a.matches.finished = saved.Finished
+	for _, match := range saved.Running {
+		servers, err := a.selectServers(match.Record.Server)
+		match.Judge.Interrupt(err == nil && len(servers[0].inherited) > 0)
+		a.matches.start(match)
+		a.log.Info().Str("server", match.Record.Server).Str("match", match.Record.Name).
+			Stringer("since", match.Record.Start.Local().Round(time.Second)).Msg("the match goes on")
+	}
+	a.endOrphanedMatches("")
+}
