@@ -15,6 +15,8 @@ type Scope struct {
 // LagRequest sets a lag, or selects those to clear. Port 0 in Addr is any port.
 type LagRequest struct {
 	Addr netip.AddrPort `json:"addr"`
+	// Player is a name or a slot, in place of Addr. Without a Scope, a lag that is set is for that player's server.
+	Player string `json:"player,omitempty"`
 	Scope
 	Delay Millis `json:"delay_ms"`
 	// For is 0 for a lag that stays until it is cleared.
@@ -24,6 +26,8 @@ type LagRequest struct {
 // Lag is a manual delay in force.
 type Lag struct {
 	Addr netip.AddrPort `json:"addr"`
+	// Name is what the player was called, if they were selected by name or slot.
+	Name string `json:"name,omitempty"`
 	Scope
 	Delay   Millis    `json:"delay_ms"`
 	Until   time.Time `json:"until,omitzero"`
@@ -48,6 +52,8 @@ type MatchRequest struct {
 	Server string `json:"server,omitempty"`
 	// Target is for Lock. Without it, each server's is locked where it is.
 	Target Millis `json:"target_ms,omitempty"`
+	// Renew is for Lock without a Target. It moves a lock that is in force to the policy's present target.
+	Renew bool `json:"renew,omitempty"`
 }
 
 // Match is a server's controls after a MatchRequest.
@@ -56,6 +62,16 @@ type Match struct {
 	Paused bool   `json:"paused"`
 	// LockedAt is 0 when it is not locked.
 	LockedAt Millis `json:"locked_at_ms"`
+
+	// WasPaused and WasLockedAt are the controls before the request.
+	WasPaused   bool   `json:"was_paused"`
+	WasLockedAt Millis `json:"was_locked_at_ms"`
+	// PolicyTarget is what a renewed lock would take, or 0 if there is no such target at present.
+	PolicyTarget Millis `json:"policy_target_ms"`
+	// Announces says that the server is set to tell players of their delays.
+	Announces bool `json:"announces"`
+	// Warning, unless empty, says why a target that has just been locked may not be the one that was meant.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Reloaded counts what a reload has done to the servers.

@@ -73,6 +73,8 @@ type Server struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Teams are those that have a measured player, in the order of their names.
 	Teams []Team `json:"teams,omitempty"`
+	// Exemptions are a referee's. Those of the config file are not listed.
+	Exemptions []Exemption `json:"exemptions,omitempty"`
 }
 
 // Team has the means over a team's measured players, without those who are exempt.

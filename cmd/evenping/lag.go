@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"regexp"
 	"strings"
 	"time"
 
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/control"
+	"evenping/internal/plain"
 
 	"github.com/spf13/cobra"
 )
@@ -31,11 +33,12 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 		lasts   time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "set IP[:PORT] DELAY",
+		Use:   "set PLAYER DELAY",
 		Short: "Hold a client's packets, on top of any automatic delay",
 		Long: "Hold a client's packets, on top of any automatic delay and up to 1s in all. The delay builds up\n" +
-			"by 125 ms a second. An IP without a port needs --server, --port or --all-traffic.",
-		Example: "  evenping lag set 198.51.100.10:27960 200ms\n" +
+			"by 125 ms a second. " + playerHelp + "\nAn IP without a port needs --server, --port or --all-traffic.",
+		Example: "  evenping lag set ann 200ms\n" +
+			"  evenping lag set 198.51.100.10:27960 200ms\n" +
 			"  evenping lag set 198.51.100.10 200ms --server duel --for 5m",
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -43,7 +46,7 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return usageError{err}
 			}
-			request.Addr, err = parseClient(args[0])
+			request.Addr, request.Player, err = parsePlayer(args[0])
 			if err != nil {
 				return err
 			}
@@ -60,7 +63,7 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s is lagged by %s (%s; ends %s)\n",
-				address(lag.Addr), delay, describeScope(lag.Scope), describeEnd(lag))
+				describeClient(lag.Name, lag.Addr), delay, describeScope(lag.Scope), describeEnd(lag))
 			return nil
 		},
 	}
@@ -72,12 +75,13 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 func lagClearCommand(agent *api.Client) *cobra.Command {
 	var request api.LagRequest
 	cmd := &cobra.Command{
-		Use:   "clear [IP[:PORT]]",
+		Use:   "clear [PLAYER]",
 		Short: "End a client's lags, or everyone's",
+		Long:  "End a client's lags, or everyone's.\n" + playerHelp,
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
-				request.Addr, err = parseClient(args[0])
+				request.Addr, request.Player, err = parsePlayer(args[0])
 				if err != nil {
 					return err
 				}
@@ -92,7 +96,7 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 				fmt.Fprintln(cmd.OutOrStdout(), "No lags.")
 			}
 			for _, lag := range cleared {
-				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", address(lag.Addr), describeScope(lag.Scope))
+				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", describeClient(lag.Name, lag.Addr), describeScope(lag.Scope))
 			}
 			return nil
 		},
@@ -131,23 +135,36 @@ func addScopeFlags(cmd *cobra.Command, scope *api.Scope) {
 	cmd.Flags().BoolVar(&scope.AllTraffic, "all-traffic", false, "everything that goes to the address")
 }
 
-// parseClient gives port 0, which is any port, for an IP without one.
-func parseClient(s string) (netip.AddrPort, error) {
+// A word like this is a mistyped address rather than a name.
+var nearlyAnAddress = regexp.MustCompile(`^(\d+\.\d+\.[\d.]*|\[?[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:]*\]?)([:/].*)?$`)
+
+// parsePlayer returns an address, or else a name or a slot. It gives port 0, which is any port, for an IP without one.
+func parsePlayer(s string) (client netip.AddrPort, player string, err error) {
 	const examples = "198.51.100.10:27960 or [2001:db8::10]:27960"
-	if addr, err := netip.ParseAddrPort(s); err == nil {
-		return addr, nil
+	if client, err := netip.ParseAddrPort(s); err == nil {
+		return client, "", nil
 	}
-	addr, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(s, "["), "]"))
-	if err != nil {
-		return netip.AddrPort{}, usagef("%q is not IP or IP:PORT, such as %s", s, examples)
+	if addr, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(s, "["), "]")); err == nil {
+		return netip.AddrPortFrom(addr, 0), "", nil
 	}
-	return netip.AddrPortFrom(addr, 0), nil
+	if s == "" || nearlyAnAddress.MatchString(s) {
+		return netip.AddrPort{}, "", usagef("%q is not IP or IP:PORT, such as %s", s, examples)
+	}
+	return netip.AddrPort{}, s, nil
+}
+
+// describeClient takes an empty name for a client that was given by address.
+func describeClient(name string, addr netip.AddrPort) string {
+	if name == "" {
+		return address(addr)
+	}
+	return fmt.Sprintf("%s at %s", plain.Text(name), address(addr))
 }
 
 func printLags(w io.Writer, lags []api.Lag) {
 	table := newTable(w, "ADDRESS", "TRAFFIC", "LAG", "STAMPED", "PACKETS", "ENDS")
 	for _, lag := range lags {
-		table.row(address(lag.Addr), describeScope(lag.Scope),
+		table.row(describeClient(lag.Name, lag.Addr), describeScope(lag.Scope),
 			millis(&lag.Delay), millis(&lag.Stamped), lag.Packets, describeEnd(lag))
 	}
 	table.flush()

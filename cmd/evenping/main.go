@@ -47,7 +47,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.PersistentFlags().StringVar(&agent.Socket, "socket", api.DefaultSocket, "the agent's control socket")
 	root.AddCommand(runCommand(&agent), statusCommand(&agent), playersCommand(), lagCommand(&agent),
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
-	root.AddCommand(matchCommands(&agent)...)
+	root.AddCommand(controlCommands(&agent)...)
 	root.AddCommand(matchesCommand(&agent), reportCommand(&agent), manCommand())
 	root.AddCommand(eventsCommand(&agent))
 	root.SetArgs(args)

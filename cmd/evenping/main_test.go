@@ -46,13 +46,13 @@ func TestMistakesGetOneLineAndTheRightExitCode(t *testing.T) {
 		"lag set 0.0.0.0 10ms --all-traffic":         {code: 2, stderr: "the address of one client"},
 		"lag set 192.0.2.1:5 2s":                     {code: 2, stderr: "2s is not between 0 and 1s"},
 		"lag set 192.0.2.1:5 10ms --for 0s":          {code: 2, stderr: "--for"},
-		"lag set ann 10ms":                           {code: 2, stderr: `"ann" is not IP or IP:PORT`},
+		"lag set 192.0.2 10ms":                       {code: 2, stderr: `"192.0.2" is not IP or IP:PORT`},
 		"lag set 192.0.2.1:5":                        {code: 2, stderr: "accepts 2 arg(s)"},
 		"run --config none.toml":                     {code: 2, stderr: "open none.toml"},
 		"run --config none.toml --game quake3":       {code: 2, stderr: "not both"},
 		"run --game quake3":                          {code: 2, stderr: "--rcon: is missing"},
 		"run --game quake3 --rcon 127.0.0.1":         {code: 2, stderr: "--password-file: no rcon password"},
-		"run --game q3 --rcon ::1 --max-ping x":      {code: 2, stderr: `--max-ping: "x" is not a delay`},
+		"run --game tcp --game-port 1 --max-ping x":  {code: 2, stderr: `--max-ping: "x" is not a delay`},
 		"run --config /dev/null --backend netem":     {code: 2, stderr: `--backend: must be "auto" or`},
 		"run --config /dev/null --dry-run -i nope":   {code: 2, stderr: `no such interface: "nope"`},
 		"players --from " + sample:                   {code: 2, stderr: "--game is missing"},
@@ -170,6 +170,9 @@ func TestStatusShowsARunningAgent(t *testing.T) {
 		{"status", "duel: ok, target 120.0 ms, locked, paused\n"},
 		{"unlock", "duel: paused, not locked\n"},
 		{"resume", "duel: equalizing, not locked\n"},
+		{"exempt 5", "duel: a name of twenty-six bytes at 198.51.100.23 is exempt"},
+		{"exempt", "duel    a name of twenty-six bytes  198.51.100.23\n"},
+		{"unexempt 198.51.100.23 --json", `{"exemptions":[{"server":"duel","addr":"198.51.100.23:0","name":"a name of`},
 	} {
 		if got := evenping(t.Context(), c[0]+socket); !strings.Contains(got.stdout, c[1]) {
 			t.Errorf("%s: %+v", c[0], got)

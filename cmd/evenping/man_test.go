@@ -65,7 +65,7 @@ func commandsInHelp(t *testing.T, parent string) []string {
 func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
 	page := manual(t)
 	for _, want := range []string{
-		`evenping lag set IP[:PORT] DELAY"`, `evenping report [LOG...]"`, `\-w, \-\-watch`, `\-\-socket`,
+		`evenping lag set PLAYER DELAY"`, `evenping report [LOG...]"`, `\-w, \-\-watch`, `\-\-socket`,
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("no %s in:\n%s", want, page)

@@ -20,13 +20,7 @@ func statusCommand(agent *api.Client) *cobra.Command {
 		asJSON, watch bool
 		server        string
 	)
-	ask := func(ctx context.Context) (api.Status, error) {
-		status, err := agent.Status(ctx)
-		if err != nil || server == "" {
-			return status, err
-		}
-		return onlyServer(status, server)
-	}
+	ask := func(ctx context.Context) (api.Status, error) { return statusOf(ctx, agent, server) }
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show each player's round trip and delay",
@@ -56,8 +50,17 @@ func statusCommand(agent *api.Client) *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
 		"keep showing it, with a bar for each player; with --json, print a line a second")
-	cmd.Flags().StringVar(&server, "server", "", "the server's name (default: all)")
+	addServerFlag(cmd, &server)
 	return cmd
+}
+
+// statusOf asks for the status of the named server, or of all for no name.
+func statusOf(ctx context.Context, agent *api.Client, server string) (api.Status, error) {
+	status, err := agent.Status(ctx)
+	if err != nil || server == "" {
+		return status, err
+	}
+	return onlyServer(status, server)
 }
 
 // onlyServer leaves out the other servers, and the lags that are theirs alone.

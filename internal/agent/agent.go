@@ -123,14 +123,16 @@ func (a *agent) start(first discovery.List) error {
 		return err
 	}
 
+	a.restoreExemptions(saved.Exemptions)
+
 	a.deviceLog.attached(a.datapath.Devices())
 	a.warn(result.Warnings)
 	if len(first.Servers) == 0 {
 		a.log.Info().Msg("no server is configured: manual lag only")
 	}
-	if lags := len(a.lags.list()); lags+len(saved.Matches) > 0 {
-		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Matches)).
-			Msg("manual lags, locks and pauses from before the restart are in force")
+	if lags := len(a.lags.list()); lags+len(saved.Matches)+len(saved.Exemptions) > 0 {
+		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Matches)).Int("exemptions", len(saved.Exemptions)).
+			Msg("exemptions, manual lags, locks and pauses from before the restart are in force")
 	}
 	a.record("", matchlog.Command{Action: matchlog.Start})
 	a.restoreMatches(saved)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,15 @@ func (a *agent) SetLag(by control.Caller, request api.LagRequest) (api.Lag, erro
 		return api.Lag{}, err
 	}
 	lag := api.Lag{Addr: onTheWire(request.Addr), Scope: request.Scope, Delay: request.Delay}
+	if request.Player != "" {
+		found, err := a.findPlayer(request.Server, request.Player)
+		if err != nil {
+			return api.Lag{}, err
+		}
+		lag.Addr = found.addr
+		lag.Name = found.name
+		lag.Scope = cmp.Or(request.Scope, api.Scope{Server: found.server.config.Name})
+	}
 	if request.For > 0 {
 		lag.Until = time.Now().Add(request.For.Duration())
 	}
@@ -53,7 +63,7 @@ func (a *agent) ClearLags(by control.Caller, request api.LagRequest) ([]api.Lag,
 		return nil, err
 	}
 	defer a.endCommand()
-	cleared, err := a.lags.clearRequested(request)
+	cleared, err := a.clearLags(request)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +72,41 @@ func (a *agent) ClearLags(by control.Caller, request api.LagRequest) ([]api.Lag,
 	}
 	a.save()
 	return cleared, nil
+}
+
+// clearLags takes a name for the lags that were set under it, since the player may have left, and else for a player.
+func (a *agent) clearLags(request api.LagRequest) ([]api.Lag, error) {
+	if request.Player == "" {
+		return a.lags.clearRequested(request)
+	}
+	if err := control.CheckClient("a lag", request.Player, request.Addr); err != nil {
+		return nil, err
+	}
+	var addrs []netip.AddrPort
+	for _, lag := range a.lags.list() {
+		if strings.EqualFold(lag.Name, request.Player) && !slices.Contains(addrs, lag.Addr) {
+			addrs = append(addrs, lag.Addr)
+		}
+	}
+	if len(addrs) == 1 {
+		request.Addr = addrs[0]
+		return a.lags.clearRequested(request)
+	}
+	found, err := a.findPlayer(request.Server, request.Player)
+	if err != nil {
+		return nil, err
+	}
+	request.Addr = found.addr
+	return a.lags.clearRequested(request)
+}
+
+// findPlayer looks on the named server, or on all for no name.
+func (a *agent) findPlayer(serverName, player string) (client, error) {
+	servers, err := a.selectServers(serverName)
+	if err != nil {
+		return client{}, err
+	}
+	return findClient(servers, player)
 }
 
 // expireLags need not save: a lag's end is saved with it.
@@ -84,8 +129,12 @@ func (a *agent) logLag(by control.Caller, action matchlog.Action, lag api.Lag, l
 	})
 }
 
-// Referee takes effect with the next cycle, within a second.
+// Referee takes effect with the next cycle, within a second. A lock at the present target first waits for the roles.
 func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Match, error) {
+	if request.Action == api.Lock && request.Target == 0 {
+		servers, _ := a.selectServers(request.Server) // referee reports the error
+		a.awaitSettled(servers)
+	}
 	if err := a.beginCommand(); err != nil {
 		return nil, err
 	}
@@ -107,6 +156,9 @@ func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Matc
 
 // referee changes all the selected servers, or none.
 func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
+	if request.Renew && (request.Action != api.Lock || request.Target != 0) {
+		return nil, api.BadRequest("renew is only for a lock without a target")
+	}
 	servers, err := a.selectServers(request.Server)
 	if err != nil {
 		return nil, err
@@ -116,31 +168,64 @@ func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 	}
-	target := request.Target.Duration()
-	if request.Action == api.Lock {
-		for _, s := range servers {
-			if err := s.balancer.CheckLock(target); err != nil {
-				return nil, api.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
-			}
+	for _, s := range servers {
+		if err := s.checkControl(request); err != nil {
+			return nil, err
 		}
 	}
-
 	var matches []api.Match
 	for _, s := range servers {
-		switch request.Action {
-		case api.Pause, api.Resume:
-			s.balancer.Pause(request.Action == api.Pause)
-		case api.Lock:
-			_ = s.balancer.Lock(target) // checked above
-		case api.Unlock:
-			s.balancer.Unlock()
-		default:
-			return nil, api.BadRequest(fmt.Sprintf("unknown action %q", request.Action))
-		}
-		c := s.balancer.Controls()
-		matches = append(matches, api.Match{Server: s.config.Name, Paused: c.Paused, LockedAt: api.ToMillis(c.Lock)})
+		matches = append(matches, s.applyControl(request))
 	}
 	return matches, nil
+}
+
+// checkControl says why a request cannot be applied. The caller holds s.mu.
+func (s *server) checkControl(request api.MatchRequest) error {
+	var err error
+	switch {
+	case request.Renew:
+		_, err = s.balancer.PolicyTarget()
+	case request.Action == api.Lock:
+		err = s.balancer.CheckLock(request.Target.Duration())
+	case !slices.Contains([]api.Action{api.Pause, api.Resume, api.Unlock}, request.Action):
+		return api.BadRequest(fmt.Sprintf("unknown action %q", request.Action))
+	}
+	if err != nil {
+		return api.BadRequest(fmt.Sprintf("%s: %v", s.config.Name, err))
+	}
+	return nil
+}
+
+// applyControl applies a request that checkControl has accepted. The caller holds s.mu.
+func (s *server) applyControl(request api.MatchRequest) api.Match {
+	before := s.balancer.Controls()
+	if request.Action == api.Unlock || request.Renew {
+		s.balancer.Unlock()
+	}
+	var warning string
+	switch request.Action {
+	case api.Pause, api.Resume:
+		s.balancer.Pause(request.Action == api.Pause)
+	case api.Lock:
+		if request.Target == 0 {
+			warning = s.teamsWarning()
+		}
+		_ = s.balancer.Lock(request.Target.Duration())
+	}
+
+	after := s.balancer.Controls()
+	policyTarget, _ := s.balancer.PolicyTarget() // 0 if there is none
+	return api.Match{
+		Server:       s.config.Name,
+		Paused:       after.Paused,
+		LockedAt:     api.ToMillis(after.Lock),
+		WasPaused:    before.Paused,
+		WasLockedAt:  api.ToMillis(before.Lock),
+		PolicyTarget: api.ToMillis(policyTarget),
+		Announces:    s.config.Announce,
+		Warning:      warning,
+	}
 }
 
 // selectServers returns the named server, or all for no name.
@@ -163,11 +248,7 @@ func (a *agent) selectServers(name string) ([]*server, error) {
 }
 
 func noSuchServer(name string, names []string) error {
-	const most = 20
 	slices.Sort(names)
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
-	}
-	list := cmp.Or(strings.Join(names, ", "), "none")
+	list := cmp.Or(shortList(names), "none")
 	return api.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, list))
 }

@@ -29,7 +29,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 			Team:        s.teamOf(p),
 			Spectator:   p.Spectator,
 			RoleUnknown: p.Unknown,
-			Exempt:      s.config.Exempt.Contain(p.Addr.Addr()),
+			Exempt:      s.isExempt(p),
 			Stamped:     stampedDelay(p.Flow),
 			Ping:        s.reportedPing(p),
 			Samples:     b.addSamples(p.Flow),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/game"
@@ -28,6 +29,10 @@ type server struct {
 	balancer *balancer.Balancer
 	// inherited are the delays from before a restart or a change of settings, until the players are listed.
 	inherited map[netip.AddrPort]time.Duration
+
+	// exempt are a referee's exemptions, and exemptChanged says that no cycle has used them yet.
+	exempt        []api.Exemption
+	exemptChanged bool
 
 	// The outcome of the last cycle.
 	roster    roster.Roster
@@ -61,6 +66,7 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
+	s.exemptChanged = false
 	s.roster = s.source.Roster()
 	if s.awaitsFirstRoster() {
 		return

@@ -99,7 +99,7 @@ func (a *agent) applyToKernel(servers []config.Server) error {
 }
 
 // replaceServers does not touch a server that is unchanged.
-// One that has changed starts over, with its controls and its players' delays.
+// One that has changed starts over, with its controls, its exemptions and its players' delays.
 func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Controls) api.Reloaded {
 	result := api.Reloaded{Warnings: append([]string{}, list.Warnings...)}
 	running := make(map[string]*server, len(a.servers))
@@ -126,6 +126,9 @@ func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Co
 			controls = old.controls()
 		}
 		s := a.startServer(wanted)
+		if old != nil {
+			s.setExemptions(old.exemptions())
+		}
 		if err := s.balancer.Restore(controls); err != nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, err))
 		}

@@ -29,7 +29,7 @@ func (a *agent) loadState() state.State {
 		aside := a.statePath + asideSuffix
 		moveErr := os.Rename(a.statePath, aside)
 		a.log.Error().Err(err).AnErr("moving", moveErr).
-			Msg("locks, pauses and manual lags from before are not in force; their file is kept as " + aside)
+			Msg("locks, pauses, exemptions and manual lags from before are not in force; their file is kept as " + aside)
 	}
 	return saved
 }
@@ -52,6 +52,7 @@ func (a *agent) save() {
 	}
 	saved := state.State{Lags: a.lags.list(), Matches: map[string]state.Match{}, Refusals: a.refusals.All()}
 	for _, s := range a.currentServers() {
+		saved.Exemptions = append(saved.Exemptions, s.exemptions()...)
 		if c := s.controls(); c.Paused || c.Lock != 0 {
 			saved.Matches[s.config.Name] = state.Match{
 				Paused:    c.Paused,
@@ -63,7 +64,7 @@ func (a *agent) save() {
 	a.matches.copyTo(&saved)
 	a.saveErr = saved.Save(a.statePath)
 	if a.saveErr != nil {
-		a.log.Warn().Err(a.saveErr).Msg("matches, locks, pauses and manual lags would not survive a restart")
+		a.log.Warn().Err(a.saveErr).Msg("matches, locks, pauses, exemptions and manual lags would not survive a restart")
 	}
 }
 

@@ -59,6 +59,7 @@ func (s *server) status() api.Server {
 		Locked:     controls.Lock != 0,
 		Players:    make([]api.Player, 0, len(s.players)),
 		Skipped:    append([]api.Skipped{}, s.roster.Skipped...),
+		Exemptions: s.exempt,
 		Warnings:   s.warnings(),
 		Polls:      s.roster.Polls.Count,
 		PollErrors: s.roster.Polls.Failed,

@@ -26,6 +26,8 @@ type Agent interface {
 	StartMatch(Caller, api.StartMatchRequest) (api.StartedMatch, error)
 	EndMatch(Caller, api.EndMatchRequest) (api.MatchRecord, error)
 	Matches() api.MatchList
+	Exempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
+	Unexempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
 	Reload(Caller) (api.Reloaded, error)
 	Subscribe() (*events.Subscription, error)
 }
@@ -45,6 +47,8 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.Handle("POST "+api.SetLagRoute, handle(agent.SetLag))
 	mux.Handle("POST "+api.ClearLagRoute, handle(agent.ClearLags))
 	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))
+	mux.Handle("POST "+api.ExemptRoute, handle(agent.Exempt))
+	mux.Handle("POST "+api.UnexemptRoute, handle(agent.Unexempt))
 	mux.HandleFunc("POST "+api.ReloadRoute, func(w http.ResponseWriter, r *http.Request) {
 		result, err := agent.Reload(callerOf(r.Context()))
 		respond(w, result, err)

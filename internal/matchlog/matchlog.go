@@ -44,6 +44,8 @@ const (
 	SetLag     Action = "lag"
 	ClearLag   Action = "lag_clear"
 	LagExpired Action = "lag_expired"
+	Exempt     Action = "exempt"
+	Unexempt   Action = "unexempt"
 	Reload     Action = "reload"
 	Start      Action = "start"
 	Stop       Action = "stop"
@@ -59,7 +61,7 @@ type Command struct {
 	Action Action
 	// Server is empty for all.
 	Server string
-	// Addr is the client of a lag.
+	// Addr is the client of a lag or an exemption.
 	Addr netip.AddrPort
 	// Value is a lag's delay or a lock's target, and For is how long a lag lasts.
 	Value, For time.Duration
