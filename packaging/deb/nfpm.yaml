@@ -14,7 +14,7 @@ description: |-
   its clients stay unmodified.
 contents:
   - {src: usr, dst: /usr, type: tree}
-  - {src: etc/evenping/evenping.toml, dst: /etc/evenping/evenping.toml, type: config}
+  - {dst: /etc/evenping, type: dir}
 scripts:
   postinstall: postinst
   preremove: prerm

@@ -58,6 +58,7 @@ func (b *box) install() {
 	}
 	// The config as installed must work, and a start must not return before the agent answers.
 	b.want("systemctl start evenping; evenping status; systemctl stop evenping", "backend fq", "No server")
+	b.want("cat /var/log/evenping/match.jsonl", `"action":"stop"`)
 	b.wantKernelRestored()
 }
 
@@ -157,7 +158,7 @@ func (b *box) upgradeFromTheRelease() {
 	b.sh("systemctl enable --now evenping; evenping lock " + lockedTarget.String())
 	b.awaitTarget(lockedTarget)
 	time.Sleep(2 * time.Second)
-	b.wantNewAgentSameDelays("upgrade from the release", "dpkg --force-confold -i /test/1.deb")
+	b.wantNewAgentSameDelays("upgrade from the release", "dpkg -i /test/1.deb")
 	b.want("evenping status --json", `"version":"1"`, `"locked":true`)
 	b.sh("systemctl is-enabled evenping")
 

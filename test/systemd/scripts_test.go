@@ -74,6 +74,25 @@ func TestMaintainerScripts(t *testing.T) {
 	}
 }
 
+// dpkg has no terminal here, so a question about the file would fail the upgrade.
+func TestOnlyAFirstInstallWritesTheConfigFile(t *testing.T) {
+	rig.NeedSlow(t, "chroot", "tar")
+	const file = "/etc/evenping/evenping.toml"
+	root := newDebianRoot(t)
+	for _, script := range []string{
+		installReleased + "; echo '# mine' >>" + file + "; cp " + file + " /mine",
+		installPresent + "; cmp /mine " + file,
+		installNewer + "; cmp /mine " + file,
+		remove + "; " + installPresent + "; cmp /mine " + file,
+		purge + "; test ! -e /etc/evenping",
+		installPresent + "; grep '^path = ./var/log/evenping/' " + file,
+		"rm " + file + "; " + installNewer + "; test ! -e " + file,
+		purge + "; " + installPresent + "; " + purge + "; test ! -e /etc/evenping",
+	} {
+		root.sh(script)
+	}
+}
+
 // debianRoot is an unpacked Debian with the packages under test in /test.
 type debianRoot struct {
 	t    *testing.T
