@@ -18,8 +18,9 @@ type Client struct {
 	game      Game
 	transport transport
 
-	// slots are those of the last whole reply.
-	slots []int
+	// slots and mapName are those of the last whole reply.
+	slots   []int
+	mapName string
 	// foundSafe is when the server last showed that it has no fatal hazard.
 	foundSafe time.Time
 	// announce is the format of the server's command for Tell, or empty. It was looked up at announceChecked.
@@ -89,6 +90,9 @@ func (c *Client) askStatus(ctx context.Context, password string) (rows []Row, da
 		read: func(r reply) (err error) {
 			datagrams = len(r.boundaries) + 1
 			rows, err = dialect.readStatus(r)
+			if err == nil {
+				c.mapName = mapName(r.text)
+			}
 			return err
 		},
 	})

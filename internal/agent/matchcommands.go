@@ -94,6 +94,7 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 	sample.Target = record.Target
 	judge.Add(record.Start, sample)
 	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
+	s.source.Say(fmt.Sprintf("evenping: match started, with the ping target locked at %.0f ms", record.Target))
 	return api.StartedMatch{MatchRecord: record, Warnings: append(a.logWarnings(), problems...)}, nil
 }
 
@@ -131,6 +132,8 @@ func (a *agent) EndMatch(by control.Caller, request api.EndMatchRequest) (api.Ma
 		return api.MatchRecord{}, err
 	}
 	record := a.endMatch(by, s.config.Name)
+	s.source.Say(fmt.Sprintf("evenping: match ended. Pings were level for %s of %s",
+		verdict.Length(record.Verdict.LevelTime.Duration()), verdict.Length(record.Verdict.PlayingTime.Duration())))
 	a.save()
 	return record, nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"evenping/api"
+	"evenping/internal/matchlog"
+	"evenping/internal/report"
 )
 
 func (w *world) startMatch(t *testing.T, request api.StartMatchRequest) api.StartedMatch {
@@ -77,6 +79,15 @@ func TestAMatchLocksJudgesPublishesAndUnlocks(t *testing.T) {
 		want := []api.EventKind{api.EventMatchStart, api.EventIncidentStart, api.EventIncidentEnd, api.EventMatchEnd}
 		if !slices.Equal(kinds, want) || !cmp.Equal(*published[2].Incident, v.Incidents[0]) || published[3].Verdict.Level {
 			t.Errorf("%+v", published)
+		}
+
+		time.Sleep(6 * time.Second)
+		for _, text := range []string{"say evenping: match started", "say evenping: match ended"} {
+			w.with(func() {
+				if !slices.ContainsFunc(w.requests, func(r request) bool { return strings.HasPrefix(r.text, text) }) {
+					t.Errorf("no request is %q", text)
+				}
+			})
 		}
 	})
 }
@@ -184,6 +195,36 @@ func TestMatchesSurviveARestartAndAStopIsAnIncident(t *testing.T) {
 		}
 		if diff := cmp.Diff([]api.MatchRecord{first, second}, w.agent.Matches().Matches); diff != "" {
 			t.Error(diff)
+		}
+	})
+}
+
+func TestTheLogOfAMatchIsJudgedAsTheAgentJudgedIt(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		path := filepath.Join(t.TempDir(), "match.jsonl")
+		log, err := matchlog.Open(matchlog.Options{Path: path, MaxSize: 1 << 20})
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.stop()
+		w.matchLog = log
+		w.start(t)
+		time.Sleep(20*time.Second + 500*ms)
+
+		if started := w.startMatch(t, api.StartMatchRequest{}); len(started.Warnings) > 0 {
+			t.Errorf("the warnings are %q", started.Warnings)
+		}
+		w.slowBob(30 * time.Second)
+		match := w.endMatch(t)
+		log.Close()
+
+		// Another tolerance has the samples judged again.
+		again, err := report.Read(t.Context(), []string{path}, report.Filter{Tolerance: 5.1})
+		match.Verdict.Tolerance = 5.1
+		near := cmp.Comparer(func(a, b float64) bool { return max(a-b, b-a) < 0.02 })
+		nearMillis := cmp.Comparer(func(a, b api.Millis) bool { return a == b || min(a, b) > 9000 && max(a-b, b-a) <= 1000 })
+		if diff := cmp.Diff([]api.MatchRecord{match}, again.Matches, near, nearMillis); diff != "" || err != nil {
+			t.Error(err, diff)
 		}
 	})
 }

@@ -51,6 +51,7 @@ func (s *server) status() api.Server {
 	status := api.Server{
 		Name:       s.config.Name,
 		Game:       s.config.Game.Family(),
+		Map:        s.roster.Map,
 		State:      s.roster.State(),
 		Error:      s.errorStatus(),
 		Target:     api.ToMillis(cmp.Or(controls.Lock, s.target)),

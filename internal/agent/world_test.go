@@ -18,6 +18,7 @@ import (
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
+	"evenping/internal/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
 	"evenping/rcon"
@@ -39,6 +40,7 @@ type world struct {
 	settings   map[string]any
 	configPath string
 	statePath  string
+	matchLog   *matchlog.Log
 
 	mu sync.Mutex
 	// The game.
@@ -116,6 +118,13 @@ func (w *world) Tell(_ context.Context, _ string, row rcon.Row, text string) err
 	w.requests = append(w.requests, request{time.Now(), fmt.Sprint("tell ", row.Slot, " ", text)})
 	return w.tellErr
 }
+
+func (w *world) Say(_ context.Context, _, text string) error {
+	w.with(func() { w.requests = append(w.requests, request{time.Now(), "say " + text}) })
+	return nil
+}
+
+func (w *world) Map() string { return "oa_dm1" }
 
 func (w *world) Close() error { return nil }
 
@@ -203,6 +212,7 @@ func (w *world) start(t *testing.T) {
 	}
 	a := newAgent(Options{Discovery: file, Log: zerolog.New(w)}, w, func(config.Server) roster.Console { return w })
 	a.statePath = w.statePath
+	a.matchLog = w.matchLog
 	w.agent = a
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -140,7 +140,7 @@ var reasonTexts = map[balancer.Reason]string{
 	api.Unmeasured:         "cannot be measured, and gets no automatic delay",
 	balancer.Measuring:     "is being measured",
 	balancer.AboveMaxPing:  "is above max_ping, and is left alone",
-	"above_target":         "is above the target without any delay",
+	balancer.AboveTarget:   "is above the target without any delay",
 	balancer.AtMaxAdded:    "gets max_added, which falls short of the target",
 	balancer.Exempt:        "is exempt",
 	balancer.Spectator:     "is a spectator",

@@ -47,6 +47,7 @@ type Polled struct {
 	latest    Roster     // without teams and flows
 	teams     teams
 	announcer announcer
+	toSay     string
 }
 
 // NewPolled sends nothing until Run is called.
@@ -151,6 +152,7 @@ func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) api.Stat
 	polls.Took += took
 	if err == nil {
 		p.latest = rosterOf(rows)
+		p.latest.Map = p.login.console.Map()
 		p.latest.Updated = time.Now()
 	} else {
 		polls.Failed++

@@ -16,6 +16,8 @@ type Console interface {
 	Poll(ctx context.Context, password string) ([]rcon.Row, error)
 	Roles(ctx context.Context, password string) (map[int]rcon.Role, error)
 	Tell(ctx context.Context, password string, row rcon.Row, text string) error
+	Say(ctx context.Context, password, text string) error
+	Map() string
 	Close() error
 }
 
@@ -93,6 +95,9 @@ func (p *Polled) nextExtra() func(context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
+	if p.budget.allows(1) && p.toSay != "" {
+		return p.say
+	}
 	if p.budget.allows(1) && p.teams.due(p.latest.Players) {
 		return p.askRoles
 	}

@@ -28,6 +28,8 @@ type Source interface {
 	Roster() Roster
 	// Announce gives a cycle's delays to a source that can tell players of them.
 	Announce([]Delay)
+	// Say gives such a source a line of plain text for all players.
+	Say(text string)
 	// RefreshRoles has a source that knows roles ask for them as soon as it may.
 	RefreshRoles()
 }
@@ -43,6 +45,8 @@ type Roster struct {
 	Hidden []Player
 	// Skipped are the other clients, such as bots.
 	Skipped []api.Skipped
+	// Map is empty if the server names none.
+	Map string
 	// HasTeams says that the game has told the players' teams.
 	HasTeams bool
 	// RolesAt is when the game was asked for the roles that the players have here. It is zero if it tells none.

@@ -40,6 +40,9 @@ func (t *Traffic) Announce([]Delay) {}
 // RefreshRoles does nothing: these players have none.
 func (t *Traffic) RefreshRoles() {}
 
+// Say does nothing either.
+func (t *Traffic) Say(string) {}
+
 // Roster makes a player of each flow.
 func (t *Traffic) Roster() Roster {
 	flows := t.flows()

@@ -1,0 +1,21 @@
+package rcon
+
+import (
+	"context"
+	"fmt"
+)
+
+// Say shows all players a line of plain text.
+func (c *Client) Say(ctx context.Context, password, text string) error {
+	if !c.game.HasRcon() {
+		return errNoRcon
+	}
+	if !plainText.MatchString(text) {
+		return fmt.Errorf("%q could be taken for a command", text)
+	}
+	return c.ask(ctx, &c.commandBackoff, request{
+		password: password,
+		command:  `say "` + text + `"`,
+		read:     func(reply) error { return nil },
+	})
+}
