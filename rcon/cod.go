@@ -2,15 +2,20 @@ package rcon
 
 import "fmt"
 
-const blackOpsPrint = outOfBand + "\x01print\n"
-
-// Black Ops differs from the other Call of Duty games only in its packets.
-var (
-	cod      = codDialect(newPlainUDP)
-	blackOps = codDialect(newBlackOpsUDP)
+const (
+	blackOpsPrint = outOfBand + "\x01print\n"
+	boiiiPrint    = outOfBand + "print "
 )
 
-func codDialect(newTransport func(addr string) transport) dialect {
+// The Call of Duty games differ only in how their packets carry a reply.
+var (
+	cod      = codDialect(newPlainUDP, codColumns.parse)
+	blackOps = codDialect(newBlackOpsUDP, codColumns.parse)
+	boiii    = codDialect(newBOIIIUDP, parseUnsplitCoD)
+	h1mod    = codDialect(newPlainUDP, parseUnsplitCoD)
+)
+
+func codDialect(newTransport func(addr string) transport, parse func(reply) ([]Row, error)) dialect {
 	return dialect{
 		newTransport: newTransport,
 		password:     quake3Password,
@@ -27,7 +32,7 @@ func codDialect(newTransport func(addr string) transport) dialect {
 		},
 		statusCommand: "status",
 		endings:       []string{"\n"}, // some engines print no blank line
-		parse:         codColumns.parse,
+		parse:         parse,
 	}
 }
 
@@ -37,6 +42,24 @@ var codColumns = columns{
 	accepts: func(h header) bool {
 		return h.has("guid") || h.has("playerid") || h.has("xuid") || h.has("qport") && h.has("rate")
 	},
+}
+
+// parseUnsplitCoD is for clients that never split a reply. A table of theirs is whole without a blank line.
+func parseUnsplitCoD(r reply) ([]Row, error) {
+	if !r.saved {
+		r.text += "\n"
+	}
+	return codColumns.parse(r)
+}
+
+func newBOIIIUDP(addr string) transport {
+	return newUDP(addr, func(u *udp, req request) error {
+		err := u.command(outOfBand+"rcon "+req.password+" "+req.command, boiiiPrint, req)
+		if timedOut(err) {
+			return fmt.Errorf("%w; BOIII does not answer a wrong password either", err)
+		}
+		return err
+	})
 }
 
 func newBlackOpsUDP(addr string) transport {

@@ -19,6 +19,8 @@ type columns struct {
 	noPing time.Duration
 	// colours says that names have Quake 3's colour codes.
 	colours bool
+	// spectatorTeam is what a spectator has in a team column, if that is known.
+	spectatorTeam string
 	// xash says that a client's state runs into its name, and that lastmsg is a fraction.
 	xash bool
 }
@@ -33,15 +35,15 @@ type layout struct {
 	columns
 	// Widths in bytes: of the whole table, of all ids together, and of the address.
 	width, idWidth, addressWidth int
-	// The positions of columns, from 0. bot is -1 if there is none.
-	bot, ping int
+	// The positions of columns, from 0. bot and team are -1 if there is none.
+	bot, team, ping int
 	// How many columns stand between ping and name, between name and address, and after address or qport.
 	ids, beforeAddress, afterAddress int
 	hasQport                         bool
 	// narrowSlots says that the header leaves two places for the slot, as ioquake3's does.
 	narrowSlots bool
-	// Warsow's rate can be a word, and be followed by "MV".
-	hasWarsowRate bool
+	// Warsow's rate can be a word, and be followed by "MV". Its score tells a spectator.
+	isWarsow bool
 	// R1Q2 ends a row with "3.2K/ 49  34" or "15K /125  35".
 	hasSlash bool
 }
@@ -109,10 +111,11 @@ func (c columns) readHeader(text string) (l layout, body string, err error) {
 		beforeAddress: address - name - 1,
 		afterAddress:  len(titles) - address - 1,
 		bot:           slices.Index(titles, "bot"),
+		team:          slices.Index(titles, "team"),
 		ping:          ping,
 		hasQport:      titles.has("qport") || titles.has("port"),
 		narrowSlots:   len(dashes[0]) == 2,
-		hasWarsowRate: titles.has("port") && titles.has("rate"),
+		isWarsow:      titles.has("port") && titles.has("rate"),
 		hasSlash:      titles.has("rate/pps"),
 	}
 	// TeknoMW3, whose rows end with the address, puts a tab after its id in place of padding.

@@ -5,6 +5,8 @@ import "strings"
 // The longest name of any engine that prints columns, in bytes.
 const maxNameLen = 35
 
+const warsowSpectatorScore = "-9999"
+
 // nextRow returns the first row of text, or false if text ends within it. A name can hold line ends,
 // and so forge a row or the closing blank line, but it is too short to hold a row's padded tail.
 // So a line that a name could have ended is joined to the next.
@@ -41,8 +43,8 @@ func (l *layout) isNarrowRow(line string) bool {
 
 // head is a row's columns up to the ping.
 type head struct {
-	slot int
-	bot  bool
+	slot           int
+	bot, spectator bool
 	// ping is a number, or a word for the client's state.
 	ping string
 	// length is how many bytes of the line these columns take.
@@ -61,9 +63,14 @@ func (l *layout) readHead(line string) (h head, ok bool) {
 		} else if !isNumber(word) {
 			ok = false
 		}
+		if column == l.team && word == l.spectatorTeam || l.isWarsow && word == warsowSpectatorScore {
+			h.spectator = true
+		}
 	}
 	if l.narrowSlots && hasUntitledTeam(line) {
-		_, rest = cutWord(rest)
+		var team string
+		team, rest = cutWord(rest)
+		h.spectator = team == l.spectatorTeam
 	}
 	if l.xash {
 		h.ping, rest = cutXashPing(rest)
@@ -99,7 +106,7 @@ func (l *layout) readRow(h head, text string) Row {
 	if l.colours {
 		name = withoutColours(name, quake3Colour)
 	}
-	row := Row{Slot: h.slot, Name: printable(name)}
+	row := Row{Slot: h.slot, Name: printable(name), Spectator: h.spectator}
 	if n, ok := number(qport); ok {
 		row.Qport = uint16(n)
 		row.HasQport = true
@@ -111,6 +118,8 @@ func (l *layout) readRow(h head, text string) Row {
 	switch {
 	case !ok:
 		row.Skip = Unreadable
+	case l.isWarsow && address == "unknown": // Warfork's word for Steam's relay
+		row.Skip = Relayed
 	case h.bot || h.ping == "BOT" || h.ping == "DEMO" || isBotAddress(address):
 		row.Skip = Bot
 	case h.ping == "ZMB" || h.ping == "ZMBI":
@@ -178,7 +187,7 @@ func (l *layout) cutLastColumns(text string) (before string, ok bool) {
 		before, _ = cutLastWord(text[:max(slash, 0)])
 		return before, true
 	}
-	if l.hasWarsowRate {
+	if l.isWarsow {
 		before, rate := cutLastWord(strings.TrimSuffix(trimRight(text), " MV"))
 		return before, isNumber(rate) || rate == "LAN" || rate == "BOT"
 	}

@@ -4,15 +4,19 @@ import "strings"
 
 // dialects has each dialect under the name that a game's descriptor gives.
 var dialects = map[string]*dialect{
-	"quake2":     &quake2,
-	"quake3":     &quake3,
-	"cod":        &cod,
-	"blackops":   &blackOps,
-	"goldsrc":    &goldsrc,
-	"source":     &source,
-	"cs2":        &cs2,
-	"darkplaces": &darkplaces,
-	"quakeworld": &quakeworld,
+	"quake2":       &quake2,
+	"quake3":       &quake3,
+	"unvanquished": &unvanquished,
+	"mohaa":        &mohaa,
+	"cod":          &cod,
+	"blackops":     &blackOps,
+	"boiii":        &boiii,
+	"h1mod":        &h1mod,
+	"goldsrc":      &goldsrc,
+	"source":       &source,
+	"cs2":          &cs2,
+	"darkplaces":   &darkplaces,
+	"quakeworld":   &quakeworld,
 }
 
 // dialect is one way to ask for a server's status, and to read the reply.

@@ -46,6 +46,7 @@ func TestDefaultsLeaveAQuarterOfEachLimit(t *testing.T) {
 	for name, cost := range map[string]time.Duration{
 		"quake3": time.Second, "et": time.Second, "cod": time.Second, "darkplaces": time.Second / 2,
 		"goldsrc": time.Minute / 180, "quakeworld": 2 * time.Second / 10,
+		"openmohaa": time.Second, "jk2mv": time.Second, "boiii": time.Second / 2, "unvanquished": 600 * time.Millisecond,
 	} {
 		if game := lookup(t, name); 3*game.MeanGap < 4*cost || game.Interval < max(game.MeanGap, 2*game.MinGap) {
 			t.Errorf("%s asks every %s", name, game.MeanGap)
@@ -98,6 +99,9 @@ func TestEachEngineIsPolledWithinItsLimit(t *testing.T) {
 
 func TestAWrongPasswordIsTriedOnceAndACorrectedOneAtOnce(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
+		if engine.Name == "boiii" {
+			return // see TestBOIIIsSilenceMayMeanAWrongPassword
+		}
 		server, client := connect(t, engine, password)
 		want := ErrRefused
 		if strings.HasPrefix(engine.Name, "xash3d") {
@@ -248,6 +252,8 @@ func TestHazardsAreAskedOfTheServer(t *testing.T) {
 		{"mvdsv", "sv_minping", "0", ""},
 		{"mvdsv", "sv_minping", "25", "sv_minping"},
 		{"yamagi", "version", "8.60 x86_64", "8.60 can hang"},
+		{"jk2mv", "sv_pingFix", "1", ""},
+		{"jk2mv", "sv_pingFix", "0", "whole frames"},
 		{"q2pro", "sv_calcpings_method", "2", ""},
 		{"q2pro", "sv_calcpings_method", "0", "every ping reads 0"},
 	} {

@@ -10,14 +10,18 @@ import (
 	"evenping/internal/standin"
 )
 
-func FuzzQuake2(f *testing.F)     { fuzzParser(f, "quake2") }
-func FuzzQuake3(f *testing.F)     { fuzzParser(f, "quake3") }
-func FuzzCoD(f *testing.F)        { fuzzParser(f, "cod") }
-func FuzzGoldSrc(f *testing.F)    { fuzzParser(f, "goldsrc") }
-func FuzzSource(f *testing.F)     { fuzzParser(f, "source") }
-func FuzzCS2(f *testing.F)        { fuzzParser(f, "cs2") }
-func FuzzDarkPlaces(f *testing.F) { fuzzParser(f, "darkplaces") }
-func FuzzQuakeWorld(f *testing.F) { fuzzParser(f, "quakeworld") }
+func FuzzQuake2(f *testing.F)       { fuzzParser(f, "quake2") }
+func FuzzQuake3(f *testing.F)       { fuzzParser(f, "quake3") }
+func FuzzUnvanquished(f *testing.F) { fuzzParser(f, "unvanquished") }
+func FuzzMohaa(f *testing.F)        { fuzzParser(f, "mohaa") }
+func FuzzBOIII(f *testing.F)        { fuzzParser(f, "boiii") }
+func FuzzH1Mod(f *testing.F)        { fuzzParser(f, "h1mod") }
+func FuzzCoD(f *testing.F)          { fuzzParser(f, "cod") }
+func FuzzGoldSrc(f *testing.F)      { fuzzParser(f, "goldsrc") }
+func FuzzSource(f *testing.F)       { fuzzParser(f, "source") }
+func FuzzCS2(f *testing.F)          { fuzzParser(f, "cs2") }
+func FuzzDarkPlaces(f *testing.F)   { fuzzParser(f, "darkplaces") }
+func FuzzQuakeWorld(f *testing.F)   { fuzzParser(f, "quakeworld") }
 
 func fuzzParser(f *testing.F, dialect string) {
 	for _, s := range samples(f) {

@@ -47,7 +47,8 @@ func (c *Client) checkSafeToPoll(ctx context.Context, password string) error {
 	return nil
 }
 
-var variableValue = regexp.MustCompile(`" is "([^"]*)"`)
+// JK2MV has a colon for the space, and ends the value with a colour code.
+var variableValue = regexp.MustCompile(`" is[ :]"([^"]*?)(?:\^7)?"`)
 
 // checkHazard finds no problem in a variable that the server lacks, or that the password may not read.
 func (c *Client) checkHazard(ctx context.Context, password string, hazard game.Hazard) (problem string, err error) {

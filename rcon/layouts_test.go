@@ -15,21 +15,28 @@ import (
 
 func TestUnusualLayoutsKeepTheirSlotsNamesAndReasons(t *testing.T) {
 	for name, want := range map[string]string{
-		"cod-blackops-glued-lastmsg":       "0 democlient: bot|1 Wren|5 Moss",
-		"cod-blackops-glued-negative-port": "2 Quill 9|3 Fern",
-		"cod-bo3-address-suffix":           "0 Wren|1 two words",
-		"cod-iw7-no-blank-line":            "0 Wren|1 Tinbot: bot|2 two words",
-		"cod-tekno-tabs":                   "0 Wren|1 two words",
-		"cs2-sourcetv-block":               "0 SourceTV: tv|2 Wren|3 Moss",
-		"cs2-steam-relay-id":               "2 Wren: relayed|3 Moss",
-		"cs2-trailing-spaces":              "2 Wren|3 two words",
-		"goldsrc-xash-019":                 "1 Wren|2 Joiner: connecting|3 two words",
-		"quake2-warfork":                   "0 Wren|1 Tinbot: bot|2 two words",
-		"quake2-warsow":                    "0 Wren|1 Moss|2 two words",
-		"quake3-unvanquished":              "0 Wren|1 Joiner: connecting|2 Tinbot: bot|3 two words",
-		"quake3-wop15-team":                "0 Tinbot: bot|1 Wren|2 two words",
-		"quake3-wop17-unnamed-team":        "0 Wren|1 Joiner: connecting|2 Moss",
-		"source-tf2-plugin-list":           "2 SourceTV: tv|4 Wren|5 Moss",
+		"cod-blackops-glued-lastmsg":        "0 democlient: bot|1 Wren|5 Moss",
+		"cod-blackops-glued-negative-port":  "2 Quill 9|3 Fern",
+		"cod-bo3-address-suffix":            "0 Wren|1 two words",
+		"cod-iw7-no-blank-line":             "0 Wren|1 Tinbot: bot|2 two words",
+		"cod-boiii-basic":                   "0 Wren|1 Tinbot: bot|2 two words",
+		"cod-h1mod-basic":                   "0 Wren|1 Joiner: connecting|2 two words",
+		"cs2-deadlock-basic":                "1 Wren|2 Moss: relayed|3 Tinbot: bot",
+		"quake2-warsow-spectator-and-relay": "0 Wren|1 Watcher: spectator|2 Moss: relayed",
+		"quake3-jk2mv-basic":                "0 Padawan|1 Tinbot: bot|2 Joiner: connecting|3 a very long nam",
+		"quake3-openmohaa-basic":            "0 Sgt. Wren|1 Joiner: connecting|2 *** Blank Name #0002 ***",
+		"quake3-worldofpadman-spectator":    "0 Wren|1 Watcher: spectator",
+		"cod-teknomw3-tabs":                 "0 Wren|1 two words",
+		"cs2-sourcetv-block":                "0 SourceTV: tv|2 Wren|3 Moss",
+		"cs2-steam-relay-id":                "2 Wren: relayed|3 Moss",
+		"cs2-trailing-spaces":               "2 Wren|3 two words",
+		"goldsrc-xash-019":                  "1 Wren|2 Joiner: connecting|3 two words",
+		"quake2-warfork":                    "0 Wren|1 Tinbot: bot|2 two words",
+		"quake2-warsow":                     "0 Wren|1 Moss|2 two words",
+		"quake3-unvanquished":               "0 Wren|1 Joiner: connecting|2 Tinbot: bot|3 two words",
+		"quake3-wop15-team":                 "0 Tinbot: bot|1 Wren|2 two words",
+		"quake3-wop17-unnamed-team":         "0 Wren|1 Joiner: connecting|2 Moss",
+		"source-tf2-plugin-list":            "2 SourceTV: tv|4 Wren|5 Moss",
 	} {
 		s := readSample(t, name)
 		rows, _ := s.game.Parse([]byte(s.text))
@@ -54,6 +61,9 @@ func TestTextAfterATableIsNoRow(t *testing.T) {
 		"#  2 1 \"viewer\" STEAM_1:1:9 39:44 300 0 active 196608 192.0.2.9:27005\n#end\n"
 	players := standin.Players(2)
 	for _, engine := range standin.Engines {
+		if engine.Name == "h1mod" {
+			continue // nothing tells its table from what follows
+		}
 		trailers := []string{"Loaded plugins:\n-----\n0: \"Example\"\n", "admin@box:~$ "}
 		if engine.Name == "csgo" || engine.Name == "cs2" {
 			trailers = append(trailers, sourceTV)

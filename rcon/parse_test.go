@@ -198,7 +198,8 @@ func TestACutReplyIsNeverASmallerTable(t *testing.T) {
 				t.Errorf("%s cut to %d bytes gives a wrong row: %v", s.name, n, rows)
 			}
 			// Only their transport can tell where these layouts end.
-			hasNoEndMark := strings.HasPrefix(s.name, "source-tf2") || s.name == "cod-iw7-no-blank-line"
+			hasNoEndMark := strings.HasPrefix(s.name, "source-tf2") ||
+				s.name == "cod-iw7-no-blank-line" || s.name == "cod-h1mod-basic"
 			betweenRows := strings.HasSuffix(s.text[:n], "\n") || s.text[n] == '\n'
 			if hasNoEndMark && betweenRows {
 				continue
@@ -213,7 +214,10 @@ func TestACutReplyIsNeverASmallerTable(t *testing.T) {
 
 func TestAnotherDialectsReplyIsRefused(t *testing.T) {
 	// The first of each pair is meant to read the second's tables.
-	sharesLayout := []string{"cod quake3", "blackops quake3", "blackops cod", "cod blackops"}
+	sharesLayout := []string{"mohaa quake3", "unvanquished quake3"}
+	for _, dialect := range []string{"cod", "blackops", "boiii", "h1mod"} {
+		sharesLayout = append(sharesLayout, dialect+" cod", dialect+" quake3")
+	}
 	all := samples(t)
 	for _, g := range rconGames(t) {
 		for _, s := range all {

@@ -3,20 +3,24 @@ package rcon
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
 // What Quake 3 prints for a client that has acknowledged nothing lately.
 const quake3NoPing = 999 * time.Millisecond
 
+var quake3Answers = []fixedAnswer{
+	{"Bad rconpassword", ErrRefused},
+	{"No rconpassword", fmt.Errorf("%w; set rconPassword on the server", ErrNoPassword)},
+	{"Server is not running", errNoMap},
+}
+
+// It can poll Unvanquished too.
 var quake3 = dialect{
-	newTransport: newPlainUDP,
-	password:     quake3Password,
-	answers: append([]fixedAnswer{
-		{"Bad rconpassword", ErrRefused},
-		{"No rconpassword", fmt.Errorf("%w; set rconPassword on the server", ErrNoPassword)},
-		{"Server is not running", errNoMap},
-	}, unvanquishedAnswers...),
+	newTransport:      newPlainUDP,
+	password:          quake3Password,
+	answers:           slices.Concat(quake3Answers, unvanquishedAnswers),
 	broadcastsUnknown: true,
 	statusCommand:     "status",
 	endings:           []string{"\n\n", unvanquishedEnd + "\n"},
@@ -26,7 +30,7 @@ var quake3 = dialect{
 func parseQuake3(r reply) ([]Row, error) {
 	rows, err := quake3Columns.parse(r)
 	if errors.Is(err, ErrWrongGame) {
-		return parseUnvanquished(r.text)
+		return parseUnvanquished(r)
 	}
 	return rows, err
 }
@@ -42,6 +46,8 @@ var quake3Password = passwordRules{
 var quake3Columns = columns{
 	noPing:  quake3NoPing,
 	colours: true,
+	// Only World of Padman prints a team.
+	spectatorTeam: "3",
 	accepts: func(h header) bool {
 		return h.has("rate") && !h.has("pr") && !h.has("port") && !h.has("guid") && !h.has("playerid")
 	},

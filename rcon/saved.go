@@ -58,7 +58,7 @@ func explainMissingTable(text string) error {
 
 // withoutDatagramHeaders removes what a packet capture, or a tool such as netcat, leaves around the text.
 func withoutDatagramHeaders(text string) string {
-	for _, header := range []string{quakePrint, blackOpsPrint, goldsrcPrint, quakeworldPrint} {
+	for _, header := range []string{quakePrint, blackOpsPrint, boiiiPrint, goldsrcPrint, quakeworldPrint} {
 		if strings.HasPrefix(text, header) {
 			return strings.NewReplacer(header, "", "\x00", "").Replace(text)
 		}

@@ -16,8 +16,9 @@ type teamQuery struct {
 
 // teamQueries has each query under the name that a game's descriptor gives.
 var teamQueries = map[string]*teamQuery{
-	"openarena": {command: "cvarlist g_*TeamClientNumbers", parse: parseOpenArenaTeams},
-	"et":        {command: "cvarlist P", parse: parseETTeams},
+	"openarena":    {command: "cvarlist g_*TeamClientNumbers", parse: parseOpenArenaTeams},
+	"et":           {command: "cvarlist P", parse: parseETTeams},
+	"unvanquished": {command: "listCvars P", parse: parseUnvanquishedTeams},
 }
 
 // Teams returns each playing slot's team; the other slots are spectators.
@@ -79,18 +80,23 @@ func parseETTeams(text string) (map[int]string, error) {
 	if !strings.Contains(text, cvarlistEnd) {
 		return nil, errCut
 	}
-	match := etTeamList.FindStringSubmatch(text)
+	return readSlotTeams(etTeamList, text, "axis", "allies"), nil
+}
+
+// readSlotTeams finds a list with a 1 or a 2 for each slot that plays. It returns nil if there is none.
+func readSlotTeams(list *regexp.Regexp, text, first, second string) map[int]string {
+	match := list.FindStringSubmatch(text)
 	if match == nil {
-		return nil, nil
+		return nil
 	}
 	teams := map[int]string{}
 	for slot, team := range match[1] {
 		switch team {
 		case '1':
-			teams[slot] = "axis"
+			teams[slot] = first
 		case '2':
-			teams[slot] = "allies"
+			teams[slot] = second
 		}
 	}
-	return teams, nil
+	return teams
 }

@@ -15,7 +15,8 @@ func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 	const tell = `tell 2 "hi"`
 	commands := map[string]string{
 		"ioquake3": tell, "openarena": tell, "quake3e": tell, "padman": tell, "openjk": `svtell 2 "hi"`,
-		"cod2": tell, "cod4x": tell, "iw4x": tell, "blackops": tell,
+		"cod2": tell, "cod4x": tell, "iw4x": tell, "blackops": tell, "boiii": tell, "h1mod": tell,
+		"openmohaa": tell, "unvanquished": `pr 2 "hi"`,
 		"darkplaces": `tell # 3 "hi"`, "nexuiz": `tell # 3 "hi"`,
 	}
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
@@ -25,6 +26,10 @@ func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 		before := len(server.Record().Commands)
 		time.Sleep(client.game.MinGap)
 		err := client.Tell(t.Context(), password, rows[2], "hi")
+		if engine.Name == "unvanquished" { // it sends no answer, but the next one shows that it has got this far
+			time.Sleep(client.game.MinGap)
+			mustPoll(t, client)
+		}
 
 		record := server.Record()
 		sent := record.Commands[before:]

@@ -2,6 +2,7 @@ package rcon
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -10,6 +11,30 @@ const (
 	// Unvanquished refuses in a datagram of its own kind.
 	unvanquishedError = outOfBand + "error\n"
 )
+
+var unvanquished = dialect{
+	newTransport: newUnvanquishedUDP,
+	password: passwordRules{
+		forbidden:        ` "\`,
+		forbiddenInWords: "a space or a quote or a backslash",
+		hasComments:      true,
+	},
+	answers:       unvanquishedAnswers,
+	statusCommand: "status",
+	endings:       []string{unvanquishedEnd + "\n"},
+	parse:         parseUnvanquished,
+}
+
+// The engine does not answer a command without output, such as the one that writes to a player.
+func newUnvanquishedUDP(addr string) transport {
+	return newUDP(addr, func(u *udp, req request) error {
+		packet := outOfBand + "rcon " + req.password + " " + req.command
+		if commandName(req.command) == "pr" {
+			return u.send(packet)
+		}
+		return u.command(packet, quakePrint, req)
+	})
+}
 
 var unvanquishedAnswers = []fixedAnswer{
 	{unvanquishedError + "Bad password", ErrRefused},
@@ -23,8 +48,8 @@ var unvanquishedAnswers = []fixedAnswer{
 //
 // A name can hold line ends, and be long enough to hold a whole row. Only
 // the number of players in the preamble shows that, and the reply is then refused.
-func parseUnvanquished(text string) ([]Row, error) {
-	countLine, body, _ := findLine(text, lineWith("players: ", " / "))
+func parseUnvanquished(r reply) ([]Row, error) {
+	countLine, body, _ := findLine(r.text, lineWith("players: ", " / "))
 	countText, _ := cutWord(strings.TrimPrefix(countLine, "players:"))
 	count, hasCount := readSlot(countText)
 	_, body, hasHeader := findLine(body, lineWith("num ", " connection address "))
@@ -85,4 +110,14 @@ func readUnvanquishedRow(line string) Row {
 		row.Skip = Connecting
 	}
 	return row
+}
+
+var unvanquishedTeamList = regexp.MustCompile(`(?m)^ +P +\S+ "([-0-2]+)\^\*"`)
+
+// parseUnvanquishedTeams reads the variable P, which has a character for each slot.
+func parseUnvanquishedTeams(text string) (map[int]string, error) {
+	if !strings.HasSuffix(text, " cvars\n") { // their number
+		return nil, errCut
+	}
+	return readSlotTeams(unvanquishedTeamList, text, "aliens", "humans"), nil
 }

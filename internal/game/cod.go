@@ -4,10 +4,10 @@ var codGames = []Game{
 	{
 		Name: "cod",
 		Aliases: []string{
-			"callofduty", "cod2", "cod4", "cod4x", "cod5", "codwaw", "waw", "mw2", "iw4x", "mw3", "teknomw3",
-			"bo2", "blackops2", "bo3", "blackops3", "boiii", "plutonium", "h1mod", "iw7", "s1x",
+			"callofduty", "cod2", "cod4", "cod4x", "cod5", "codwaw", "waw", "mw2", "iw4x", "mw3",
+			"bo2", "blackops2", "plutonium",
 		},
-		Engines:  "Call of Duty 2 and 4, CoD4x, later clients",
+		Engines:  "Call of Duty 2 and 4, CoD4x, IW4x, Plutonium",
 		Protocol: UDP,
 		Port:     28960,
 		MaxPing:  150 * ms,
@@ -32,5 +32,48 @@ var codGames = []Game{
 		Ping:      quake3Ping,
 		Announce:  `tell %d "%s"`,
 		Warnings:  []string{wholeFrames},
+	},
+
+	// These clients are open, but their games' packets and pings are not. The figures of the pings are cautious guesses.
+	{
+		Name:      "boiii",
+		Aliases:   []string{"bo3", "blackops3"},
+		VariantOf: "cod",
+		Engines:   "BOIII (Black Ops 3)",
+		Protocol:  UDP,
+		Port:      27017,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		// The client answers an address once in 500 ms.
+		Rcon:     Rcon{Dialect: "boiii", MinGap: 700 * ms, MeanGap: 700 * ms},
+		Ping:     quake3Ping,
+		Announce: `tell %d "%s"`,
+	},
+	{
+		Name:      "h1mod",
+		Aliases:   []string{"iw7", "s1x"},
+		VariantOf: "cod",
+		Engines:   "H1-Mod, IW7-Mod, S1x",
+		Protocol:  UDP,
+		Port:      27016,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		// These clients have no rate limit.
+		Rcon:     Rcon{Dialect: "h1mod", MinGap: 250 * ms, MeanGap: 500 * ms},
+		Ping:     quake3Ping,
+		Announce: `tell %d "%s"`,
+	},
+	{
+		Name:      "teknomw3",
+		VariantOf: "cod",
+		Engines:   "TeknoMW3",
+		Protocol:  UDP,
+		Port:      8766,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:      quake3Ping,
+		Announce:  `tell %d "%s"`,
+		Warnings:  []string{"players may use another port than rcon does: set game_port to the server's net_port"},
 	},
 }

@@ -1,6 +1,7 @@
 package game_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -15,6 +16,42 @@ func TestCommonShortNamesAreKnown(t *testing.T) {
 		if g, err := game.Lookup(name); g.Name != want {
 			t.Errorf("%s: got %q, %v; want %s", name, g.Name, err, want)
 		}
+	}
+}
+
+func TestARelativeHasItsOwnPortAndItsFamilysName(t *testing.T) {
+	for name, want := range map[string]string{
+		"mohaa": "quake3:12203", "jk2mv": "quake3:28070", "wop": "quake3:27960", "warfork": "quake2:44400",
+		"boiii": "cod:27017", "s1x": "cod:27016", "teknomw3": "cod:8766", "deadlock": "cs2:27015",
+	} {
+		wantFamilyAndPort(t, name, want)
+	}
+}
+
+func TestTheReleasedNamesKeepTheirFamilyAndPort(t *testing.T) {
+	for want, names := range map[string]string{
+		"quake2:27910":     "quake2 q2 yamagi yquake2 q2pro r1q2",
+		"quake3:27960":     "quake3 q3 q3a ioquake3 ioq3 openarena quake3e urbanterror openjk",
+		"et:27960":         "et etlegacy etl enemyterritory wolfet etpro",
+		"goldsrc:27015":    "goldsrc hlds rehlds halflife hl cs16 cs1.6 cstrike czero dod tfc xash3d xash",
+		"source:27015":     "source srcds tf2 css gmod garrysmod csgo l4d l4d2 dods hl2dm",
+		"cs2:27015":        "cs2 counterstrike2",
+		"cod:28960":        "cod callofduty cod2 cod4 cod4x cod5 codwaw mw2 iw4x blackops cod7",
+		"darkplaces:26000": "darkplaces xonotic nexuiz",
+		"quakeworld:27500": "quakeworld qw mvdsv ktx",
+		"tcp:0":            "tcp minecraft terraria mmorpg",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			wantFamilyAndPort(t, name, want)
+		}
+	}
+}
+
+func wantFamilyAndPort(t *testing.T, name, want string) {
+	t.Helper()
+	g, err := game.Lookup(name)
+	if got := fmt.Sprint(g.Family(), ":", g.Port); got != want {
+		t.Errorf("%s: got %s, %v; want %s", name, got, err, want)
 	}
 }
 

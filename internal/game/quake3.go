@@ -17,9 +17,8 @@ var quake3Games = []Game{
 		Name: "quake3",
 		Aliases: []string{
 			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "quake3e", "cpma", "urbanterror", "urt", "openjk", "jka",
-			"worldofpadman", "wop",
 		},
-		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK, World of Padman",
+		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK",
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
@@ -38,8 +37,60 @@ var quake3Games = []Game{
 		Protocol:  UDP,
 		Port:      27960,
 		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "quake3"},
+		Roster:    FromRcon,
+		// The engine drops a request within 180 ms of the last, and does not refuse a wrong password within 600 ms.
+		Rcon:     Rcon{Dialect: "unvanquished", Teams: "unvanquished", MinGap: 650 * ms, MeanGap: 800 * ms},
+		Ping:     Ping{Samples: 32, History: 32, UsualGap: 25 * ms},
+		Announce: `pr %d "%s"`,
+	},
+	{
+		Name:      "openmohaa",
+		Aliases:   []string{"mohaa"},
+		VariantOf: "quake3",
+		Engines:   "OpenMoHAA (Medal of Honor: Allied Assault)",
+		Protocol:  UDP,
+		Port:      12203,
+		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "quake3"},
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "mohaa", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:      quake3Ping,
+		Announce:  `tell %d "%s"`,
+	},
+	{
+		Name:      "worldofpadman",
+		Aliases:   []string{"wop"},
+		VariantOf: "quake3",
+		Engines:   "World of Padman",
+		Protocol:  UDP,
+		Port:      27960,
+		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "quake3"},
 		Roster:    FromRcon,
 		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:      quake3Ping,
+		Announce:  `tell %d "%s"`,
+	},
+	{
+		Name:      "jk2mv",
+		Aliases:   []string{"jk2"},
+		VariantOf: "quake3",
+		Engines:   "JK2MV (Jedi Outcast)",
+		Protocol:  UDP,
+		Port:      28070,
+		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "quake3"},
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:      Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 2 * ms},
+		Hazards:   []Hazard{pingFixOff},
 	},
 }
+
+var pingFixOff = Hazard{Variable: "sv_pingFix", Check: func(value string) string {
+	if value != "0" {
+		return ""
+	}
+	return "sv_pingFix is 0, so pings are rounded to whole frames: set it to 1"
+}}

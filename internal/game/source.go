@@ -43,4 +43,20 @@ var sourceGames = []Game{
 			"rcon is off unless the server starts with -usercon, and may not listen on 127.0.0.1 unless it has -ip 0.0.0.0",
 		},
 	},
+	{
+		Name:      "deadlock",
+		VariantOf: "cs2",
+		Engines:   "Deadlock",
+		Protocol:  UDP,
+		Port:      27015,
+		MaxPing:   150 * ms,
+		Roster:    FromRcon,
+		// It has CS2's engine, and so probably its bans.
+		Rcon: Rcon{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Ping: sourcePing,
+		Warnings: []string{
+			"bad logins can ban an address, whichever tool made them: check the password in all your tools",
+			"players who join through Steam's relay cannot be delayed: have them connect to the server's address",
+		},
+	},
 }

@@ -9,8 +9,16 @@ var warsowGames = []Game{
 		Protocol:  UDP,
 		Port:      44400,
 		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "netchan"},
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
-		Ping:      quake3Ping, // a guess
+		// The engine has no rate limit.
+		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
+		// The ping is halfway between the least and the mean of 16 samples. They come from the client's clock, which
+		// follows a change late, so the window is doubled. The step is one frame of the server's world.
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 16 * ms},
+		Warnings: []string{
+			"the server prints the rcon password at every poll: keep the console and its log private",
+			"the ping rests on a time that the client supplies, so a changed client can report any: keep max_ping tight",
+		},
 	},
 }

@@ -31,6 +31,8 @@ type Engine struct {
 	// refusalHeader, if set, opens a refusal in place of "print".
 	refusalHeader string
 	variables     map[string]string
+	// variableFormat, if set, prints a variable's name and value in another way than Quake 2 does.
+	variableFormat string
 	// tell is the command that writes to one player, if there is one.
 	tell string
 	// broadcastsUnknown says that a command that the engine lacks is shown to all players.
@@ -103,14 +105,27 @@ var Engines = []Engine{
 		tell:     "svtell", broadcastsUnknown: true,
 	},
 	{
-		Name: "padman", Dialect: "quake3", Game: "quake3", Status: worldOfPadman, NoPorts: true, MaxName: 31,
+		Name: "padman", Dialect: "quake3", Game: "wop", Status: worldOfPadman, NoPorts: true, MaxName: 31,
 		protocol: plain, packetSize: 1007, limit: tenThenOneASecond, refusals: quake3Refusals,
 		tell: "tell", broadcastsUnknown: true,
 	},
 	{
-		Name: "unvanquished", Dialect: "quake3", Game: "unvanquished", Status: unvanquished, NoPorts: true, MaxName: 31,
-		protocol: plain, packetSize: 16000, refusals: refusals{"Bad password", "rcon.server.password not set"},
-		refusalHeader: "error\n",
+		Name: "jk2mv", Dialect: "quake3", Game: "jk2mv", Status: jk2mv, MaxName: 31,
+		protocol: plain, packetSize: 1023, limit: tenThenOneASecond,
+		refusals:  refusals{"Bad rconpassword.\n", "No rconpassword set.\n"},
+		variables: map[string]string{"sv_pingFix": "1"}, variableFormat: "\"%s\" is:\"%s^7\" (the default)\n",
+		broadcastsUnknown: true,
+	},
+	{
+		Name: "openmohaa", Dialect: "mohaa", Game: "openmohaa", Status: openMoHAA, MaxName: 31,
+		protocol: withDirection, packetSize: 8175, limit: tenThenOneASecond, refusals: quake3Refusals,
+		tell: "tell", broadcastsUnknown: true,
+	},
+	{
+		Name: "unvanquished", Dialect: "unvanquished", Game: "unvanquished", Status: unvanquished, NoPorts: true,
+		MaxName: 31, protocol: daemon, packetSize: 16000,
+		limit:    rateLimit{burst: 1, period: 180 * time.Millisecond, window: true},
+		refusals: refusals{"Bad password", "rcon.server.password not set"}, refusalHeader: "error\n",
 	},
 	{
 		Name: "et", Dialect: "quake3", Game: "et", Status: et260, MaxName: 35,
@@ -162,6 +177,14 @@ var Engines = []Engine{
 	{
 		Name: "blackops", Dialect: "blackops", Game: "blackops", Status: cod2, MaxName: 31,
 		protocol: blackOps, packetSize: 1007, limit: oneInHalfASecond, refusals: codRefusals,
+	},
+	{
+		Name: "boiii", Dialect: "boiii", Game: "boiii", Status: blackOps3, MaxName: 31,
+		protocol: boiii, packetSize: 16000, limit: oneInHalfASecond,
+	},
+	{
+		Name: "h1mod", Dialect: "h1mod", Game: "h1mod", Status: h1Mod, MaxName: 31, Forbidden: "\n",
+		protocol: plain, packetSize: 16000, refusals: refusals{wrong: "Invalid rcon password"},
 	},
 
 	{

@@ -279,9 +279,49 @@ func mvdsv(players []Player) string {
 func worldOfPadman(players []Player) string {
 	return table(ioquake3Header(), players, func(p Player) string {
 		name := p.Name + " " + spaces(15-visibleLen(p.Name))
-		return fmt.Sprintf("%3d %5d %4d %4d %s^7%-39s 25000", p.Slot, 7, 1, p.ms(), name, p.ifHuman(p.Addr.Addr(), "bot"))
+		team := 1
+		if p.Spectator {
+			team = 3
+		}
+		address := p.ifHuman(p.Addr.Addr(), "bot")
+		return fmt.Sprintf("%3d %5d %4d %4d %s^7%-39s 25000", p.Slot, 7, team, p.ms(), name, address)
 	}, "\n")
 }
+
+// jk2mv cuts a name to 15 visible characters, and puts the address on the right of its column.
+func jk2mv(players []Player) string {
+	return table(quake3Header(), players, func(p Player) string {
+		name := p.Name
+		for visibleLen(name) > 15 {
+			name = name[:len(name)-1]
+		}
+		return fmt.Sprintf("%s%s^7%s %7d %21s %5d 25000",
+			p.figures(3), name, spaces(15-visibleLen(name)), 50, p.ifHuman(p.Addr, "bot"), p.Qport)
+	}, "\n")
+}
+
+// openMoHAA ends its titles and their rule with spaces.
+func openMoHAA(players []Player) string {
+	const header = "map: dm/mohdm1\n" +
+		"num score ping name            lastmsg address               qport rate  \n" +
+		"--- ----- ---- --------------- ------- --------------------- ----- ----- \n"
+	return table(header, players, func(p Player) string {
+		name := p.Name + " " + spaces(15-visibleLen(p.Name))
+		return fmt.Sprintf("%s%s%7d %-21s %5d 25000", p.figures(3), name, 50, p.ifHuman(p.Addr, "bot"), p.Qport)
+	}, "\n")
+}
+
+// blackOps3 has BOIII's header. The padding of its rows is a guess.
+func blackOps3(players []Player) string {
+	titles := underlined("num", "score", "ping", pad("xuid", 16), pad("name", 16), pad("address", 24), "qport ")
+	return table("Map: mp_biodome\n"+titles, players, func(p Player) string {
+		return fmt.Sprintf("%s%16s %s %-24s %6d", p.figures(3), p.ifHuman("110000100aa0001", "bot0"),
+			pad(p.Name+"^7", 18), p.ifHuman(p.Addr, "unknown"), p.Qport)
+	}, "\n")
+}
+
+// h1Mod prints no blank line after its table.
+func h1Mod(players []Player) string { return strings.TrimSuffix(iw4x(players), "\n") }
 
 func unvanquished(players []Player) string {
 	header := fmt.Sprintf("(begin server status)\nmap:      chasm\nplayers:  %d / 255\n", len(players)) +
@@ -297,8 +337,12 @@ func warfork(players []Player) string {
 		"lastmsg", addressTitle, "port  ", "rate  ")
 	return table("map              : wfdm1\n"+titles, players, func(p Player) string {
 		rate := []string{"LAN ", "60000 ", "60000 MV"}[p.Slot%3]
-		return fmt.Sprintf("%s%s 76561197961265728 %7d %-22s%5d  %s",
-			p.figures(3), pad(p.Name, 15), 12, p.ifHuman(p.Addr, "no-transmit"), p.Qport, p.ifHuman(rate, "BOT "))
+		score := 7
+		if p.Spectator {
+			score = -9999
+		}
+		return fmt.Sprintf("%3d %5d %4d %s 76561197961265728 %7d %-22s%5d  %s", p.Slot, score, p.ms(),
+			pad(p.Name, 15), 12, p.ifHuman(p.Addr, "no-transmit"), p.Qport, p.ifHuman(rate, "BOT "))
 	}, "\n")
 }
 

@@ -5,6 +5,7 @@
 package standin
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
@@ -222,8 +223,11 @@ func (s *Server) run(command string) string {
 	if name == "cvarlist" {
 		return s.listVariable(argument) + "\n300 total cvars\n"
 	}
+	if name == "listCvars" {
+		return s.listDaemonVariable(argument)
+	}
 	if value, ok := s.variables[name]; ok {
-		return fmt.Sprintf("%q is %q\n", name, value)
+		return fmt.Sprintf(cmp.Or(s.engine.variableFormat, "%q is %q\n"), name, value)
 	}
 	if s.engine.broadcastsUnknown && name != s.engine.tell {
 		s.record.Broadcasts = append(s.record.Broadcasts, command)
@@ -249,4 +253,13 @@ func (s *Server) listVariable(name string) string {
 		return ""
 	}
 	return fmt.Sprintf("S        %s %q\n", name, value)
+}
+
+// listDaemonVariable is listVariable for Unvanquished's engine.
+func (s *Server) listDaemonVariable(name string) string {
+	value, ok := s.variables[name]
+	if !ok {
+		return "0 cvars\n"
+	}
+	return fmt.Sprintf("  %s S________ \"%s^*\" - text - a description\n1 cvars\n", name, value)
 }

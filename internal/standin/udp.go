@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,6 +117,35 @@ func plain(s *Server, request, _ string) []string {
 		header = cmp.Or(s.engine.refusalHeader, header)
 	}
 	return s.split(header, s.runOrRefuse(password == s.password, command), "")
+}
+
+// withDirection is Medal of Honor, where a byte before the text says which way a packet goes. The server skips it unread.
+func withDirection(s *Server, request, client string) (replies []string) {
+	for _, reply := range plain(s, request[min(1, len(request)):], client) {
+		replies = append(replies, "\x01"+reply)
+	}
+	return replies
+}
+
+// daemon is Unvanquished's engine, which sends no empty reply.
+func daemon(s *Server, request, client string) []string {
+	return slices.DeleteFunc(plain(s, request, client), func(reply string) bool { return reply == "print\n" })
+}
+
+// boiii ends its header with a space, and does not answer a wrong password.
+func boiii(s *Server, request, _ string) []string {
+	request, ok := strings.CutPrefix(request, "rcon ")
+	if !ok {
+		return nil
+	}
+	if admitted := s.admit(); !admitted {
+		return nil
+	}
+	password, command := quake3Token(request)
+	if accepted := s.logIn(password == s.password); !accepted {
+		return nil
+	}
+	return s.split("print ", s.run(command), "")
 }
 
 func blackOps(s *Server, request, _ string) []string {

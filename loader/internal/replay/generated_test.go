@@ -25,7 +25,7 @@ func pack(fields ...any) (data []byte) {
 	return data
 }
 
-// The layouts are those of Source's public descriptions, of a reimplementation of CoD2, and of CoD4x.
+// The layouts are those of Source's public descriptions, of a reimplementation of CoD2, and of CoD4x's and Warsow's code.
 func imitations() []traffic {
 	const qport = uint16(0x6a31)
 	sequenceOnly := func(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence) }
@@ -44,7 +44,12 @@ func imitations() []traffic {
 			return pack(sequence, qport, serverID, acknowledged, acknowledged/16)
 		}
 	}
+	warsow := func(r *rand.Rand, sequence, acknowledged uint32) []byte {
+		compressed := r.Uint32N(2) << 31
+		return pack(sequence, acknowledged|compressed, qport)
+	}
 	return generate([]imitation{
+		{"warsow", "netchan", 50 * ms, 25 * ms, warsow, warsow},
 		{"source", "netchan", 15 * ms, 15 * ms, source, source},
 		{"source at low rates", "netchan", 50 * ms, 33 * ms, source, source},
 		{"cod2", "cod", 50 * ms, 33 * ms, sequenceOnly, cod(uint8(0x10))},
