@@ -14,8 +14,9 @@ func (c *Client) Say(ctx context.Context, password, text string) error {
 		return fmt.Errorf("%q could be taken for a command", text)
 	}
 	return c.ask(ctx, &c.commandBackoff, request{
-		password: password,
-		command:  `say "` + text + `"`,
-		read:     func(reply) error { return nil },
+		password:      password,
+		command:       `say "` + text + `"`,
+		printsNothing: true,
+		read:          func(reply) error { return nil },
 	})
 }

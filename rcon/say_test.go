@@ -15,6 +15,7 @@ func TestSaySendsPlainTextOnly(t *testing.T) {
 			t.Error("a text with a command in it is accepted")
 		}
 		err := client.Say(t.Context(), password, "hi all")
+		awaitUnanswered(t, client)
 		if sent := server.Record().Commands; err != nil || !slices.Equal(sent, []string{`say "hi all"`}) {
 			t.Errorf("got %v, and the server saw %q", err, sent)
 		}

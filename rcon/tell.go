@@ -28,9 +28,10 @@ func (c *Client) Tell(ctx context.Context, password string, row Row, text string
 		return fmt.Errorf("this server has no command to tell one player: %w", errors.ErrUnsupported)
 	}
 	return c.ask(ctx, &c.commandBackoff, request{
-		password: password,
-		command:  fmt.Sprintf(format, row.Slot, text),
-		read:     func(reply) error { return nil },
+		password:      password,
+		command:       fmt.Sprintf(format, row.Slot, text),
+		printsNothing: true,
+		read:          func(reply) error { return nil },
 	})
 }
 

@@ -11,6 +11,15 @@ import (
 	"evenping/internal/standin"
 )
 
+// awaitUnanswered returns once an engine that does not answer announcements has run the last one.
+func awaitUnanswered(t *testing.T, client *Client) {
+	t.Helper()
+	if client.game.dialect == &unvanquished {
+		time.Sleep(client.game.MinGap)
+		mustPoll(t, client)
+	}
+}
+
 func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 	const tell = `tell 2 "hi"`
 	commands := map[string]string{
@@ -26,10 +35,7 @@ func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 		before := len(server.Record().Commands)
 		time.Sleep(client.game.MinGap)
 		err := client.Tell(t.Context(), password, rows[2], "hi")
-		if engine.Name == "unvanquished" { // it sends no answer, but the next one shows that it has got this far
-			time.Sleep(client.game.MinGap)
-			mustPoll(t, client)
-		}
+		awaitUnanswered(t, client)
 
 		record := server.Record()
 		sent := record.Commands[before:]

@@ -24,6 +24,8 @@ type transport interface {
 // request is one command, and how to read its reply.
 type request struct {
 	password, command string
+	// printsNothing says that the command may have no output.
+	printsNothing bool
 	// checkAnswer recognizes a refusal, and the other fixed answers.
 	checkAnswer func(text string) error
 	// read is called whenever the reply could be whole: when it has one of the endings, if there are any.

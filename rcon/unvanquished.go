@@ -25,11 +25,11 @@ var unvanquished = dialect{
 	parse:         parseUnvanquished,
 }
 
-// The engine does not answer a command without output, such as the one that writes to a player.
+// The engine does not answer a command without output.
 func newUnvanquishedUDP(addr string) transport {
 	return newUDP(addr, func(u *udp, req request) error {
 		packet := outOfBand + "rcon " + req.password + " " + req.command
-		if commandName(req.command) == "pr" {
+		if req.printsNothing {
 			return u.send(packet)
 		}
 		return u.command(packet, quakePrint, req)
