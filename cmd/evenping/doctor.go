@@ -16,27 +16,21 @@ import (
 
 func doctorCommand(agent *api.Client) *cobra.Command {
 	var (
-		host   hostFlags
+		flags  runFlags
 		asJSON bool
 	)
-	server := serverFlags()
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the host, the config and the servers, and say how to fix them",
 		Long: "Check the kernel, the privileges, the devices, the config, the password files and each server's rcon.\n" +
-			"With an agent running, also check that players' packets are matched. It changes nothing.",
+			"With an agent running, also check that players' packets are matched. It changes nothing.\n" +
+			"It takes every flag of `evenping run`.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			setup := doctor.Setup{Agent: *agent}
-			setup.Config, setup.ConfigErr = host.load(given(server))
+			setup := doctor.Setup{Agent: *agent, File: flags.file(), DryRun: flags.dryRun}
+			setup.Config, setup.ConfigErr = flags.load()
 			if setup.ConfigErr != nil {
-				// The devices can be checked all the same.
-				interfaces := setup.Config.Interfaces
-				if len(host.interfaces) > 0 {
-					interfaces = host.interfaces
-				}
-				setup.Config = config.Default()
-				setup.Config.Interfaces = interfaces
+				setup.Config = config.Config{Host: setup.Config.Host} // the devices can be checked all the same
 			}
 			findings := doctor.Check(cmd.Context(), setup)
 			if !asJSON {
@@ -54,9 +48,7 @@ func doctorCommand(agent *api.Client) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().SortFlags = false
-	host.addTo(cmd.Flags())
-	cmd.Flags().AddFlagSet(server)
+	flags.addTo(cmd.Flags(), "check only what a dry run needs: not the kernel, the privileges or the firewall")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,42 +35,72 @@ func given(flags *pflag.FlagSet) map[string]any {
 	return values
 }
 
-// hostFlags name the config file, and override it.
-type hostFlags struct {
+// allServerFlags are serverFlags, and those that only balancing needs.
+func allServerFlags() *pflag.FlagSet {
+	server := serverFlags()
+	server.String("name", "", "the server's name in status (default: its address)")
+	server.String("game-port", "", "the game's port on the wire (default: the rcon port)")
+	server.String("game-addr", "", "the game's address on the wire, where servers share a port")
+	server.String("max-ping", "", "the maximum tolerable delay (default: the game's, mostly 150ms)")
+	server.String("max-added", "", "the most delay that one player gets (default: max-ping)")
+	server.String("policy", "",
+		"how the target is chosen: highest, capped, fixed, fraction, top3 or teams (default highest)")
+	server.String("target", "", "the target of the policy fixed")
+	server.String("ping-source", "", "where round trips come from: auto, wire or rcon (default auto)")
+	server.Bool("announce", false, "tell players in the game what was added")
+	server.String("interval", "", "the time between polls (default: the game's)")
+	return server
+}
+
+// runFlags say how the agent runs. The command doctor takes the same, to check them.
+type runFlags struct {
 	path, backend string
 	interfaces    []string
+	dryRun        bool
+	server        *pflag.FlagSet
 }
 
-func (h *hostFlags) addTo(flags *pflag.FlagSet) {
-	flags.StringVarP(&h.path, "config", "c", "", "the config file (default "+config.DefaultPath+")")
-	flags.StringSliceVarP(&h.interfaces, "interface", "i", nil,
+func (f *runFlags) addTo(flags *pflag.FlagSet, dryRunUsage string) {
+	flags.SortFlags = false
+	flags.StringVarP(&f.path, "config", "c", "", "the config file (default "+config.DefaultPath+")")
+	flags.StringSliceVarP(&f.interfaces, "interface", "i", nil,
 		"the devices that face the players (default: that of the default route)")
-	flags.StringVar(&h.backend, "backend", "", "what holds packets: auto, fq or userspace (default auto)")
+	flags.StringVar(&f.backend, "backend", "", "what holds packets: auto, fq or userspace (default auto)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
+	f.server = allServerFlags()
+	flags.AddFlagSet(f.server)
 }
 
-// load reads the configuration, and puts the flags on top.
-func (h *hostFlags) load(server map[string]any) (config.Config, error) {
-	c, err := loadConfig(h.path, server)
-	if err != nil {
+// load reads the configuration, and puts the flags on top. After an error it still has what is known of the host.
+func (f *runFlags) load() (config.Config, error) {
+	c, err := loadConfig(f.path, given(f.server))
+	if len(f.interfaces) > 0 {
+		c.Interfaces = f.interfaces
+	}
+	if f.backend == "" {
 		return c, err
 	}
-	if len(h.interfaces) > 0 {
-		c.Interfaces = h.interfaces
+	backend, backendErr := config.ParseBackend(f.backend)
+	if backendErr != nil {
+		return c, errors.Join(err, fmt.Errorf("--backend: %w", backendErr))
 	}
-	if h.backend != "" {
-		c.Backend, err = config.ParseBackend(h.backend)
-		if err != nil {
-			return c, fmt.Errorf("--backend: %w", err)
-		}
+	c.Backend = backend
+	return c, err
+}
+
+// file returns the path of the config file, or "" if flags stand for it.
+func (f *runFlags) file() string {
+	if len(given(f.server)) > 0 {
+		return ""
 	}
-	return c, nil
+	return cmp.Or(f.path, config.DefaultPath)
 }
 
 // loadConfig takes one server from flags, or else reads a file. The default file may be absent.
 func loadConfig(path string, server map[string]any) (config.Config, error) {
 	switch {
 	case path != "" && len(server) > 0:
-		return config.Config{}, errors.New("give a server's settings in the config file or as flags, not both")
+		return config.Default(), errors.New("give a server's settings in the config file or as flags, not both")
 	case len(server) > 0:
 		return config.FromFlags(server)
 	case path != "":

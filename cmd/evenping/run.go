@@ -19,23 +19,7 @@ import (
 )
 
 func runCommand(socket *api.Client) *cobra.Command {
-	var (
-		host   hostFlags
-		dryRun bool
-	)
-	server := serverFlags()
-	server.String("name", "", "the server's name in status (default: its address)")
-	server.String("game-port", "", "the game's port on the wire (default: the rcon port)")
-	server.String("game-addr", "", "the game's address on the wire, where servers share a port")
-	server.String("max-ping", "", "the maximum tolerable delay (default: the game's, mostly 150ms)")
-	server.String("max-added", "", "the most delay that one player gets (default: max-ping)")
-	server.String("policy", "",
-		"how the target is chosen: highest, capped, fixed, fraction, top3 or teams (default highest)")
-	server.String("target", "", "the target of the policy fixed")
-	server.String("ping-source", "", "where round trips come from: auto, wire or rcon (default auto)")
-	server.Bool("announce", false, "tell players in the game what was added")
-	server.String("interval", "", "the time between polls (default: the game's)")
-
+	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the agent",
@@ -54,12 +38,11 @@ func runCommand(socket *api.Client) *cobra.Command {
 			signal.Notify(reloads, syscall.SIGHUP)
 			signal.Ignore(syscall.SIGPIPE) // losing the log's reader is no reason to disturb a match
 
-			load := func() (config.Config, error) { return host.load(given(server)) }
-			c, err := load()
+			c, err := flags.load()
 			if err != nil {
 				return usageError{err}
 			}
-			file := discovery.File{Load: load, Host: c.Host}
+			file := discovery.File{Load: flags.load, Host: c.Host}
 
 			tuneRuntime()
 			log, flush := newLogger(cmd.ErrOrStderr())
@@ -71,18 +54,14 @@ func runCommand(socket *api.Client) *cobra.Command {
 				Reloads:   reloads,
 				Hurry:     hurry,
 				Socket:    socket.Socket,
-				DryRun:    dryRun,
+				DryRun:    flags.dryRun,
 				Version:   version(),
 				Log:       log,
 			})
 			return blameInterface(err)
 		},
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	host.addTo(flags)
-	flags.BoolVar(&dryRun, "dry-run", false, "poll and decide, but delay nothing; needs no privilege")
-	flags.AddFlagSet(server)
+	flags.addTo(cmd.Flags(), "poll and decide, but delay nothing; needs no privilege")
 	return cmd
 }
 

@@ -3,12 +3,8 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"evenping/internal/game"
 )
 
 // DefaultPath is where the agent looks when it is given no file and no server.
@@ -25,11 +21,11 @@ type Config struct {
 // As many as the kernel's map of games takes.
 const maxServers = 8192
 
-// Load reads a file. Its errors name the file, the line and the key.
+// Load reads a file. Its error joins all the mistakes, each with the file, the line and the key.
 func Load(path string) (Config, error) {
 	root, err := readTOML(path)
 	if err != nil {
-		return Config{}, err
+		return Default(), err
 	}
 	return build(root, filepath.Dir(path))
 }
@@ -37,8 +33,8 @@ func Load(path string) (Config, error) {
 // FromFlags makes a configuration of one server. Its errors name the flag.
 // The keys are those of a [[server]] table.
 func FromFlags(server map[string]any) (Config, error) {
-	doc := &document{where: func(path []string) string {
-		return "--" + strings.ReplaceAll(path[len(path)-1], "_", "-")
+	doc := &document{where: func(path []string) (string, int) {
+		return "--" + strings.ReplaceAll(path[len(path)-1], "_", "-"), 0
 	}}
 	c, err := build(doc.root(map[string]any{"server": []any{server}}), "")
 	if err != nil {
@@ -55,41 +51,22 @@ func FromFlags(server map[string]any) (Config, error) {
 func build(root *table, dir string) (Config, error) {
 	c := Default()
 	c.read(root, dir)
-	c.Servers = readServers(root, readGameTables(root), dir)
+	c.Servers = readServers(root, newInheritance(root), dir)
 	root.finish()
 	c.Warnings = root.doc.warnings
-	return c, root.doc.err
+	return c, root.doc.err()
 }
 
-// readGameTables returns the settings of each [game.NAME] table, by the game's family.
-func readGameTables(root *table) map[string]Tuning {
-	tunings := map[string]Tuning{}
-	games := root.table("game")
-	for _, name := range slices.Sorted(maps.Keys(games.values)) {
-		t := games.table(name)
-		g, err := game.Lookup(name)
-		if _, twice := tunings[g.Family()]; twice {
-			err = fmt.Errorf("%s has a table already", g.Family())
-		}
-		games.fail(name, err)
-		tunings[g.Family()] = readTuning(t, g, defaults(g))
-		t.finish()
-	}
-	return tunings
-}
-
-func readServers(root *table, tunings map[string]Tuning, dir string) []Server {
+func readServers(root *table, in inheritance, dir string) []Server {
 	tables := root.tables("server")
 	if len(tables) > maxServers {
 		root.fail("server", fmt.Errorf("there are %d, and one agent takes at most %d", len(tables), maxServers))
+		return nil
 	}
 	var servers []Server
 	taken := newRegistry()
 	for _, t := range tables {
-		if root.doc.err != nil {
-			break
-		}
-		server := readServer(t, tunings, dir)
+		server := readServer(t, in, dir)
 		taken.add(t, server)
 		servers = append(servers, server)
 	}

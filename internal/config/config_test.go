@@ -148,7 +148,7 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 		{duel + `name = "again"`, "e.toml:6: name: "},
 		{duel + `password = "hunter2"`, "e.toml:6: password: a password does not belong here"},
 		{duel + `password = hunter2`, "e.toml:6: password: "},
-		{duel + duel, `e.toml:9: rcon: server "duel" has this address already`},
+		{duel + strings.Replace(duel, "duel", "ffa", 1), `e.toml:9: rcon: server "duel" has this address already`},
 		{duel + other, `e.toml:6: game_addr: server "duel" uses port 27960 too`},
 		{"\nbackend = 3", "e.toml:2: backend: must be text"},
 		{"[game.doom]\nmax_ping = 1", `e.toml:1: doom: unknown game "doom"`},

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -38,20 +37,18 @@ func readTOML(path string) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the config: %w", err)
 	}
-	var values map[string]any
-	if err := toml.Unmarshal(data, &values); err != nil {
-		return nil, syntaxError(path, data, err)
-	}
+	doc := &document{}
+	values, data := doc.decode(path, data)
 
 	lines := keyLines(data)
-	doc := &document{where: func(keys []string) string {
+	doc.where = func(keys []string) (string, int) {
 		// A key that is missing or in an inline table is blamed on what surrounds it.
 		line := 1
 		for n := range keys {
 			line = max(line, lines[strings.Join(keys[:n+1], ".")])
 		}
-		return fmt.Sprintf("%s:%d: %s", path, line, printableKey(keys[len(keys)-1]))
-	}}
+		return fmt.Sprintf("%s:%d: %s", path, line, printableKey(keys[len(keys)-1])), line
+	}
 	return doc.root(values), nil
 }
 

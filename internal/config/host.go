@@ -34,8 +34,6 @@ type MatchLog struct {
 	Addresses bool
 }
 
-var hostKeys = []string{"interface", "backend", "socket_group", "metrics"}
-
 // Default is the configuration without a file.
 func Default() Config {
 	return Config{Host: Host{Backend: loader.Auto, MatchLog: MatchLog{MaxSize: 100 * humanize.MByte}}}
@@ -46,13 +44,15 @@ func (h *Host) read(root *table, dir string) {
 	set(root, "backend", &h.Backend, fromText(ParseBackend))
 	set(root, "socket_group", &h.SocketGroup, fromText(parseGroup))
 	set(root, "metrics", &h.Metrics, listenAddr)
+	h.MatchLog.read(root.table("match_log"), dir)
+}
 
-	t := root.table("match_log")
-	set(t, "path", &h.MatchLog.Path, pathFrom(dir))
-	set(t, "max_size", &h.MatchLog.MaxSize, size)
-	set(t, "addresses", &h.MatchLog.Addresses, boolean)
+func (l *MatchLog) read(t *table, dir string) {
+	set(t, "path", &l.Path, pathFrom(dir))
+	set(t, "max_size", &l.MaxSize, size)
+	set(t, "addresses", &l.Addresses, boolean)
 	t.finish()
-	if len(t.values) > 0 {
+	if slices.ContainsFunc(t.known, t.has) {
 		t.require("path", `say where the log goes, such as "/var/log/evenping/match.jsonl"`)
 	}
 }

@@ -20,21 +20,40 @@ func newRegistry() registry {
 
 // add fails the server's table if it conflicts with one that was added before.
 func (r registry) add(t *table, s Server) {
-	if other, taken := r.rcons[s.Rcon]; taken && s.Rcon != "" {
-		t.fail("rcon", fmt.Errorf("server %q has this address already", other))
-	}
-	r.rcons[s.Rcon] = s.Name
-
-	port := loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
-	for _, other := range r.ports[port] {
-		t.fail("game_addr", checkSharedPort(s, other))
-	}
-	r.ports[port] = append(r.ports[port], s)
-
-	if r.names[s.Name] {
+	conflict := r.addRcon(t, s) || r.addPort(t, s)
+	// A default name is made of the address, so its conflict has been reported.
+	ownName := t.has("name") || !conflict && t.sure("rcon", "game", "game_port", "game_addr")
+	if r.names[s.Name] && ownName {
 		t.fail("name", fmt.Errorf("there is a server named %q already", s.Name))
 	}
 	r.names[s.Name] = true
+}
+
+func (r registry) addRcon(t *table, s Server) (conflict bool) {
+	if s.Rcon == "" || !t.sure("rcon", "game") {
+		return false
+	}
+	if other, taken := r.rcons[s.Rcon]; taken {
+		t.fail("rcon", fmt.Errorf("server %q has this address already", other))
+		return true
+	}
+	r.rcons[s.Rcon] = s.Name
+	return false
+}
+
+func (r registry) addPort(t *table, s Server) (conflict bool) {
+	if !t.sure("game", "rcon", "game_port", "game_addr") {
+		return false
+	}
+	port := loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
+	for _, other := range r.ports[port] {
+		if err := checkSharedPort(s, other); err != nil {
+			t.fail("game_addr", err)
+			return true
+		}
+	}
+	r.ports[port] = append(r.ports[port], s)
+	return false
 }
 
 // checkSharedPort says why two servers cannot use the same port.

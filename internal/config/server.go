@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,7 @@ func (s Server) Equal(other Server) bool {
 	return reflect.DeepEqual(s, other)
 }
 
-func readServer(t *table, tunings map[string]Tuning, dir string) Server {
+func readServer(t *table, in inheritance, dir string) Server {
 	var (
 		s        Server
 		rconAddr hostPort
@@ -58,16 +59,26 @@ func readServer(t *table, tunings map[string]Tuning, dir string) Server {
 	s.Name = s.defaultName()
 	set(t, "name", &s.Name, text)
 
-	inherited, ok := tunings[s.Game.Family()]
-	if !ok {
-		inherited = defaults(s.Game)
+	knownGame := s.Game.Name != ""
+	base := inherited{tuning: defaults(s.Game)}
+	if knownGame {
+		base = in.of(s.Game)
 	}
-	s.Tuning = readTuning(t, s.Game, inherited)
+	s.Tuning = readTuning(t, base.tuning)
 
-	t.forbid("a password does not belong here: put it in a file, and name that in password_file",
-		"password", "rcon_password", "rconpassword")
+	passwordKeys := []string{"password", "rcon_password", "rconpassword"}
+	t.forbid("a password does not belong here: put it in a file, and name that in password_file", passwordKeys...)
+	if slices.ContainsFunc(passwordKeys, t.has) {
+		t.doubt("password_file")
+	}
 	t.finish()
 	t.require("game", `say which game the server runs, such as "quake3"`)
+	if !knownGame {
+		return s // the other checks depend on the game, or on what is inherited through it
+	}
+
+	t.doubt(slices.DeleteFunc(slices.Clone(base.doubtful), t.has)...)
+	s.Tuning = fitToGame(t, s.Game, s.Tuning)
 	s.checkAccess(t)
 	s.checkPolicy(t)
 	t.fail("game", s.complete())
@@ -97,7 +108,7 @@ func (s *Server) checkAccess(t *table) {
 	}
 	t.require("rcon", fmt.Sprintf(`give the server's address, such as "127.0.0.1:%d"`, s.Game.Port))
 	// A file can be corrected while the agent runs, so its faults stop this server alone. The environment cannot.
-	if t.doc.err == nil && s.PasswordFile == "" {
+	if s.PasswordFile == "" && s.Rcon != "" {
 		_, err := s.Password()
 		t.fail("password_file", err)
 	}

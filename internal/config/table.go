@@ -3,26 +3,17 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
-
-	"github.com/agnivade/levenshtein"
 )
-
-// document keeps the first error, so that reading a table is a plain list of its keys.
-type document struct {
-	// where names the place of a key, for a person.
-	where    func(path []string) string
-	err      error
-	warnings []string
-}
 
 type table struct {
 	doc    *document
 	path   []string
 	values map[string]any
 	known  []string
+	// doubtful are the keys with a mistake. Checks that rest on them are left out, so that it is reported once.
+	doubtful []string
 }
 
 func (d *document) root(values map[string]any) *table {
@@ -77,7 +68,9 @@ func (t *table) tables(key string) (tables []*table) {
 	items, ok := value.([]any)
 	for i, item := range items {
 		values, isTable := item.(map[string]any)
-		tables = append(tables, t.child(values, key, strconv.Itoa(i)))
+		if isTable {
+			tables = append(tables, t.child(values, key, strconv.Itoa(i)))
+		}
 		ok = ok && isTable
 	}
 	if present && !ok {
@@ -97,43 +90,39 @@ func (t *table) forbid(why string, keys ...string) {
 	for _, key := range keys {
 		if t.has(key) {
 			t.fail(key, errors.New(why))
+			t.doubt(key)
 		}
 	}
 }
 
-// finish refuses the keys that nothing has asked for.
-func (t *table) finish() {
-	for _, key := range slices.Sorted(maps.Keys(t.values)) {
-		if !slices.Contains(t.known, key) {
-			t.fail(key, errors.New("unknown key"+t.suggest(key)))
-		}
-	}
+// sure reports whether the keys' values, or their absence, are what the admin has meant.
+func (t *table) sure(keys ...string) bool {
+	return !slices.ContainsFunc(keys, func(key string) bool {
+		return slices.Contains(t.doubtful, key) || t.doc.partial && !t.has(key)
+	})
 }
 
-// suggest returns the end of the message about an unknown key.
-func (t *table) suggest(key string) string {
-	if slices.Contains(hostKeys, key) {
-		return " here; it belongs at the top, before any table"
-	}
-	distance := func(known string) int { return levenshtein.ComputeDistance(key, known) }
-	nearest := slices.MinFunc(t.known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) > len(nearest)/2 {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %s?", nearest)
-}
+func (t *table) doubt(keys ...string) { t.doubtful = append(t.doubtful, keys...) }
 
-// fail does nothing for a nil error.
+// fail reports a key's first mistake. It does nothing for a nil error.
 func (t *table) fail(key string, err error) {
-	if err != nil && t.doc.err == nil {
-		t.doc.err = fmt.Errorf("%s: %w", t.where(key), err)
+	if err == nil || !t.sure(key) {
+		return
+	}
+	if slices.Contains(t.known, key) {
+		t.doubt(key)
+	}
+	place, line := t.where(key)
+	if !t.doc.unparsed[line] {
+		t.doc.mistakes = append(t.doc.mistakes, mistake{line, fmt.Errorf("%s: %w", place, err)})
 	}
 }
 
 func (t *table) warn(key, message string) {
-	t.doc.warnings = append(t.doc.warnings, t.where(key)+": "+message)
+	place, _ := t.where(key)
+	t.doc.warnings = append(t.doc.warnings, place+": "+message)
 }
 
-func (t *table) where(key string) string {
+func (t *table) where(key string) (place string, line int) {
 	return t.doc.where(slices.Concat(t.path, []string{key}))
 }

@@ -15,7 +15,7 @@ import (
 // With longer cycles, one missed poll would end all delays.
 const maxInterval = 15 * time.Second
 
-// Tuning is what a [game.NAME] table can set for all of its servers.
+// Tuning is what [defaults] and [game.NAME] can set for many servers.
 type Tuning struct {
 	balancer.Settings
 	Interval time.Duration
@@ -60,7 +60,7 @@ func defaults(g game.Game) Tuning {
 }
 
 // readTuning returns the given settings with those of the table on top.
-func readTuning(t *table, g game.Game, tuning Tuning) Tuning {
+func readTuning(t *table, tuning Tuning) Tuning {
 	set(t, "interval", &tuning.Interval, interval)
 	set(t, "max_ping", &tuning.MaxPing, delay)
 	set(t, "max_added", &tuning.MaxAdded, delay)
@@ -75,9 +75,14 @@ func readTuning(t *table, g game.Game, tuning Tuning) Tuning {
 	set(t, "ramp_half_life", &tuning.RampHalfLife, interval)
 	set(t, "announce", &tuning.Announce, boolean)
 	set(t, "exempt", &tuning.Exempt, networks)
+	return tuning
+}
 
-	checkAbilities(t, g, tuning)
-
+// fitToGame refuses what the game cannot do, and keeps to its rcon limit.
+func fitToGame(t *table, g game.Game, tuning Tuning) Tuning {
+	for _, limit := range limitsOf(g, tuning) {
+		t.forbid(limit.why, limit.key)
+	}
 	if least := g.Rcon.ShortestInterval(); tuning.Interval < least {
 		t.warn("interval", fmt.Sprintf("raised to %s, to stay within %s's rcon limit", least, g.Family()))
 		tuning.Interval = least
@@ -85,43 +90,47 @@ func readTuning(t *table, g game.Game, tuning Tuning) Tuning {
 	return tuning
 }
 
-// checkAbilities refuses what the game cannot do.
-func checkAbilities(t *table, g game.Game, tuning Tuning) {
-	name := g.Family()
+// limit is a key that a game cannot use as it is set.
+type limit struct{ key, why string }
+
+func limitsOf(g game.Game, tuning Tuning) (limits []limit) {
+	add := func(key, format string) { limits = append(limits, limit{key, fmt.Sprintf(format, g.Family())}) }
 	if tuning.Source == balancer.Wire && g.Packets.Format == "" {
-		t.forbid(fmt.Sprintf(`the packets of %s cannot be timed on the wire; use "auto" or "rcon"`, name), "ping_source")
+		add("ping_source", `the packets of %s cannot be timed on the wire; use "auto" or "rcon"`)
 	}
 	if tuning.Source == balancer.Rcon && !g.ReportsPing() {
-		t.forbid(fmt.Sprintf(`%s has no rcon; use "auto" or "wire"`, name), "ping_source")
+		add("ping_source", `%s has no rcon; use "auto" or "wire"`)
 	}
 	if tuning.Announce && g.Announce == "" {
-		t.forbid(fmt.Sprintf("%s has no way to tell one player something", name), "announce")
+		add("announce", "%s has no way to tell one player something")
 	}
 	if g.Roster != game.FromRcon {
-		t.forbid(fmt.Sprintf("has no effect, since %s has no rcon to poll", name), "interval")
+		add("interval", "has no effect, since %s has no rcon to poll")
 	}
+	return limits
 }
 
 // checkPolicy checks the keys that depend on others, once a server's are all known.
 func (s *Server) checkPolicy(t *table) {
 	switch {
-	case s.Policy == balancer.Fixed && s.Target == 0:
+	case s.Policy != balancer.Fixed || !t.sure("policy"):
+	case s.Target == 0:
 		t.fail("target", errors.New(`is missing: the policy "fixed" needs one`))
-	case s.Policy == balancer.Fixed && s.Target > s.MaxPing:
+	case s.Target > s.MaxPing && t.sure("max_ping"):
 		t.fail("target", fmt.Errorf("%s is above max_ping, which is %s", s.Target, s.MaxPing))
 	}
 	for _, key := range []struct {
-		name, needs string
-		met         bool
+		name, needs, value string
+		met                bool
 	}{
-		{"target", `policy "fixed"`, s.Policy == balancer.Fixed},
-		{"fraction", `policy "fraction"`, s.Policy == balancer.Fraction},
-		{"teams", `policy "teams"`, s.Policy == balancer.Teams},
-		{"ramp_rate", `ramp "linear"`, s.Ramp == balancer.Linear},
-		{"ramp_half_life", `ramp "exponential"`, s.Ramp == balancer.Exponential},
+		{"target", "policy", "fixed", s.Policy == balancer.Fixed},
+		{"fraction", "policy", "fraction", s.Policy == balancer.Fraction},
+		{"teams", "policy", "teams", s.Policy == balancer.Teams},
+		{"ramp_rate", "ramp", "linear", s.Ramp == balancer.Linear},
+		{"ramp_half_life", "ramp", "exponential", s.Ramp == balancer.Exponential},
 	} {
-		if t.has(key.name) && !key.met {
-			t.fail(key.name, errors.New("has no effect without the "+key.needs))
+		if t.has(key.name) && !key.met && t.sure(key.needs) {
+			t.fail(key.name, fmt.Errorf("has no effect without the %s %q", key.needs, key.value))
 		}
 	}
 }

@@ -1,14 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/user"
 	"slices"
+	"strings"
 	"syscall"
-
-	"evenping/internal/config"
 )
 
 // The user that the package's service runs as.
@@ -17,19 +17,17 @@ const serviceUser = "evenping"
 func checkConfig(setup Setup) []Finding {
 	const subject = "config"
 	if setup.ConfigErr != nil {
-		return []Finding{{Fail, subject, setup.ConfigErr.Error(), "fix that, and run doctor again to check the servers"}}
+		return mistakes(subject, setup.ConfigErr)
 	}
 	servers := setup.Config.Servers
 
-	summary := Finding{OK, subject, count(len(servers), "server"), ""}
+	summary := Finding{OK, subject, count(len(servers), "server") + " in " + cmp.Or(setup.File, "the flags"), ""}
 	if len(servers) == 0 {
-		summary = Finding{
-			Note, subject, "it has no server, so there is only manual lag", "add a [[server]] to " + config.DefaultPath,
-		}
+		summary = Finding{Note, subject, "it has no server, so there is only manual lag", "add a [[server]] to " + setup.File}
 	}
 	findings := []Finding{summary}
 	for _, warning := range setup.Config.Warnings {
-		findings = append(findings, Finding{Warn, subject, warning, "write that value into the file"})
+		findings = append(findings, Finding{Warn, subject, warning, "change that setting"})
 	}
 
 	// What several servers share is reported once.
@@ -47,6 +45,15 @@ func checkConfig(setup Setup) []Finding {
 			}
 		}
 	}
+	return findings
+}
+
+// mistakes makes a finding of each line of the error.
+func mistakes(subject string, err error) (findings []Finding) {
+	for mistake := range strings.SplitSeq(err.Error(), "\n") {
+		findings = append(findings, Finding{Fail, subject, mistake, ""})
+	}
+	findings[len(findings)-1].Fix = "fix the config, and run doctor again to check the servers"
 	return findings
 }
 

@@ -33,10 +33,14 @@ type Finding struct {
 
 // Setup is what to check.
 type Setup struct {
-	// Config has only defaults and flags in it if there is a ConfigErr.
+	// Config has no servers if there is a ConfigErr.
 	Config    config.Config
 	ConfigErr error
-	Agent     api.Client
+	// File is where Config comes from, or empty for flags.
+	File string
+	// DryRun leaves out the checks of what a dry run does not use.
+	DryRun bool
+	Agent  api.Client
 }
 
 // Check runs every check.
@@ -44,13 +48,18 @@ func Check(ctx context.Context, setup Setup) []Finding {
 	first := snapshot{at: time.Now()}
 	first.status, first.err = setup.Agent.Status(ctx)
 	return slices.Concat(
-		checkKernel(kernelRelease(), first.err == nil),
-		checkDevices(setup.Config),
-		checkFirewall(setup.Config),
+		checkHost(setup, first.err == nil),
 		checkConfig(setup),
 		checkServers(ctx, setup, first.status),
 		checkAgent(ctx, setup, first),
 	)
+}
+
+func checkHost(setup Setup, agentRuns bool) []Finding {
+	if setup.DryRun {
+		return checkInterfaceNames(setup)
+	}
+	return slices.Concat(checkKernel(kernelRelease(), agentRuns), checkDevices(setup), checkFirewall(setup.Config))
 }
 
 func count(n int, noun string) string {

@@ -5,7 +5,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/config"
 	"evenping/loader"
 )
 
@@ -47,10 +46,30 @@ func checkKernel(release string, agentRuns bool) []Finding {
 	return findings
 }
 
-func checkDevices(c config.Config) []Finding {
+// checkInterfaceNames is for a dry run, which needs no default route.
+func checkInterfaceNames(setup Setup) []Finding {
+	if len(setup.Config.Interfaces) == 0 {
+		return nil
+	}
+	if _, err := loader.Interfaces(setup.Config.Interfaces); err != nil {
+		return []Finding{badInterface(setup, err)}
+	}
+	return nil
+}
+
+func badInterface(setup Setup, err error) Finding {
+	fix := "give --interface"
+	if setup.File != "" {
+		fix = "set interface at the top of " + setup.File + ", or give --interface"
+	}
+	return Finding{Fail, "interface", err.Error(), fix}
+}
+
+func checkDevices(setup Setup) []Finding {
+	c := setup.Config
 	devices, err := loader.Survey(loader.Options{Interfaces: c.Interfaces, Backend: c.Backend})
 	if err != nil {
-		return []Finding{{Fail, "interface", err.Error(), "set interface in the config file"}}
+		return []Finding{badInterface(setup, err)}
 	}
 	var findings []Finding
 	for _, d := range devices {
