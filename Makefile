@@ -12,6 +12,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86 cpio kmod \
 	openarena-server openarena libgl1-mesa-dri libegl1
 ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx
+BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
 # With these, everything but the race detector shares one set of compiled packages, among clones too.
@@ -23,10 +24,11 @@ STRICT_TEST = $(GO) run ./test/internal/strict -count=1 -vet=off -timeout 1h
 USER_TEST = $(STRICT_TEST) -exec 'env $(TEST_ENVIRONMENT)'
 ROOT_TEST = $(STRICT_TEST) -exec '$(SUDO) env $(TEST_ENVIRONMENT)'
 TEST_ENVIRONMENT = "PATH=$(PATH)" EVENPING_TEST_ALL=1 EVENPING_TEST_BINARY=$(CURDIR)/bin/evenping \
-	EVENPING_TEST_GUEST_BINARY=$(CURDIR)/bin/guest.test "GUEST_RUN=$(RUN)"
+	EVENPING_TEST_GUEST_BINARY=$(CURDIR)/bin/guest.test "GUEST_RUN=$(RUN)" \
+	"EVENPING_TEST_SCREENSHOTS=$(abspath $(SCREENSHOTS))"
 
 # The unit tests are those of every package that has no target of its own. The ones that load BPF need root.
-UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/compat|/games|/vm|/systemd)?$$')
+UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/browser|/compat|/games|/vm|/systemd)?$$')
 ROOT_PACKAGES := ^evenping/(bpf|loader|internal/bpfobj)(/|$$)
 
 .PHONY: build lab demo lint generate check-generated clean
@@ -65,7 +67,7 @@ $(NFPM):
 
 .PHONY: test test-all test-tools guest-tests test-unit test-race test-native test-vm test-vm-quick test-games \
 	test-games-quick test-games-userspace test-games-fq test-engines test-built-engines test-package test-mmorpg \
-	fuzz-rcon
+	test-browser fuzz-rcon
 
 # What to run before a commit. It has to end within five minutes on two cores.
 test: test-tools build guest-tests
@@ -75,7 +77,7 @@ test: test-tools build guest-tests
 test-all: test-tools build guest-tests
 	@test/install-packages $(ENGINE_PACKAGES) mmdebstrap lintian
 	@test/run-parts test-race test-native test-games-userspace test-games-fq test-engines \
-		test-vm test-package test-mmorpg
+		test-browser test-vm test-package test-mmorpg
 
 test-tools:
 	@test/install-packages $(TEST_PACKAGES)
@@ -131,6 +133,12 @@ test-package: test-tools build $(NFPM)
 	for version in 1 2; do packaging/deb/build $(NFPM) amd64 $$version bin || exit; done
 	$(GO) test -c -vet=off -tags guest -o bin/systemd.test ./test/systemd
 	@$(ROOT_TEST) -v ./test/systemd
+
+# SCREENSHOTS=DIR keeps what the browser showed.
+test-browser: build
+	@test/install-packages $(BROWSER_PACKAGES)
+	@$(if $(SCREENSHOTS),mkdir -p '$(SCREENSHOTS)')
+	@$(ROOT_TEST) -v -run '$(RUN)' ./test/browser
 
 # This checks the network that `evenping-lab mmorpg` builds.
 test-mmorpg: test-tools build

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"evenping/api"
@@ -63,7 +64,9 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		fmt.Fprintf(stderr, "evenping: %v (see `%s --help`)\n", err, cmd.CommandPath())
 		return 2
 	}
-	fmt.Fprintf(stderr, "evenping: %v\n", err)
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(stderr, "evenping:", line)
+	}
 	if errors.As(err, new(usageError)) || errors.As(err, new(api.BadRequest)) {
 		return 2
 	}

@@ -6,15 +6,18 @@ import (
 	"net"
 	"syscall"
 
+	"github.com/rs/zerolog"
+
 	"evenping/internal/control"
 	"evenping/internal/matchlog"
 	"evenping/internal/metrics"
+	"evenping/internal/page"
 )
 
 // endpoints are how the agent is seen and controlled. Any of them can be nil.
 type endpoints struct {
-	socket, metrics net.Listener
-	matchLog        *matchlog.Log
+	socket, metrics, page net.Listener
+	matchLog              *matchlog.Log
 }
 
 // open leaves what it has opened to close, also after an error.
@@ -30,14 +33,13 @@ func (e *endpoints) open(opts Options) (err error) {
 		return err
 	}
 
-	if opts.Host.Metrics != "" {
-		e.metrics, err = net.Listen("tcp", opts.Host.Metrics)
-		// Any local user can take a port, and must not keep a match unequal by that.
-		if errors.Is(err, syscall.EADDRINUSE) {
-			opts.Log.Error().Err(err).Msg("there are no metrics: free their port, and restart the agent")
-		} else if err != nil {
-			return fmt.Errorf("serving the metrics: %w", err)
-		}
+	e.metrics, err = listen(opts.Host.Metrics, "there are no metrics: free their port", opts.Log)
+	if err != nil {
+		return fmt.Errorf("serving the metrics: %w", err)
+	}
+	e.page, err = listen(opts.Host.Page, "there is no page for players: free its port", opts.Log)
+	if err != nil {
+		return fmt.Errorf("serving the page: %w", err)
 	}
 
 	log := opts.Host.MatchLog
@@ -51,6 +53,20 @@ func (e *endpoints) open(opts Options) (err error) {
 	return err
 }
 
+// listen returns nil for no address. It does so for a port that is taken too, with a message:
+// any local user can take a port, and must not keep a match unequal by that.
+func listen(addr, ifTaken string, log zerolog.Logger) (net.Listener, error) {
+	if addr == "" {
+		return nil, nil
+	}
+	listener, err := net.Listen("tcp", addr)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		log.Error().Err(err).Msg(ifTaken + ", and restart the agent")
+		return nil, nil
+	}
+	return listener, err
+}
+
 func (e *endpoints) serve(a *agent) (stop func()) {
 	var stops []func()
 	if e.socket != nil {
@@ -58,6 +74,9 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 	}
 	if e.metrics != nil {
 		stops = append(stops, metrics.Serve(e.metrics, a.Status))
+	}
+	if e.page != nil {
+		stops = append(stops, page.New().Serve(e.page, a.Status))
 	}
 	return func() {
 		for _, stop := range stops {
@@ -67,7 +86,7 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 }
 
 func (e *endpoints) close() {
-	for _, listener := range []net.Listener{e.socket, e.metrics} {
+	for _, listener := range []net.Listener{e.socket, e.metrics, e.page} {
 		if listener != nil {
 			listener.Close()
 		}

@@ -23,7 +23,9 @@ type Host struct {
 	// SocketGroup may use the control socket. It is nil for none.
 	SocketGroup *user.Group
 	// Metrics is the HOST:PORT on which they are served, or empty.
-	Metrics  string
+	Metrics string
+	// Page is the same for the page for players and casters.
+	Page     string
 	MatchLog MatchLog
 }
 
@@ -44,6 +46,7 @@ func (h *Host) read(root *table, dir string) {
 	set(root, "backend", &h.Backend, fromText(ParseBackend))
 	set(root, "socket_group", &h.SocketGroup, fromText(parseGroup))
 	set(root, "metrics", &h.Metrics, listenAddr)
+	set(root, "page", &h.Page, listenAddr)
 	h.MatchLog.read(root.table("match_log"), dir)
 }
 
@@ -64,6 +67,7 @@ func (h Host) Differences(other Host) (keys []string) {
 		"backend":      h.Backend == other.Backend,
 		"socket_group": fmt.Sprint(h.SocketGroup) == fmt.Sprint(other.SocketGroup),
 		"metrics":      h.Metrics == other.Metrics,
+		"page":         h.Page == other.Page,
 		"match_log":    h.MatchLog == other.MatchLog,
 	} {
 		if !same {

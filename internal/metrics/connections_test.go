@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/connlimit"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -62,7 +63,7 @@ func stalledClients(t *testing.T, address string, n int, text string) []net.Conn
 
 // scrapeInTime gives up well before the server would end a stalled connection by itself.
 func scrapeInTime(address string) error {
-	client := http.Client{Timeout: timeout / 2, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: connlimit.Timeout / 2, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get("http://" + address + "/metrics")
 	if err != nil {
 		return err
@@ -105,7 +106,7 @@ func countClosed(clients []net.Conn, expected int) int {
 		}()
 	}
 	for n := 0; ; n++ {
-		wait := timeout / 2
+		wait := connlimit.Timeout / 2
 		if n >= expected {
 			wait = 200 * time.Millisecond
 		}

@@ -2,12 +2,11 @@
 package metrics
 
 import (
-	"context"
 	"net"
 	"net/http"
-	"time"
 
 	"evenping/api"
+	"evenping/internal/connlimit"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -16,27 +15,18 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-const timeout = 10 * time.Second
+const (
+	maxConnections = 128
+	// A page is in memory until its client has read it.
+	maxPagesInFlight = 16
+)
 
 // Serve answers GET /metrics in the background until stop is called, which closes the listener.
 func Serve(listener net.Listener, status func() api.Status) (stop func()) {
-	handler := newPageHandler(status)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", handler)
+	mux.Handle("GET /metrics", newPageHandler(status))
 	mux.Handle("GET /{$}", http.RedirectHandler("/metrics", http.StatusFound))
-
-	server := &http.Server{
-		Handler:        mux,
-		ReadTimeout:    timeout,
-		WriteTimeout:   timeout,
-		MaxHeaderBytes: 8 << 10,
-		ConnContext:    func(_ context.Context, conn net.Conn) context.Context { return conn.(*connection).ctx },
-	}
-	go func() { _ = server.Serve(listingListener{listener, &handler.open}) }() // returns only when stopped
-	return func() {
-		_ = server.Close()
-		_ = listener.Close() // the server may not have taken it yet, and a reload needs the port at once
-	}
+	return connlimit.Serve(listener, maxConnections, mux)
 }
 
 // pageHandler gathers for one request at a time. That bounds the memory, and gives a client that reads
@@ -44,8 +34,7 @@ func Serve(listener net.Listener, status func() api.Status) (stop func()) {
 type pageHandler struct {
 	registry  *prometheus.Registry
 	gathering *semaphore.Weighted
-	open      connectionList
-	sending   connectionList
+	sending   connlimit.List
 }
 
 func newPageHandler(status func() api.Status) *pageHandler {
@@ -58,22 +47,20 @@ func newPageHandler(status func() api.Status) *pageHandler {
 	return &pageHandler{
 		registry:  registry,
 		gathering: semaphore.NewWeighted(1),
-		open:      connectionList{limit: maxConnections},
-		sending:   connectionList{limit: maxPagesInFlight},
+		sending:   connlimit.List{Limit: maxPagesInFlight},
 	}
 }
 
 func (h *pageHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	conn := r.Context().Value(connectionKey{}).(*connection)
-	h.open.add(conn) // Prometheus keeps its connection, which must not be the oldest while it is in use
-	defer h.sending.remove(conn)
+	conn := connlimit.ConnOf(r)
+	defer h.sending.Remove(conn)
 
 	gather := func() ([]*dto.MetricFamily, error) {
 		if err := h.gathering.Acquire(r.Context(), 1); err != nil {
 			return nil, err
 		}
 		defer h.gathering.Release(1)
-		h.sending.add(conn)
+		h.sending.Add(conn)
 		return h.registry.Gather()
 	}
 	// A compressor would take more memory than all the rest.
