@@ -95,8 +95,23 @@ func TestADarkPlacesMoveWithoutAcknowledgementNarrowsTheNextSample(t *testing.T)
 	})
 }
 
-// Encrypted datagrams are as good as random. Their client still gets its delay.
-func TestEncryptedDarkPlacesIsHeldAndNotTimed(t *testing.T) {
+// On a new map the frames start again from 1, and are rare until the match begins.
+func TestDarkPlacesMovesDoNotKeepTheLastMapsFramesAlive(t *testing.T) {
+	forEachDarkPlacesConnection(t, func(c *darkPlacesConnection) {
+		c.sendFrame(1000, nil)
+		c.acknowledge(2, 1000)
+		before := c.timing()
+		c.sendFrame(1, nil)
+		c.acknowledge(2, 1)
+		c.acknowledge(2)
+		if c.timing().HeardNs != before.HeardNs {
+			c.t.Error("a move has put off the silence after which the new numbers are believed")
+		}
+	})
+}
+
+// Encrypted datagrams are as good as random.
+func TestEncryptedDarkPlacesIsNotTimed(t *testing.T) {
 	g := newGame(t, bpfobj.CFormatFORMAT_DARKPLACES, false)
 	random := rand.NewChaCha8([32]byte{})
 	const packets = 2000

@@ -117,8 +117,12 @@ GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 forma
 
 	struct client_header header = {};
 	__u64 mask = read_client_header(skb, p, format, &header);
-	if (header.has_nothing_new)
+	if (header.has_nothing_new) {
+		// The numbers may have started again, as on a new map. Only a silence lets them be believed.
+		if (flow->timing.form & FORM_MISFIT)
+			return 0;
 		header.acknowledged = flow->timing.acknowledged;
+	}
 	if (mask)
 		note_client_header(&flow->timing, &header, mask, bpf_ktime_get_ns());
 	return 0;

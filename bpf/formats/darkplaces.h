@@ -27,9 +27,12 @@
 #define DARKPLACES_ACKNOWLEDGEMENT_SIZE 5
 #define DARKPLACES_MOVE_SIZE 56
 #define DARKPLACES_MAX_MOVES 3
+#define DARKPLACES_NO_MOVES (~0ULL)
 
-// One load holds the type and both numbers for so many positions.
+// The type and both numbers. One load holds them for a step's positions.
+#define DARKPLACES_ENTITIES_HEAD_SIZE 9
 #define DARKPLACES_SEARCH_STEP 16
+#define DARKPLACES_SEARCH_BLOCK (8 * DARKPLACES_SEARCH_STEP)
 #define DARKPLACES_SEARCH_ENDED (~0ULL)
 
 #define IN_EACH_BYTE(value) (0x0101010101010101ULL * (value))
@@ -93,7 +96,7 @@ static __always_inline __u64 darkplaces_frame_in(__u64 word, __u64 next)
 // Returns the frame if the entities start within a step of the offset, or else 0 or DARKPLACES_SEARCH_ENDED.
 GLOBAL __u64 darkplaces_search_step(struct __sk_buff *skb, struct packet *p, __u64 offset)
 {
-	if (!p || !load_payload_from(skb, p, offset, 1))
+	if (!p || !load_payload_from(skb, p, offset, DARKPLACES_ENTITIES_HEAD_SIZE))
 		return DARKPLACES_SEARCH_ENDED;
 
 	const __u64 *words = p->header.payload;
@@ -102,13 +105,26 @@ GLOBAL __u64 darkplaces_search_step(struct __sk_buff *skb, struct packet *p, __u
 	return frame ? frame : darkplaces_frame_in(words[1], words[2]);
 }
 
+// The same for a block. Two short loops are less work for the verifier than one long one.
+GLOBAL __u64 darkplaces_search_block(struct __sk_buff *skb, struct packet *p, __u64 block)
+{
+#pragma unroll
+	for (__u64 offset = 0; offset < DARKPLACES_SEARCH_BLOCK; offset += DARKPLACES_SEARCH_STEP) {
+		__u64 found = darkplaces_search_step(skb, p, block + offset);
+
+		if (found)
+			return found;
+	}
+	return 0;
+}
+
 // Only the mod knows how long the messages before the entities are, so this has to search.
 // If other bytes look the same, the client never acknowledges their number, and one sample is lost.
 GLOBAL __u64 darkplaces_search(struct __sk_buff *skb, struct packet *p, __u64 body)
 {
 #pragma unroll
-	for (__u64 offset = 0; offset < DARKPLACES_MAX_SIZE; offset += DARKPLACES_SEARCH_STEP) {
-		__u64 found = darkplaces_search_step(skb, p, body + offset);
+	for (__u64 offset = 0; offset < DARKPLACES_MAX_SIZE; offset += DARKPLACES_SEARCH_BLOCK) {
+		__u64 found = darkplaces_search_block(skb, p, body + offset);
 
 		if (found)
 			return found;
@@ -139,30 +155,44 @@ GLOBAL __u64 darkplaces_read_server(struct __sk_buff *skb, struct packet *p)
 	return frame == DARKPLACES_SEARCH_ENDED ? IN_GAME : numbered(frame);
 }
 
-static __always_inline bool darkplaces_read_client(struct __sk_buff *skb, struct packet *p,
-						   struct client_header *header)
+// Returns the client's sequence << 32 | the newest frame that it acknowledges, which is 0 for none.
+// As a part of its caller, each of these paths would make the verifier walk all that follows.
+GLOBAL __u64 darkplaces_read_moves(struct __sk_buff *skb, struct packet *p)
 {
-	if (!load_payload(skb, p, DARKPLACES_HEADER_SIZE))
-		return false;
+	if (!p || !load_payload(skb, p, DARKPLACES_HEADER_SIZE))
+		return DARKPLACES_NO_MOVES;
 
-	__u64 found = darkplaces_header(p);
-	if (!found)
-		return false;
-	header->sequence = bpf_ntohl(found >> 32);
+	__u64 header = darkplaces_header(p);
+	if (!header)
+		return DARKPLACES_NO_MOVES;
 
 	// Each move leaves 1 over when the size is divided by that of an acknowledgement.
-	__u64 size = darkplaces_body_size(found);
+	__u64 size = darkplaces_body_size(header);
 	__u64 moves = size % DARKPLACES_ACKNOWLEDGEMENT_SIZE;
 	if (moves - 1 >= DARKPLACES_MAX_MOVES || size < moves * DARKPLACES_MOVE_SIZE)
-		return false;
-	if (size == moves * DARKPLACES_MOVE_SIZE) {
-		header->has_nothing_new = true;
-		return true;
-	}
+		return DARKPLACES_NO_MOVES;
+
+	__u64 sequence = bpf_ntohl(header >> 32);
+	if (size == moves * DARKPLACES_MOVE_SIZE)
+		return sequence << 32;
 
 	// The newest frame comes last.
 	if (!darkplaces_load_end(skb, p, DARKPLACES_ACKNOWLEDGEMENT_SIZE))
-		return false;
-	header->acknowledged = p->header.payload[0] >> 8 & LOWER_HALF;
-	return (p->header.payload[0] & 0xff) == DARKPLACES_ACKNOWLEDGEMENT;
+		return DARKPLACES_NO_MOVES;
+
+	__u64 last = p->header.payload[0];
+	if ((last & 0xff) != DARKPLACES_ACKNOWLEDGEMENT)
+		return DARKPLACES_NO_MOVES;
+	return sequence << 32 | (last >> 8 & LOWER_HALF);
+}
+
+static __always_inline bool darkplaces_read_client(struct __sk_buff *skb, struct packet *p,
+						   struct client_header *header)
+{
+	__u64 moves = darkplaces_read_moves(skb, p);
+
+	header->sequence = moves >> 32;
+	header->acknowledged = moves & LOWER_HALF;
+	header->has_nothing_new = !header->acknowledged;
+	return moves != DARKPLACES_NO_MOVES;
 }
