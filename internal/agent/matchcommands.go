@@ -23,6 +23,9 @@ func (a *agent) StartMatch(by control.Caller, request api.StartMatchRequest) (ap
 	if err := checkStartRequest(request); err != nil {
 		return api.StartedMatch{}, err
 	}
+	if s, err := a.matchServer(request.Server); err == nil { // startMatch reports the error
+		a.awaitSettled([]*server{s})
+	}
 	if err := a.beginCommand(); err != nil {
 		return api.StartedMatch{}, err
 	}
@@ -71,7 +74,7 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 
 	tolerance := cmp.Or(request.Tolerance, verdict.DefaultTolerance)
 	sample := a.sampleOf(s)
-	problems := verdict.WhyNotReady(sample, tolerance)
+	problems := s.whyNotReady(sample, tolerance)
 	if len(problems) > 0 && !request.Force {
 		return api.StartedMatch{}, fmt.Errorf("%s is not ready: %s. Try again, or start anyway with --force",
 			name, strings.Join(problems, "; "))
@@ -95,7 +98,27 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 	judge.Add(record.Start, sample)
 	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
 	s.source.Say(fmt.Sprintf("evenping: match started, with the ping target locked at %.0f ms", record.Target))
-	return api.StartedMatch{MatchRecord: record, Warnings: append(a.logWarnings(), problems...)}, nil
+	warnings := slices.Concat(a.logWarnings(), problems, lockWarnings(locks[0], tolerance))
+	return api.StartedMatch{MatchRecord: record, Warnings: append([]string{}, warnings...)}, nil
+}
+
+// whyNotReady adds what no sample shows: a lock under the policy teams would freeze a target that ignores them.
+func (s *server) whyNotReady(sample matchlog.Sample, tolerance api.Millis) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if warning := s.teamsWarning(); warning != "" {
+		return []string{warning}
+	}
+	return verdict.WhyNotReady(sample, tolerance)
+}
+
+// lockWarnings point out an earlier lock that may have been forgotten.
+func lockWarnings(lock api.Match, tolerance api.Millis) []string {
+	if lock.WasLockedAt == 0 || lock.PolicyTarget == 0 || lock.LockedAt-lock.PolicyTarget <= tolerance {
+		return nil
+	}
+	const format = "the target was locked at %.1f ms before, and stays there; these players need only %.1f ms"
+	return []string{fmt.Sprintf(format, lock.LockedAt, lock.PolicyTarget)}
 }
 
 // newMatchID is random, since no counter would outlast a reboot.
@@ -108,14 +131,15 @@ func newMatchID() string {
 // logWarnings say before a match that its report will lack the details.
 func (a *agent) logWarnings() []string {
 	const loss = "this match will have a verdict, but no charts and no record after a reboot"
-	switch trouble := a.matchLog.Trouble(); {
+	trouble := a.matchLog.Trouble()
+	switch {
 	case a.matchLog == nil:
 		return []string{"the match log is off, so " + loss +
 			". To have them, end the match, set path under [match_log] in the config file, and restart the agent"}
 	case trouble != "":
 		return []string{fmt.Sprintf("the match log cannot be written (%s). Unless that ends, %s", trouble, loss)}
 	}
-	return []string{}
+	return nil
 }
 
 // EndMatch unlocks the target, and gives the verdict.

@@ -42,6 +42,20 @@ func (m *matches) nameOn(server string) string {
 	return ""
 }
 
+// addTo gives a server's status its match. An incident is a warning, unless the server has one already.
+func (m *matches) addTo(server *api.Server) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	match := m.running[server.Name]
+	if match == nil {
+		return
+	}
+	server.Match = match.Record.Name
+	if warning := match.Judge.Warning(); warning != "" && len(server.Warnings) == 0 {
+		server.Warnings = []string{warning}
+	}
+}
+
 // servers names those that have a match.
 func (m *matches) servers() []string {
 	m.mu.Lock()

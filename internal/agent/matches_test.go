@@ -98,8 +98,24 @@ func TestAMatchKeepsALockThatIsInForce(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(10 * time.Second)
-		if started := w.startMatch(t, api.StartMatchRequest{}); started.Target != 90 || started.Name != started.ID {
+		started := w.startMatch(t, api.StartMatchRequest{})
+		warned := strings.Contains(fmt.Sprint(started.Warnings), "locked at 90.0 ms before, and stays there")
+		if started.Target != 90 || started.Name != started.ID || !warned {
 			t.Errorf("%+v", started)
+		}
+	})
+}
+
+func TestATeamMatchDoesNotStartWithoutTeams(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.settings["policy"] = "teams"
+		if _, err := w.agent.Reload(""); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(20 * time.Second)
+		_, err := w.agent.StartMatch("", api.StartMatchRequest{})
+		if !strings.Contains(fmt.Sprint(err), "no player has a team") {
+			t.Error(err)
 		}
 	})
 }

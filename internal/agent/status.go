@@ -29,7 +29,7 @@ func (a *agent) Status() api.Status {
 	}
 	for _, s := range servers {
 		server := s.status()
-		server.Match = a.matches.nameOn(server.Name)
+		a.matches.addTo(&server)
 		status.Servers = append(status.Servers, server)
 	}
 	return status

@@ -28,6 +28,8 @@ type Reader struct {
 	// recognized is set once a line has begun as ours do. foreignBytes counts what came before it.
 	recognized   bool
 	foreignBytes int
+	// Once the log is recognized, lines without this text are passed over. All lines have the empty text.
+	wanted []byte
 }
 
 // NewReader also takes a log that an editor or PowerShell has saved with a byte order mark.
@@ -44,6 +46,9 @@ func (r *Reader) Next() (Record, error) {
 		}
 		if err != nil {
 			return Record{}, err
+		}
+		if r.recognized && !bytes.Contains(line, r.wanted) {
+			continue
 		}
 
 		record, ok := parse(line)
@@ -121,24 +126,16 @@ func Read(r io.Reader, each func(Record)) (damaged []int, err error) {
 	return reader.Damaged(), nil
 }
 
-// Marks returns the match of each start and end in a log. It parses no other line, and so is much faster than Read.
+// Marks returns the match of each start and end in a log. It parses few other lines, and so is much faster than Read.
 func Marks(r io.Reader) (marks []api.MatchRecord, err error) {
 	reader := NewReader(r)
-	for {
-		line, err := reader.readLine()
-		if errors.Is(err, io.EOF) {
-			return marks, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if !bytes.Contains(line, []byte(`"match_`)) {
-			continue
-		}
-		if record, ok := parse(line); ok && record.Command != nil && record.Command.Match != nil {
+	reader.wanted = []byte(`"match_`)
+	err = reader.Each(func(record Record) {
+		if record.Command != nil && record.Command.Match != nil {
 			marks = append(marks, *record.Command.Match)
 		}
-	}
+	})
+	return marks, err
 }
 
 // IsLog reports whether any line is a record, or begins as one, of whatever version. It looks further than

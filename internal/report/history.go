@@ -164,6 +164,8 @@ var actionTexts = map[matchlog.Action]string{
 	matchlog.SetLag:     "Set a manual lag",
 	matchlog.ClearLag:   "Cleared a manual lag",
 	matchlog.LagExpired: "A manual lag ran out",
+	matchlog.Exempt:     "Exempted a player",
+	matchlog.Unexempt:   "Ended an exemption",
 	matchlog.Reload:     "Reloaded the config file",
 	matchlog.Start:      "The agent started",
 	matchlog.Stop:       "The agent stopped, and withdrew the delays",

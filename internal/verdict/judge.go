@@ -99,6 +99,17 @@ func (j *Judge) Verdict() api.Verdict {
 	return v
 }
 
+// Warning describes an incident that is going on, without a player's name. It is empty if there is none.
+func (j *Judge) Warning() string {
+	for _, fault := range j.Latest.Faults {
+		isListed := func(open api.Incident) bool { return sameIncident(open, fault) && j.isNotable(open) }
+		if fault.Gap > 0 && slices.ContainsFunc(j.Open, isListed) {
+			return "the match is not level: " + describeAnonymously(fault)
+		}
+	}
+	return ""
+}
+
 // countTo takes a long time without a sample for one in which the agent was away.
 func (j *Judge) countTo(now time.Time) (changes Changes) {
 	from := j.CountedTo

@@ -91,3 +91,11 @@ func What(i api.Incident) string {
 	return plain.Text(fmt.Sprintf("up to %.1f ms apart, at %.1f ms against a target of %.1f ms: %s",
 		i.Gap, i.RTT, i.Target, i.Why))
 }
+
+func describeAnonymously(i api.Incident) string {
+	who := "team " + i.Team
+	if i.Team == "" && i.Slot != nil {
+		who = fmt.Sprint("slot ", *i.Slot)
+	}
+	return plain.Text(fmt.Sprintf("%s is at %.0f ms, %.0f ms from the others", who, i.RTT, i.Gap))
+}

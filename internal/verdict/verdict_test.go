@@ -167,6 +167,18 @@ func TestAnIncidentOutlastsAShortBreakAndASmallBlipIsNone(t *testing.T) {
 	}
 }
 
+func TestTheWarningLastsAsLongAsItsIncident(t *testing.T) {
+	j := NewJudge(DefaultTolerance, true)
+	second := play(j, 0, stretch{5, duel(ann, bob)}, stretch{2, duel(ann, player("bob", 72, 0, recent(114)))})
+	if got := j.Warning(); got != "the match is not level: slot 1 is at 114 ms, 42 ms from the others" {
+		t.Errorf("during it: %q", got)
+	}
+	play(j, second, stretch{1, duel(ann, bob)})
+	if got := j.Warning(); got != "" {
+		t.Errorf("after it: %q", got)
+	}
+}
+
 func TestTimeWithoutSamplesCountsAgainstAMatchOnly(t *testing.T) {
 	for name, test := range map[string]struct {
 		continuous bool
