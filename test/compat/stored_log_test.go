@@ -1,6 +1,8 @@
 package compat
 
 import (
+	"encoding/json"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -32,6 +34,26 @@ func TestTheReportOfAReleasedMatchLogHasTheSameFigures(t *testing.T) {
 	}
 	if diff := cmp.Diff(corrections.Replace(released(t, "report.txt")), figures); diff != "" {
 		t.Errorf("the figures differ (-released +present):\n%s", diff)
+	}
+}
+
+// The released log has no match, so each server's play is judged as a whole.
+func TestAReleasedMatchLogGetsVerdicts(t *testing.T) {
+	parallel(t)
+	rig.Need(t)
+	output, err := exec.Command(rig.Binary(), "report", "--json", "testdata/match.jsonl").Output()
+	rig.Must(t, err)
+	var report struct {
+		Matches []struct {
+			Server  string
+			Verdict struct{ Level, Teams bool }
+		}
+	}
+	rig.Must(t, json.Unmarshal(output, &report))
+	// The other servers have one player. None of these four is level: the run is too short, and has manual lags.
+	const want = "[{container {false false}} {ctf {false true}} {duel {false false}} {public {false false}}]"
+	if got := fmt.Sprint(report.Matches); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
