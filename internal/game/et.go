@@ -8,7 +8,7 @@ var etGames = []Game{
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "quake3"},
+		Packets:  Packets{Format: "quake3", Confirmed: true},
 		Roster:   FromRcon,
 		Rcon:     Rcon{Dialect: "quake3", Teams: "et", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// The parts of a Quake 3 map that a server needs. A client would also want something to draw.
+// The parts of a Quake 3 map that a server needs. There is nothing for a client to draw.
 const (
 	entitiesLump    = 0
 	materialsLump   = 1
@@ -20,17 +20,26 @@ const (
 	lumpCount       = 17
 )
 
-// BSP is the room as a map file, of version 46. Its tree has one leaf, which holds every solid.
-func BSP() []byte {
+// BSP is the room as a map file for Quake 3.
+func BSP() []byte { return mapFile(46, "info_player_deathmatch") }
+
+// EnemyTerritoryBSP is the room as a map file for Enemy Territory, with places for spectators and for each team.
+func EnemyTerritoryBSP() []byte {
+	return mapFile(47, "info_player_deathmatch", "team_CTF_redspawn", "team_CTF_bluespawn", "team_WOLF_objective")
+}
+
+// mapFile gives the spawn points each class in turn. Its tree has one leaf, which holds every solid.
+func mapFile(version uint32, spawnClasses ...string) []byte {
 	var lumps [lumpCount][]byte
 	add := func(lump int, values any) {
 		lumps[lump], _ = binary.Append(lumps[lump], binary.LittleEndian, values) // all have a fixed size
 	}
 
 	add(entitiesLump, []byte("{\n\"classname\" \"worldspawn\"\n}\n"))
-	for _, at := range spawns() {
-		const spawn = "{\n\"classname\" \"info_player_deathmatch\"\n\"origin\" \"%g %g %g\"\n}\n"
-		add(entitiesLump, fmt.Appendf(nil, spawn, at.X, at.Y, at.Z))
+	for i, at := range spawns() {
+		// The flag makes a team's point usable from the start. It means nothing on the others.
+		const spawn = `{ "classname" %q "origin" "%g %g %g" "spawnflags" "2" }` + "\n"
+		add(entitiesLump, fmt.Appendf(nil, spawn, spawnClasses[i%len(spawnClasses)], at.X, at.Y, at.Z))
 	}
 	add(entitiesLump, make([]byte, 4-len(lumps[entitiesLump])%4)) // ends the text, and aligns what follows
 
@@ -61,7 +70,7 @@ func BSP() []byte {
 	add(modelsLump, []float32{-far, -far, -far, far, far, far})
 	add(modelsLump, []int32{0, 0, 0, count})
 
-	file := binary.LittleEndian.AppendUint32([]byte("IBSP"), 46)
+	file := binary.LittleEndian.AppendUint32([]byte("IBSP"), version)
 	offset := 8 + 8*lumpCount
 	for _, lump := range lumps {
 		file = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(file, uint32(offset)), uint32(len(lump)))
