@@ -85,7 +85,7 @@ func TestNoLostDatagramChangesAPing(t *testing.T) {
 	for _, c := range []struct {
 		engine string
 		size   int
-	}{{"et", 239}, {"etlegacy", 239}, {"cod2", 1007}, {"cod4x", 1023}, {"quake3e", 500}} {
+	}{{"et", 239}, {"cod2", 1007}, {"cod4x", 1023}, {"quake3e", 500}} {
 		engine := standin.Named(c.engine)
 		parts := split(engine.Status(standin.Players(64)), c.size)
 		for lost := 2; lost < len(parts)-1; lost++ {
@@ -100,6 +100,44 @@ func TestNoLostDatagramChangesAPing(t *testing.T) {
 			mustPoll(t, client)
 			if rows, err := client.Poll(t.Context(), password); !errors.Is(err, ErrMissed) {
 				t.Errorf("%s without datagram %d: got %d rows, %v", c.engine, lost, len(rows), err)
+			}
+		}
+	}
+}
+
+// recorder keeps the datagrams that a stand-in sends.
+type recorder struct {
+	net.PacketConn
+	datagrams []string
+}
+
+func (r *recorder) WriteTo(datagram []byte, _ net.Addr) (int, error) {
+	r.datagrams = append(r.datagrams, string(datagram))
+	return len(datagram), nil
+}
+
+// ET: Legacy splits between a row's ping and its name, so the halves of two rows can make a perfect one.
+func TestNoLostDatagramOfETLegacyGivesAPlayerAnothersPing(t *testing.T) {
+	for _, name := range []string{"plain", "^1m^2a^3n^4y^5c^6o^1l^2o^3u^4r^5s"} {
+		players := standin.Players(12)
+		for i := range players {
+			players[i].Name = name
+		}
+		server := standin.New(standin.Named("etlegacy"), password)
+		server.SetPlayers(players...)
+		var whole recorder
+		server.Answer(&whole, []byte(outOfBand+"rcon "+password+" status"), &net.UDPAddr{})
+
+		for lost := 2; lost < len(whole.datagrams)-1; lost++ {
+			client, _ := serveRaw(t, lookup(t, "et"), func(n int, _ string) []string {
+				if n == 1 {
+					return whole.datagrams
+				}
+				return slices.Concat(whole.datagrams[:lost], whole.datagrams[lost+1:])
+			})
+			mustPoll(t, client)
+			if rows, err := client.Poll(t.Context(), password); !errors.Is(err, ErrMissed) {
+				t.Errorf("%s, without datagram %d: got %d rows, %v", name, lost, len(rows), err)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package rcon
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"syscall"
@@ -279,6 +280,23 @@ func TestTeamsAreReadAsEnemyTerritoryPrintsThem(t *testing.T) {
 	teams, err := client.Teams(t.Context(), password)
 	if fmt.Sprint(teams) != "map[0:axis 3:allies 5:allies]" || err != nil {
 		t.Errorf("got %v, %v", teams, err)
+	}
+}
+
+func TestEnemyTerritoryTakesNobodyWhoIsLoadingForASpectator(t *testing.T) {
+	server, client := connect(t, standin.Named("etlegacy"), password)
+	server.SetPlayers(standin.Players(3)...)
+	mustPoll(t, client)
+	for list, want := range map[string]map[int]Role{
+		"123": {0: {Team: "axis"}, 1: {Team: "allies"}, 2: {Spectator: true}},
+		"103": {0: {Team: "axis"}, 2: {Spectator: true}},
+		"000": {},
+	} {
+		server.Set("P", list)
+		roles, err := client.Roles(t.Context(), password)
+		if roles == nil || !maps.Equal(roles, want) || err != nil {
+			t.Errorf("%s: got %v, %v", list, roles, err)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package rcon
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -26,10 +27,20 @@ func (c *Client) Roles(ctx context.Context, password string) (map[int]Role, erro
 		}
 		c.playerList.offered = hasPlayerList(text) && time.Now().After(c.playerList.unusableUntil)
 		if !c.playerList.offered {
-			return rolesInTeams(teams, c.slots), nil
+			return rolesInTeams(teams, c.slotsInGame(text)), nil
 		}
 	}
 	return c.askPlayerList(ctx, password)
+}
+
+// slotsInGame are those of the last status, but for any that the reply to the team query shows as loading.
+// A map change can begin between the two requests, and must not turn everyone into a spectator.
+func (c *Client) slotsInGame(text string) []int {
+	if c.game.teams.loading == nil {
+		return c.slots
+	}
+	loading := c.game.teams.loading(text)
+	return slices.DeleteFunc(slices.Clone(c.slots), func(slot int) bool { return slices.Contains(loading, slot) })
 }
 
 // rolesInTeams takes each of the slots that is in no team for a spectator.

@@ -12,12 +12,14 @@ import (
 type teamQuery struct {
 	command string
 	parse   func(text string) (map[int]string, error)
+	// loading, if set, finds the slots that are in no team only because they are loading a map.
+	loading func(text string) []int
 }
 
 // teamQueries has each query under the name that a game's descriptor gives.
 var teamQueries = map[string]*teamQuery{
 	"openarena":    {command: "cvarlist g_*TeamClientNumbers", parse: parseOpenArenaTeams},
-	"et":           {command: "cvarlist P", parse: parseETTeams},
+	"et":           {command: "cvarlist P", parse: parseETTeams, loading: loadingInET},
 	"unvanquished": {command: "listCvars P", parse: parseUnvanquishedTeams},
 }
 
@@ -81,6 +83,20 @@ func parseETTeams(text string) (map[int]string, error) {
 		return nil, errCut
 	}
 	return readSlotTeams(etTeamList, text, "axis", "allies"), nil
+}
+
+// loadingInET finds the slots with a 0 in P. A spectator has a 3.
+func loadingInET(text string) (slots []int) {
+	match := etTeamList.FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	for slot, team := range match[1] {
+		if team == '0' {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
 }
 
 // readSlotTeams finds a list with a 1 or a 2 for each slot that plays. It returns nil if there is none.

@@ -25,9 +25,11 @@ type Engine struct {
 	// A packet holds packetSize bytes of text, and ends anywhere unless wholeLines.
 	packetSize int
 	wholeLines bool
-	limit      rateLimit
-	bans       bool
-	refusals   refusals
+	// rowHead is how many bytes of a row are printed before the rest, and so can end a packet of whole lines.
+	rowHead  int
+	limit    rateLimit
+	bans     bool
+	refusals refusals
 	// refusalHeader, if set, opens a refusal in place of "print".
 	refusalHeader string
 	variables     map[string]string
@@ -133,8 +135,9 @@ var Engines = []Engine{
 	},
 	{
 		Name: "etlegacy", Dialect: "quake3", Game: "et", Status: etLegacy, MaxName: 35,
-		protocol: plain, packetSize: 239, limit: tenThenOneASecond,
-		refusals: refusals{"Bad rconpassword\n", "No rconpassword set on the server\n"},
+		protocol: plain, packetSize: 239, wholeLines: true, rowHead: len("num score ping "), limit: tenThenOneASecond,
+		refusals:       refusals{"Bad rconpassword\n", "No rconpassword set on the server\n"},
+		variableFormat: `"%s" is: "%s^7", the default` + "\n",
 	},
 
 	{

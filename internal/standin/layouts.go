@@ -119,7 +119,8 @@ func et260(players []Player) string {
 }
 
 func etLegacy(players []Player) string {
-	header := "server time           : 1843250\nmap                   : supply\n\n" +
+	header := "cpu server utilization: 3 %\navg response time     : 1 ms\nserver time           : 1843250\n" +
+		"internal time         : 1851007\nmap                   : supply\n\n" +
 		underlined("num", "score", "ping", pad("name", 35), "lastmsg", addressTitle, "qport", "rate ", "lastConnectTime")
 	return table(header, players, func(p Player) string {
 		name := p.Name + "^7" + spaces(35-visibleLen(p.Name))

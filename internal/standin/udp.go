@@ -58,6 +58,10 @@ func (s *Server) split(prefix, text, suffix string) (packets []string) {
 		lineEnd := strings.LastIndexByte(text[:n], '\n')
 		if s.engine.wholeLines && lineEnd >= 0 && n < len(text) {
 			n = lineEnd + 1
+			isRow := text[n] == ' '
+			if isRow && n+s.engine.rowHead <= s.engine.packetSize {
+				n = min(n+s.engine.rowHead, len(text))
+			}
 		}
 		packets = append(packets, prefix+text[:n]+suffix)
 		text = text[n:]
