@@ -37,10 +37,13 @@ func (m *match) wantRoundTrips(when string, d time.Duration, wanted ...time.Dura
 // wantNoRequestDropped reads the console of a server that runs with developer 1.
 func wantNoRequestDropped(t *testing.T, server Engine, since time.Time) {
 	t.Helper()
+	// Three quarters of the limit, two spare requests, and one each to recognize the game and its commands.
+	elapsed := time.Since(since)
+	allowed := int(0.75*elapsed.Seconds()) + 4
 	output := server.Output()
-	rate := float64(strings.Count(output, "Rcon from")) / time.Since(since).Seconds()
-	t.Logf("%.2f rcon requests a second", rate)
-	if strings.Contains(output, "rate limit") || rate > 0.8 {
+	requests := strings.Count(output, "Rcon from")
+	t.Logf("%d rcon requests in %s", requests, elapsed.Round(second))
+	if strings.Contains(output, "rate limit") || requests > allowed {
 		t.Error("the agent is too near the server's rate limit")
 	}
 }
