@@ -38,7 +38,7 @@ func TestAPlayerAboveASetTargetIsWarnedOfWithin10Seconds(t *testing.T) {
 			if !slices.ContainsFunc(strings.Split(w.logged(), "\n"), isWarning) {
 				t.Errorf("no warning in\n%s", w.logged())
 			}
-			time.Sleep(2 * time.Second) // for room in the rate limit
+			time.Sleep(3 * time.Second) // a message follows the next poll
 			w.wantLastTold(t, "tell 1 evenping: your own ping of 110 ms is above the target of 70 ms, so the match is not even")
 
 			w.with(func() { w.distances[bob] = 70 * ms })
