@@ -92,9 +92,12 @@ GLOBAL int match_rules(struct match *match, struct key *flow, __u64 game_shape, 
 	if (game_shape) {
 		bool added = add_rule(match, flow, false, game_shape | SHAPE_CLIENT_PORT, now);
 
-		// Otherwise a UDP game may have a rule for the client's address, and a TCP game has one for everyone.
+		// Otherwise a UDP game may have a rule for the client's address.
+		if (!added && !is_tcp(flow))
+			added = add_rule(match, flow, false, game_shape, now);
+		// A game whose players come from its traffic has one for everyone.
 		if (!added)
-			add_rule(match, flow, false, game_shape | (is_tcp(flow) ? SHAPE_ANY_CLIENT : 0), now);
+			add_rule(match, flow, false, game_shape | SHAPE_ANY_CLIENT, now);
 	}
 	match->delay_ns = MIN(match->delay_ns, MAX_DELAY_NS);
 	match->initial_ns = MIN(match->initial_ns, MAX_DELAY_NS);

@@ -78,6 +78,18 @@ func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	return errors.Join(roomErr, d.rules.SetDelays(source, wanted))
 }
 
+// LearnAllClients says whether each client to whom a UDP game sends game packets becomes a flow,
+// as in a TCP game. At first only those with a delay do.
+func (d *Datapath) LearnAllClients(game Source, learn bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
+
+	return d.rules.LearnAllClients(game.forMaps(), learn)
+}
+
 // Lag selects the packets for a manual delay. Port 0 in To is any port.
 type Lag struct {
 	From Source

@@ -2,7 +2,6 @@ package rcon
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"time"
 
@@ -40,7 +39,7 @@ func (c *Client) checkSafeToPoll(ctx context.Context, password string) error {
 			return err
 		}
 		if problem != "" {
-			return errors.New(problem)
+			return game.UnsafeStatusError(problem)
 		}
 	}
 	c.foundSafe = time.Now()

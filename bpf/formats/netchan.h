@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Quake 2, QuakeWorld, GoldSrc and Source. A client sends: sequence (4), acknowledgement (4).
+// A qport may follow, of two bytes or, in R1Q2 and Q2PRO, of one or none. No packet says which, so it is not read.
 #pragma once
 
 #include "quake_family.h"

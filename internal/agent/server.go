@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"net/netip"
 	"sync"
 	"time"
@@ -10,7 +11,6 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/config"
-	"evenping/internal/game"
 	"evenping/internal/roster"
 	"evenping/loader"
 )
@@ -27,6 +27,8 @@ type server struct {
 
 	mu       sync.Mutex
 	balancer *balancer.Balancer
+	// fromTraffic says that the balancer is one for players who come from the traffic.
+	fromTraffic bool
 	// inherited are the delays from before a restart or a change of settings, until the players are listed.
 	inherited map[netip.AddrPort]time.Duration
 
@@ -46,19 +48,17 @@ type server struct {
 
 func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
 	_, dry := dp.(dryRun)
-	settings := c.Settings
-	if dry && c.Game.Roster == game.FromRcon {
-		settings.Source = balancer.Rcon // a dry run sees no packets
+	s := &server{
+		config:      c,
+		datapath:    dp,
+		dryRun:      dry,
+		log:         log.With().Str("server", c.Name).Logger(),
+		started:     time.Now(),
+		fromTraffic: c.FromTraffic,
+		inherited:   dp.Delays(c.Packets()),
 	}
-	return &server{
-		config:    c,
-		datapath:  dp,
-		dryRun:    dry,
-		log:       log.With().Str("server", c.Name).Logger(),
-		started:   time.Now(),
-		balancer:  balancer.New(settings),
-		inherited: dp.Delays(c.Packets()),
-	}
+	s.balancer = balancer.New(s.balancerSettings())
+	return s
 }
 
 // cycle runs once a second: it lists the players, decides their delays, and gives those to the kernel.
@@ -71,6 +71,7 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 	if s.awaitsFirstRoster() {
 		return
 	}
+	s.followRosterSource()
 	if s.roster.Expired() {
 		s.balancer.Forget()
 	}
@@ -104,7 +105,10 @@ func (s *server) applyDelays(decisions []balancer.Decision) {
 			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
 		}
 	}
-	err := s.datapath.SetDelays(s.config.Packets(), delays)
+	err := errors.Join(
+		s.datapath.SetDelays(s.config.Packets(), delays),
+		s.datapath.LearnAllClients(s.config.Packets(), s.fromTraffic),
+	)
 	if err != nil && errorText(err) != errorText(s.applyErr) {
 		s.log.Error().Err(err).Msg("applying the delays")
 	}

@@ -5,7 +5,6 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/game"
 	"evenping/internal/spread"
 	"evenping/loader"
 )
@@ -95,7 +94,7 @@ func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
 // errorStatus names the server's worst trouble, or is empty.
 func (s *server) errorStatus() string {
 	switch {
-	case s.dryRun && s.config.Game.Roster == game.FromTraffic:
+	case s.dryRun && s.fromTraffic:
 		return "a dry run sees no connections"
 	case s.roster.Err != nil:
 		return s.roster.Err.Error()

@@ -10,7 +10,7 @@ import (
 // warnings say why a match is not what its settings ask for. They name no player.
 func (s *server) warnings() []string {
 	var warnings []string
-	for _, warning := range []string{s.aboveTargetWarning(), s.teamsWarning()} {
+	for _, warning := range []string{s.aboveTargetWarning(), s.teamsWarning(), s.roster.Warning} {
 		if warning != "" {
 			warnings = append(warnings, warning)
 		}

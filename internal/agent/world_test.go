@@ -205,12 +205,17 @@ func (w *world) load() (config.Config, error) {
 
 func (w *world) start(t *testing.T) {
 	t.Helper()
+	w.startOn(t, w)
+}
+
+func (w *world) startOn(t *testing.T, kernel datapath) {
+	t.Helper()
 	file := discovery.File{Load: w.load, Host: config.Default().Host}
 	servers, err := file.List()
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := newAgent(Options{Discovery: file, Log: zerolog.New(w)}, w, func(config.Server) roster.Console { return w })
+	a := newAgent(Options{Discovery: file, Log: zerolog.New(w)}, kernel, func(config.Server) roster.Console { return w })
 	a.statePath = w.statePath
 	a.matchLog = w.matchLog
 	w.agent = a

@@ -40,12 +40,14 @@ func TestEachTroubleWithRconHasItsOwnFix(t *testing.T) {
 		"wrong game":     {"xash3d", "secret", "quake3", Fail, `game is "quake3"`},
 		"a risk of bans": {"tf2", "other", "source", Fail, "earn a ban"},
 		"sv_minping":     {"mvdsv", "secret", "quakeworld", Warn, "sv_minping"},
+		"a new Yamagi":   {"yamagi", "secret", "quake2", Warn, "from the traffic"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, addr := standin.Start(t, standin.Named(c.engine), c.theirs)
 			s.SetPlayers(standin.Players(3)...)
 			s.Set("sv_minping", "25")
+			s.Set("version", "8.71pre")
 			findings := checkServer(t.Context(), server(t, c.game, addr, "secret"), api.Server{}, roster.NewRefusals(nil))
 			got := findings[len(findings)-1]
 			if got.Level != c.level || !strings.Contains(got.Text+got.Fix, c.want) || strings.Contains(got.Text, "secret") {

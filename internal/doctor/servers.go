@@ -66,6 +66,9 @@ func checkRcon(ctx context.Context, s config.Server, password string) []Finding 
 	defer client.Close()
 
 	rows, err := rcon.Retry(ctx, s.RconGame(), func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
+	if errors.As(err, new(game.UnsafeStatusError)) {
+		return []Finding{{Warn, s.Name, err.Error(), ""}}
+	}
 	if err != nil {
 		return []Finding{{Fail, s.Name, err.Error(), rconFix(s, err)}}
 	}

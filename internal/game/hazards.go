@@ -5,6 +5,11 @@ import (
 	"strconv"
 )
 
+// UnsafeStatusError is the text of a Fatal hazard that a server has. Its players are then taken from its traffic.
+type UnsafeStatusError string
+
+func (e UnsafeStatusError) Error() string { return string(e) }
+
 // mustBeZero is the hazard of a variable that must be 0. The text follows its name.
 func mustBeZero(variable, effect string) Hazard {
 	return Hazard{Variable: variable, Check: func(value string) string {
@@ -23,8 +28,8 @@ var yamagiHang = Hazard{Variable: "version", Fatal: true, Check: func(version st
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || 100*major+minor < 842 {
 		return ""
 	}
-	return fmt.Sprintf("not polling: Yamagi Quake II %d.%02d can hang on status when a player has a long name "+
-		"or address; run Yamagi 8.41 or Q2PRO", major, minor)
+	return fmt.Sprintf("Yamagi Quake II %d.%02d can hang on status, so the agent takes the players from the traffic: "+
+		"their names are unknown, and spectators count as players", major, minor)
 }}
 
 var pingsTurnedOff = Hazard{Variable: "sv_calcpings_method", Check: func(value string) string {

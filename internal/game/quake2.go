@@ -4,7 +4,7 @@ var quake2Games = []Game{
 	{
 		Name:     "quake2",
 		Aliases:  []string{"q2", "yamagi", "yquake2", "q2pro", "r1q2"},
-		Engines:  "id, Yamagi up to 8.41, Q2PRO, R1Q2",
+		Engines:  "id, Yamagi, Q2PRO, R1Q2",
 		Protocol: UDP,
 		Port:     27910,
 		MaxPing:  150 * ms,

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -40,8 +41,9 @@ type Polled struct {
 	logged     string // the outcome of a poll that was last logged
 	cannotTell sync.Once
 
-	// Only Roster uses this: the players that it last returned.
-	previous []Player
+	// Only Roster uses these.
+	previous []Player // those that it last returned
+	traffic  *Traffic // for a server that must not be asked for its status
 
 	mu        sync.Mutex // never held across a request
 	latest    Roster     // without teams and flows
@@ -53,15 +55,20 @@ type Polled struct {
 // NewPolled sends nothing until Run is called.
 func NewPolled(opts PolledOptions) *Polled {
 	return &Polled{
-		opts:   opts,
-		budget: newBudget(opts.Rcon, opts.Interval),
-		teams:  teams{offered: opts.Rcon.Teams != ""},
+		opts:    opts,
+		budget:  newBudget(opts.Rcon, opts.Interval),
+		teams:   teams{offered: opts.Rcon.Teams != ""},
+		traffic: NewTraffic("player", answered(opts.Flows)),
 	}
 }
 
 // Roster joins the server's latest answers with the latest flows.
 func (p *Polled) Roster() Roster {
 	r := p.listed()
+	if r.FromTraffic {
+		r.Players = p.traffic.Roster().Players
+		return r
+	}
 	matchFlows(r.Players, p.previous, p.opts.Flows())
 	p.previous = r.Players
 	return r
@@ -142,22 +149,25 @@ func playerOf(row rcon.Row) Player {
 	return player
 }
 
-// record keeps a poll's outcome, and returns the state that it leaves the server in.
-func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) api.State {
+// record keeps a poll's outcome, and returns the roster that it leaves.
+func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) Roster {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
 	polls := p.latest.Polls
 	polls.Count++
 	polls.Took += took
-	if err == nil {
+	switch {
+	case err == nil:
 		p.latest = rosterOf(rows)
 		p.latest.Map = p.login.console.Map()
 		p.latest.Updated = time.Now()
-	} else {
+	case errors.As(err, new(game.UnsafeStatusError)):
+		p.latest = Roster{FromTraffic: true, Warning: err.Error(), Updated: time.Now()}
+	default:
 		polls.Failed++
+		p.latest.Err = err
 	}
 	p.latest.Polls = polls
-	p.latest.Err = err
-	return p.latest.State()
+	return p.latest
 }

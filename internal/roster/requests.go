@@ -3,11 +3,9 @@ package roster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
-	"evenping/api"
 	"evenping/rcon"
 )
 
@@ -50,23 +48,25 @@ func (p *Polled) poll(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	state := p.record(rows, err, time.Since(start))
-	p.logChange(state, err)
-	return err == nil
+	outcome := p.record(rows, err, time.Since(start))
+	p.logChange(outcome)
+	return outcome.Err == nil
 }
 
 // logChange logs a poll's outcome unless the one before had the same.
-func (p *Polled) logChange(state api.State, err error) {
-	outcome := string(state)
-	if err != nil {
-		outcome = fmt.Sprint(state, err)
+func (p *Polled) logChange(r Roster) {
+	state := string(r.State())
+	warning := r.Warning
+	if r.Err != nil {
+		warning = r.Err.Error()
 	}
+	outcome := state + warning
 	if outcome == p.logged {
 		return
 	}
 	p.logged = outcome
-	if err != nil {
-		p.opts.Log.Warn().Str("state", string(state)).Msg(err.Error())
+	if warning != "" {
+		p.opts.Log.Warn().Str("state", state).Msg(warning)
 	} else {
 		p.opts.Log.Info().Msg("the server answers")
 	}

@@ -51,6 +51,10 @@ type Roster struct {
 	HasTeams bool
 	// RolesAt is when the game was asked for the roles that the players have here. It is zero if it tells none.
 	RolesAt time.Time
+	// FromTraffic says that each player is a flow, of which the game has told nothing.
+	FromTraffic bool
+	// Warning says why, for a game that usually tells.
+	Warning string
 
 	// Updated is when the players were last listed, or zero.
 	Updated time.Time

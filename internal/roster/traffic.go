@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"evenping/loader"
 )
 
-// Traffic is the Source of a game without rcon. Each client that the server sends data to is a player.
+// Traffic is the Source of a server that cannot be asked. Each client that it sends data to is a player.
 type Traffic struct {
 	// prefix starts each player's name.
 	prefix string
@@ -29,6 +30,14 @@ type label struct {
 // NewTraffic names its players "PREFIX-1", "PREFIX-2" and so on.
 func NewTraffic(prefix string, flows Flows) *Traffic {
 	return &Traffic{prefix: prefix, flows: flows}
+}
+
+// answered leaves out the flows of a UDP game whose client has acknowledged nothing.
+// A server keeps sending to one who has asked to connect and never came.
+func answered(flows Flows) Flows {
+	return func() []loader.Flow {
+		return slices.DeleteFunc(flows(), func(flow loader.Flow) bool { return !flow.Identified })
+	}
 }
 
 // Run has nothing to do.
@@ -69,7 +78,7 @@ func (t *Traffic) Roster() Roster {
 		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: flow.Client, Flow: flow, Sharing: 1})
 	}
 	t.known = known
-	return Roster{Players: players, Updated: time.Now()}
+	return Roster{Players: players, FromTraffic: true, Updated: time.Now()}
 }
 
 func (t *Traffic) labelOf(client netip.AddrPort) label {

@@ -19,6 +19,8 @@ type ruleSet struct {
 	mapName string
 	from    bpfmaps.Source
 	rules   []rule // in the order in which they were last wanted, which seldom changes
+	// anyClient says that the map also has a rule for every client.
+	anyClient bool
 }
 
 type rule struct {
@@ -33,6 +35,7 @@ const unwritten = -1
 // restore adds a rule that is in the map already.
 func (s *ruleSet) restore(key bpfmaps.Key, value *bpfobj.CRule) {
 	if key.IsAnyClient() {
+		s.anyClient = true
 		return
 	}
 	s.rules = append(s.rules, rule{

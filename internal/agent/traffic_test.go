@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"evenping/api"
+	"evenping/internal/game"
+	"evenping/loader"
+)
+
+// learningKernel has two flows while it learns all clients. Only ann answers.
+type learningKernel struct {
+	*world
+	learning bool
+}
+
+func (k *learningKernel) LearnAllClients(_ loader.Source, learn bool) error {
+	k.with(func() { k.learning = learn })
+	return nil
+}
+
+func (k *learningKernel) AppendFlows(flows []loader.Flow, from loader.Source, to netip.AddrPort) []loader.Flow {
+	if !k.learns() {
+		return k.world.AppendFlows(flows, from, to)
+	}
+	return append(flows,
+		loader.Flow{Client: netip.AddrPortFrom(ann.Addr(), 40000), Identified: true},
+		loader.Flow{Client: netip.AddrPortFrom(bob.Addr(), 40000)})
+}
+
+func (k *learningKernel) learns() (learning bool) {
+	k.with(func() { learning = k.learning })
+	return learning
+}
+
+func TestAServerThatMustNotBePolledHasThePlayersOfItsTraffic(t *testing.T) {
+	const why = "status can hang this server"
+	inWorld(t, func(t *testing.T, w *world) {
+		kernel := &learningKernel{world: w}
+		w.stop()
+		w.startOn(t, kernel)
+		time.Sleep(20 * time.Second)
+		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock}); err != nil {
+			t.Fatal(err)
+		}
+
+		w.with(func() { w.err = game.UnsafeStatusError(why) })
+		time.Sleep(time.Minute)
+		s := w.server()
+		if s.State != api.OK || s.Error != "" || s.PollErrors != 0 || !slices.Contains(s.Warnings, why) || !s.Locked {
+			t.Errorf("the server is %+v", s)
+		}
+		if len(s.Players) != 1 || s.Players[0].Name != "player-1" || s.Players[0].Reason != "idle" {
+			t.Errorf("the players are %+v, want only the one who answers", s.Players)
+		}
+		if n := strings.Count(w.logged(), why); n != 1 {
+			t.Errorf("the cause is logged %d times", n)
+		}
+
+		// The server is replaced by another program.
+		w.with(func() { w.err = nil })
+		time.Sleep(20 * time.Second)
+		w.want(t, api.OK, 60*ms)
+		if s := w.server(); slices.Contains(s.Warnings, why) || !s.Locked || kernel.learns() {
+			t.Errorf("the server is %+v, and the kernel learns all clients: %t", s, kernel.learns())
+		}
+	})
+}
