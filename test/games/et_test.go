@@ -139,9 +139,10 @@ func (et *etLegacy) start(t *testing.T, host *rig.Host, program, command string,
 // startServer starts a server that talks to no master server, and limits rcon as its shipped configuration does.
 func (et *etLegacy) startServer(t *testing.T, host *rig.Host) {
 	t.Helper()
-	// With cheats on, clients may skip drawing.
+	// With cheats on, clients may skip drawing. The warm-up never ends, and anyone may join any team.
 	et.server = et.start(t, host, "etlded.x86_64", "+devmap room", "dedicated 1", "sv_advert 0", "sv_protect 1",
-		"rconPassword "+rig.Password, "sv_pure 0", "sv_lanForceRate 0", "g_gametype 2")
+		"rconPassword "+rig.Password, "sv_pure 0", "sv_lanForceRate 0", "g_gametype 2",
+		`g_customConfig ""`, "g_doWarmup 1")
 	AwaitOutput(t, et.server.Process, "Game Initialization completed", 1)
 }
 
