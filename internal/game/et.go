@@ -12,6 +12,5 @@ var etGames = []Game{
 		Roster:   FromRcon,
 		Rcon:     Rcon{Dialect: "quake3", Teams: "et", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,
-		Warnings: []string{wholeFrames},
 	},
 }

@@ -19,26 +19,16 @@ import (
 
 // These tests ran with ET: Legacy 2.85.0-45-ga8e5f856f, without its server-side skeletons (FEATURE_SERVERMDX).
 // The folder etlegacy has the programs etlded.x86_64 and etl.x86_64, the modules qagame, cgame and ui
-// (NAME.mp.x86_64.so), and the folder etmain of its source. Nothing of the original game is needed.
+// (NAME.mp.x86_64.so), and the folder etmain of its source with the generated ui/version_generated.h.
+// Nothing of the original game is needed.
 
 func TestBuiltETLegacyLevelsThroughAMapChangeAndAReconnect(t *testing.T) {
-	et := newETLegacy(t)
-	levelsThroughAMapChangeAndAReconnect(t, realGame{
-		name: "et",
-		port: 27960,
-		start: func(t *testing.T, host *rig.Host) func() {
-			et.startServer(t, host)
-			return func() { et.expect(t, "ClientBegin", 3, func() { et.server.Type("devmap room") }) }
-		},
-		join: func(t *testing.T, host *rig.Host, name, server string) func() {
-			client := et.startClient(t, host, name, server)
-			et.joinTeam(t, client, "axis")
-			return func() {
-				et.expect(t, "ClientBegin", 1, func() { client.Type("reconnect") })
-				et.joinTeam(t, client, "axis")
-			}
-		},
-	})
+	// The default, and what the game's configurations for tournaments set.
+	for _, rate := range []string{"20", "40"} {
+		t.Run("sv_fps "+rate, func(t *testing.T) {
+			levelsThroughAMapChangeAndAReconnect(t, newETLegacy(t).game(rate))
+		})
+	}
 }
 
 func TestBuiltETLegacyTellsTeamsAndSpectators(t *testing.T) {
@@ -47,10 +37,9 @@ func TestBuiltETLegacyTellsTeamsAndSpectators(t *testing.T) {
 	et.startServer(t, s.host)
 	s.checkCommand()
 
-	names := []string{"ann", "^1b^7o b", "cy"}
 	var clients []Engine
-	for _, name := range names {
-		clients = append(clients, et.startClient(t, s.host, name, s.addr))
+	for _, name := range []string{"ann", "^1b^7o b", "cy"} {
+		clients = append(clients, et.startClient(t, s.host, s.addr, "name "+name))
 	}
 	s.await(func(rows []rcon.Row) bool {
 		return slices.EqualFunc(rows, []string{"ann", "bo b", "cy"}, func(row rcon.Row, name string) bool {
@@ -69,7 +58,7 @@ func TestBuiltETLegacyTellsTeamsAndSpectators(t *testing.T) {
 			t.Errorf("got the teams %#v, want %v", teams, want)
 		}
 	}
-	wantTeams(nil)
+	wantTeams(map[int]string{})
 	et.joinTeam(t, clients[0], "allies")
 	et.joinTeam(t, clients[2], "axis")
 	wantTeams(map[int]string{0: "allies", 2: "axis"})
@@ -105,6 +94,26 @@ func newETLegacy(t *testing.T) *etLegacy {
 	return et
 }
 
+// game is played with so many frames and snapshots a second.
+func (et *etLegacy) game(rate string) realGame {
+	return realGame{
+		name: "et",
+		port: 27960,
+		start: func(t *testing.T, host *rig.Host) func() {
+			et.startServer(t, host, "sv_fps "+rate)
+			return func() { et.expect(t, "ClientBegin", 3, func() { et.server.Type("devmap room") }) }
+		},
+		join: func(t *testing.T, host *rig.Host, name, server string) func() {
+			client := et.startClient(t, host, server, "name "+name, "snaps "+rate)
+			et.joinTeam(t, client, "axis")
+			return func() {
+				et.expect(t, "ClientBegin", 1, func() { client.Type("reconnect") })
+				et.joinTeam(t, client, "axis")
+			}
+		},
+	}
+}
+
 // withoutSkeletons makes a list of animations do with emptySkeleton. A negative speed would be measured on the bones.
 func withoutSkeletons(animations []byte) []byte {
 	animations = regexp.MustCompile(`"\S+\.mdx"`).ReplaceAll(animations, []byte(`"empty.mdx"`))
@@ -137,29 +146,28 @@ func (et *etLegacy) start(t *testing.T, host *rig.Host, program, command string,
 }
 
 // startServer starts a server that talks to no master server, and limits rcon as its shipped configuration does.
-func (et *etLegacy) startServer(t *testing.T, host *rig.Host) {
+func (et *etLegacy) startServer(t *testing.T, host *rig.Host, settings ...string) {
 	t.Helper()
+	settings = append(settings, "dedicated 1", "sv_advert 0", "sv_protect 1", "rconPassword "+rig.Password,
+		"sv_pure 0", "sv_lanForceRate 0", "g_gametype 2", `g_customConfig ""`, "g_doWarmup 1")
 	// With cheats on, clients may skip drawing. The warm-up never ends, and anyone may join any team.
-	et.server = et.start(t, host, "etlded.x86_64", "+devmap room", "dedicated 1", "sv_advert 0", "sv_protect 1",
-		"rconPassword "+rig.Password, "sv_pure 0", "sv_lanForceRate 0", "g_gametype 2",
-		`g_customConfig ""`, "g_doWarmup 1")
+	et.server = et.start(t, host, "etlded.x86_64", "+devmap room", settings...)
 	AwaitOutput(t, et.server.Process, "Game Initialization completed", 1)
 }
 
 // startClient returns once the client is in the game, as a spectator. It draws nothing.
-func (et *etLegacy) startClient(t *testing.T, host *rig.Host, name, server string) (client Engine) {
+func (et *etLegacy) startClient(t *testing.T, host *rig.Host, server string, settings ...string) (client Engine) {
 	t.Helper()
-	et.expect(t, "ClientBegin", 1, func() {
-		client = et.start(t, host, "etl.x86_64", "+connect "+server, "name "+name, "net_port 0", "s_initsound 0",
-			"com_recommendedSet 1", "com_introPlayed 1", "com_maxfpsUnfocused 125", "r_mode -1", "r_customwidth 64",
-			"r_customheight 48", "r_fullscreen 0", "r_allowSoftwareGL 1", "r_norefresh 1", "r_skipBackEnd 1")
-	})
+	settings = append(settings, "net_port 0", "s_initsound 0", "com_recommendedSet 1", "com_introPlayed 1",
+		"com_maxfpsUnfocused 125", "r_mode -1", "r_customwidth 64", "r_customheight 48", "r_fullscreen 0",
+		"r_allowSoftwareGL 1", "r_norefresh 1", "r_skipBackEnd 1")
+	et.expect(t, "ClientBegin", 1, func() { client = et.start(t, host, "etl.x86_64", "+connect "+server, settings...) })
 	return client
 }
 
 func (et *etLegacy) joinTeam(t *testing.T, client Engine, team string) {
 	t.Helper()
-	time.Sleep(second) // the server drops a command that comes sooner after the last one
+	time.Sleep(second) // for the server's flood protection
 	et.expect(t, "ClientBegin", 1, func() { client.Type("cmd team " + team) })
 }
 
