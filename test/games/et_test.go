@@ -31,7 +31,7 @@ func TestBuiltETLegacyLevelsThroughAMapChangeAndAReconnect(t *testing.T) {
 	}
 }
 
-func TestBuiltETLegacyTellsTeamsAndSpectators(t *testing.T) {
+func TestBuiltETLegacyListsTeamsAndShowsAMessage(t *testing.T) {
 	et := newETLegacy(t)
 	s := newRealServer(t, "et", "127.0.0.1:27960")
 	et.startServer(t, s.host)
@@ -62,6 +62,12 @@ func TestBuiltETLegacyTellsTeamsAndSpectators(t *testing.T) {
 	et.joinTeam(t, clients[0], "allies")
 	et.joinTeam(t, clients[2], "axis")
 	wantTeams(map[int]string{0: "allies", 2: "axis"})
+
+	rig.Must(t, s.inside(func() error { return s.client.Say(t.Context(), rig.Password, "match over: fair") }))
+	for _, client := range clients {
+		AwaitOutput(t, client.Process, "match over: fair", 1)
+	}
+
 	et.expect(t, "ClientDisconnect", 1, func() { clients[0].Type("disconnect") })
 	wantTeams(map[int]string{2: "axis"})
 }
