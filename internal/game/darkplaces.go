@@ -8,6 +8,7 @@ var darkPlacesGames = []Game{
 		Protocol: UDP,
 		Port:     26000,
 		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "darkplaces", Confirmed: true},
 		Roster:   FromRcon,
 		// The engine gives an address one challenge in 500 ms.
 		Rcon: Rcon{Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms},
@@ -15,7 +16,7 @@ var darkPlacesGames = []Game{
 		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms},
 		Announce: `tell # %d "%s"`,
 		Warnings: []string{
-			"the ping rests on a time that the client supplies, so a changed client can report any: keep max_ping tight",
+			"an encrypted connection cannot be timed, and its client can report any ping: on Xonotic, set crypto_aeslevel 0",
 		},
 	},
 }

@@ -3,7 +3,7 @@ package game
 var tcpGames = []Game{
 	{
 		Name:     "tcp",
-		Aliases:  []string{"minecraft", "terraria", "mmorpg"},
+		Aliases:  []string{"minecraft", "openttd", "terraria", "mmorpg"},
 		Engines:  "any game over TCP, without rcon",
 		Protocol: TCP,
 		MaxPing:  150 * ms,
