@@ -109,7 +109,7 @@ test-games: test-tools build
 	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine|^TestBuilt' ./test/games
 
 test-games-quick: test-tools build
-	@$(ROOT_TEST) -v -run '^(TestWireAgainstRconInUserSpace|TestAFullServerIsEqualized)$$' ./test/games
+	@$(ROOT_TEST) -v -run '^(TestTunedClientsEndLevelInUserSpace|TestAFullServerIsEqualized)$$' ./test/games
 
 test-games-userspace: test-tools build
 	@$(ROOT_TEST) -v -skip '^TestEngine|^TestBuilt|OnFQ$$' ./test/games

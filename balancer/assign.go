@@ -33,6 +33,7 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 			d.Added = min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
 		}
 	}
+	b.probePings(present, decisions)
 	return decisions
 }
 
@@ -53,13 +54,15 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	target, hasTarget := b.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
-	deadBand := pingDeadBand
-	if p.estimate.source == Wire {
-		deadBand = wireDeadBand
-	}
-	needsNoDelay := wanted <= deadBand
+	needsNoDelay := wanted <= p.deadBand()
 
-	d := Decision{Source: p.estimate.source, Base: p.estimate.base, Target: target}
+	d := Decision{
+		Source:      p.estimate.source,
+		Fallback:    p.estimate.fallback,
+		Base:        p.estimate.base,
+		Uncertainty: p.estimate.high - p.estimate.low,
+		Target:      target,
+	}
 	switch {
 	case b.controls.Paused:
 		d.Reason = Paused
@@ -86,7 +89,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	case wanted > b.settings.MaxAdded:
 		d.Reason = AtMaxAdded
 		d.Added = b.settings.MaxAdded
-	case (wanted - p.goal).Abs() <= deadBand:
+	case p.estimate.source == Wire && (wanted-p.goal).Abs() <= wireDeadBand:
 		d.Reason = Equalized
 		d.Added = p.goal
 	default:
@@ -94,6 +97,17 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Added = wanted
 	}
 	return d
+}
+
+// deadBand is the longest delay that may come of a measuring error alone.
+func (p *playerState) deadBand() time.Duration {
+	switch {
+	case p.estimate.source == Wire:
+		return wireDeadBand
+	case isStaircase(p.ping.frame):
+		return 5 * time.Millisecond
+	}
+	return pingDeadBand
 }
 
 // whyNoDelay is the reason of a player who is at or above the target.
@@ -143,9 +157,13 @@ func (b *Balancer) mayProbe(p *playerState, reason Reason) bool {
 	if p.estimate.source != Wire || b.settings.LateAcks {
 		return false // a probe shifts the wait of a client that sends at a fixed rate, and of no other
 	}
-	playsAlone := len(b.players) <= 1 && b.controls.Lock == 0 && b.settings.Policy != Fixed
-	if playsAlone {
+	if b.playsAlone() {
 		return false
 	}
 	return p.added == p.goal && (reason == Equalized || reason == Slowest)
+}
+
+// playsAlone reports whether there is neither another player nor a set target to be level with.
+func (b *Balancer) playsAlone() bool {
+	return len(b.players) <= 1 && b.controls.Lock == 0 && b.settings.Policy != Fixed
 }

@@ -21,6 +21,8 @@ type Balancer struct {
 	choice     policyChoice
 	targets    targets
 	congestion congestionDetector
+	// formatProven says that Settings.UnconfirmedFormat no longer matters for the server as a whole.
+	formatProven bool
 	// inheritedAt is when delays were last inherited, or never once they are the Balancer's own.
 	inheritedAt timestamp
 }

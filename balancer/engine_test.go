@@ -30,6 +30,8 @@ type client struct {
 	// untimed hides the client's packets from the kernel, and skew falsifies them.
 	untimed bool
 	skew    time.Duration
+	// counter makes the samples those of a number that the client sends regardless of our delay.
+	counter bool
 
 	Decision
 	stamped time.Duration
@@ -190,6 +192,9 @@ func (c *client) acknowledge(packet message, frameTime time.Duration) {
 	c.acked[packet.seq%32] = frameTime
 	if packet.seq > c.lastPacket.seq && packet.at-c.lastPacket.at < time.Second && c.seq-packet.seq < 64 && !c.untimed {
 		departed := c.departed[packet.seq%64] - c.skew
+		if c.counter {
+			departed += c.stamped // the answer does not come later with it
+		}
 		c.samples = append(lastOf(c.samples, 31), Sample{Least: c.lastPacket.at - departed, Most: packet.at - departed})
 	}
 	c.lastPacket = packet
@@ -205,6 +210,7 @@ func (m *match) held(c *client) time.Duration {
 func (m *match) poll() {
 	for _, c := range m.clients {
 		c.polled = Ping{At: epoch.Add(m.now), Window: 32 * c.snapGap, Step: c.snapGap, Limit: min(32*c.snapGap, 999*ms)}
+		c.polled.WholeFrames = true
 		c.polled.RTT, c.polled.Valid = c.ping()
 	}
 }

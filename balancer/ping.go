@@ -16,28 +16,29 @@ const (
 	pingsPerReading = 3
 )
 
-// pingFilter turns one player's reported pings into their base round trip.
+// pingFilter turns one player's reported pings into the range of their base round trip.
 //
-// A ping shows our delay late, so only pings whose whole window had one delay count. It also
-// shows it in steps, or not at all if the hold has failed. So when a reading falls short of our
-// own change, the shortfall is put down as hidden delay. It is not taken for a better line,
-// which would make us add more, and more.
+// A ping shows our delay late, so only pings whose whole window had one delay count. The first reading
+// under a new delay can only narrow the range: whatever else it shows may be the game's rounding. The line
+// has changed when later readings move away from that first one.
 type pingFilter struct {
 	stamped      time.Duration // the delay on the player's packets
 	stampedSince timestamp
 	pings        []time.Duration // the last few under this delay
 	lastPoll     timestamp       // the last that gave a ping
 
-	known        bool
-	lastReading  time.Duration
-	readingDelay time.Duration // the stamped delay under which lastReading was taken
+	known bool
+	base  rttRange
+	// unprobed is the base before any reading under another delay narrowed it.
+	unprobed rttRange
+	frame    time.Duration // what the game rounds to, or 0
 
-	base        time.Duration // what the player's delay is chosen for
-	hiddenDelay time.Duration // how much of our delay readings may lack without lowering base
-	drift       time.Duration // a moving average of the readings' small differences from base
-	farOffSince timestamp     // since when they have differed from it by much
+	// Readings should stay at expected while the delay is expectedAt.
+	expected, expectedAt time.Duration
+	drift                time.Duration // a moving average of their small differences from it
+	farOffSince          timestamp     // since when they have differed from it by much
 
-	overshot        bool // our last raise showed as more than it was
+	probes          pingProbes
 	mayBeInflated   bool
 	notAppliedSince timestamp
 }
@@ -46,7 +47,7 @@ type pingFilter struct {
 func (f *pingFilter) observe(seen *observation, delayed bool) {
 	ping := &seen.Ping
 	valid := ping.Valid
-	if seen.Stamped > 0 && seen.Stamped+f.base+ping.Step >= ping.Limit {
+	if seen.Stamped > 0 && seen.Stamped+f.base.high+ping.Step >= ping.Limit {
 		// A manual lag has put the player beyond what the game can measure. What we knew stands.
 		valid = false
 		f.lastPoll = seen.polledAt
@@ -68,13 +69,13 @@ func (f *pingFilter) observe(seen *observation, delayed bool) {
 		return // the game still averages over an earlier delay
 	}
 	f.pings = appendKeepingLast(f.pings, ping.RTT, pingsPerReading)
-	if len(f.pings) < pingsPerReading-1 {
+	if len(f.pings) < f.pingsNeeded() {
 		return
 	}
 
-	f.addReading(f.medianPing(), seen)
-	f.mayBeInflated = delayed && f.stamped > 0
-	f.checkApplied(seen)
+	f.probes.countReading(seen.now)
+	baseMoved := f.addReading(f.medianPing(), seen)
+	f.mayBeInflated = delayed && (f.mayBeInflated || baseMoved && f.stamped > 0)
 }
 
 // outdated reports whether the player has to be measured from the start.
@@ -84,120 +85,141 @@ func (f *pingFilter) outdated(polledAt timestamp, validPing bool) bool {
 	return f.known && (silent || retry)
 }
 
+func (f *pingFilter) delayChanged() bool { return (f.stamped - f.expectedAt).Abs() > sameDelay }
+
+// pingsNeeded is higher for a reading that narrows the range, since that lasts. One of so many pings is free of a spike.
+func (f *pingFilter) pingsNeeded() int {
+	if f.known && f.delayChanged() && f.base.width() > 0 {
+		return pingsPerReading
+	}
+	return pingsPerReading - 1
+}
+
 // medianPing lets what we expected stand in for a third ping, so that two suffice if they agree.
 // A newcomer's first pings are often high, so we expect 0 of them, and the lower one counts.
 func (f *pingFilter) medianPing() time.Duration {
 	var pings [pingsPerReading]time.Duration
 	n := copy(pings[:], f.pings)
 	if n < len(pings) && f.known {
-		pings[n] = f.lastReading + f.stamped - f.readingDelay
+		pings[n] = f.expected + f.stamped - f.expectedAt
 	}
 	slices.Sort(pings[:])
 	return pings[len(pings)/2]
 }
 
-// addReading moves the base as far as a reading justifies.
-func (f *pingFilter) addReading(reading time.Duration, seen *observation) {
-	step := seen.Ping.Step
-	impliedBase := reading - f.stamped
-	delayChange := f.stamped - f.readingDelay
-	delayChanged := delayChange.Abs() > sameDelay
-
-	if f.known {
-		f.hiddenDelay = f.nextHiddenDelay(reading, step)
-	}
-	if delayChanged {
-		readsHigh := f.known && impliedBase > f.base+pingDeadBand
-		f.overshot = readsHigh && (delayChange > 0 || f.overshot)
-	}
-
-	// A fall counts only as far as hidden delay does not explain it.
-	if impliedBase < f.base {
-		impliedBase = min(impliedBase+f.hiddenDelay, f.base)
-	}
-	offset := max(0, impliedBase) - f.base
-
-	// Within a step of our own change, the offset is the game's rounding. There is no spike to wait out.
-	fromRounding := delayChanged && offset.Abs() > pingDeadBand && offset.Abs() <= step+pingDeadBand
-	if !f.known || fromRounding {
-		f.moveBase(offset)
-	} else {
-		f.followLine(offset, reading, seen)
-	}
-
-	f.known = true
-	f.lastReading = reading
-	f.readingDelay = f.stamped
-}
-
-// nextHiddenDelay judges how much of a reading's shortfall is our own delay, and not a better line.
-func (f *pingFilter) nextHiddenDelay(reading, step time.Duration) time.Duration {
-	impliedBase := reading - f.stamped
-	shortfall := max(0, f.base-impliedBase)
-	delayChange := f.stamped - f.readingDelay
-	raised := delayChange > sameDelay
-	lowered := delayChange < -sameDelay
-
-	switch {
-	case impliedBase < -step: // no line is that good
-		return shortfall
-	case raised && reading-f.lastReading < delayChange/2: // most of the raise did not show
-		return min(shortfall, f.hiddenDelay+delayChange)
-	case raised:
-		return 0
-	case lowered && f.overshot: // back down the same step: stay here
-		return min(shortfall, step)
-	case lowered || shortfall < f.hiddenDelay/2:
-		return min(shortfall, f.hiddenDelay)
-	}
-	return f.hiddenDelay
-}
-
-// followLine moves the base for a large offset that outlasts a spike. Near the edge of a step
-// a steady line reads up to half a step either way, so a small offset must last longer.
-func (f *pingFilter) followLine(offset, reading time.Duration, seen *observation) {
+// addReading reports whether the base has moved to where this reading puts it.
+func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseMoved bool) {
 	ping := &seen.Ping
-	large := ping.Step/2 + 2*pingDeadBand
-	if offset.Abs() <= large {
+	if !f.known {
+		f.known = true
+		f.base = f.baseShownBy(reading, ping)
+		f.unprobed = f.base
+		f.expect(reading, ping)
+		return true
+	}
+
+	possible := ping.readingsOf(f.base.plus(f.stamped))
+	f.checkApplied(reading, possible, seen)
+	if f.notApplied() {
+		return false
+	}
+	if !f.delayChanged() && !f.probes.active {
+		return f.followLine(reading, f.expected, seen)
+	}
+
+	nearest := clamp(reading, possible.low, possible.high)
+	if (reading - nearest).Abs() > largeOffset(ping) {
+		return f.followLine(reading, nearest, seen)
+	}
+	if f.probeShowsNoRounding() {
+		f.narrow(rttRange{low: reading, high: reading}.plus(-f.stamped))
+	} else {
+		f.narrow(f.baseShownBy(reading, ping))
+	}
+	f.expect(nearest, ping)
+	return false
+}
+
+// baseShownBy allows for each of the rounded pings behind a reading, so that neither a spike nor noise misleads.
+func (f *pingFilter) baseShownBy(reading time.Duration, ping *Ping) rttRange {
+	roundTrips := rttRange{low: reading, high: reading}
+	if isStaircase(ping.frame()) {
+		roundTrips.low = ping.roundTripsOf(slices.Min(f.pings)).low
+		roundTrips.high = ping.roundTripsOf(min(slices.Max(f.pings), roundUp(reading, ping.frame()))).high
+	}
+	return roundTrips.plus(-f.stamped).notNegative()
+}
+
+// narrow keeps what the base shares with a range, or else its nearer end.
+func (f *pingFilter) narrow(shown rttRange) {
+	f.base = rttRange{
+		low:  clamp(shown.low, f.base.low, f.base.high),
+		high: clamp(shown.high, f.base.low, f.base.high),
+	}
+}
+
+// expect sets the reading that later ones under this delay are compared with.
+func (f *pingFilter) expect(reading time.Duration, ping *Ping) {
+	f.expected = reading
+	f.expectedAt = f.stamped
+	f.frame = ping.frame()
+	f.drift = 0
+	f.farOffSince = never
+}
+
+// largeOffset is more than a steady line shows. Near the edge of a step, that reads up to half a step either way.
+func largeOffset(ping *Ping) time.Duration { return ping.Step/2 + 2*pingDeadBand }
+
+// followLine moves the base for a large offset that outlasts a spike, or for small ones that add up to more than noise.
+func (f *pingFilter) followLine(reading, expected time.Duration, seen *observation) (baseMoved bool) {
+	const averagedReadings = 16
+	ping := &seen.Ping
+	offset := reading - expected
+	if offset.Abs() <= largeOffset(ping) {
 		f.farOffSince = never
-		f.followDrift(offset, ping.Step)
-		return
+		f.drift += (offset - f.drift) / averagedReadings
+		if f.drift.Abs() <= pingDeadBand+ping.Step/8 {
+			return false
+		}
+		f.moveBase(reading, offset, ping)
+		return true
 	}
 
 	if f.farOffSince == never {
 		f.farOffSince = seen.polledAt
 	}
 	outlastsSpike := seen.polledAt.since(f.farOffSince) > ping.Window+longestSpike
-	newestPingAgrees := (ping.RTT - reading).Abs() <= large // the median lags behind
-	if outlastsSpike && newestPingAgrees {
-		f.moveBase(offset)
+	newestPingAgrees := (ping.RTT - reading).Abs() <= largeOffset(ping) // the median lags behind
+	if !outlastsSpike || !newestPingAgrees {
+		return false
 	}
+	f.moveBase(reading, offset, ping)
+	return true
 }
 
-// followDrift averages small offsets, and moves the base once they add up to more than noise.
-func (f *pingFilter) followDrift(offset, step time.Duration) {
-	const averagedReadings = 16
-	f.drift += (offset - f.drift) / averagedReadings
-	if f.drift.Abs() > pingDeadBand+step/8 {
-		f.base = max(0, f.base+f.drift)
-		f.drift = 0
+// moveBase starts again from a reading. A slower line is still no faster than it was, and a faster one no slower.
+func (f *pingFilter) moveBase(reading, offset time.Duration, ping *Ping) {
+	shown := f.baseShownBy(reading, ping)
+	if offset > 0 {
+		shown.low = clamp(f.base.low, shown.low, shown.high)
+	} else {
+		shown.high = clamp(f.base.high, shown.low, shown.high)
 	}
-}
-
-func (f *pingFilter) moveBase(offset time.Duration) {
-	f.base += offset
-	f.drift = 0
-	f.farOffSince = never
+	f.base = shown
+	f.unprobed = shown
+	f.expect(reading, ping)
 }
 
 // checkApplied notes since when readings have lacked more of our delay than rounding can hide.
-func (f *pingFilter) checkApplied(seen *observation) {
-	rounding := seen.Ping.Step + pingDeadBand
-	shortfall := f.base + f.readingDelay - f.lastReading
+// Taking that for a better line would make us add more, and more.
+func (f *pingFilter) checkApplied(reading time.Duration, possible rttRange, seen *observation) {
+	raise := f.stamped - f.expectedAt
+	raiseIsMissing := (reading - f.expected).Abs() < raise/2
+	noLineIsThatGood := reading < f.stamped-seen.Ping.Step
 	switch {
-	case f.hiddenDelay <= rounding || shortfall <= rounding:
+	case reading >= possible.low-pingDeadBand:
 		f.notAppliedSince = never
-	case !f.notApplied():
+	case !f.notApplied() && (raiseIsMissing || noLineIsThatGood):
 		f.notAppliedSince = seen.polledAt
 	}
 }
@@ -208,14 +230,17 @@ func (f *pingFilter) estimate() estimate {
 	if !f.known {
 		return estimate{}
 	}
-	// No more can be hidden than we add. The rest was a better line after all.
-	improvement := max(0, f.hiddenDelay-f.readingDelay)
-	base := max(0, f.base-improvement)
+	// Jitter blurs the place where a rounded ping steps.
+	const blur = 3 * time.Millisecond
+	high := f.base.high
+	if isStaircase(f.frame) && f.base.width() > 0 {
+		high += blur
+	}
 	return estimate{
 		source:        Rcon,
-		base:          base,
-		low:           base,
-		high:          f.base,
+		base:          f.base.middle(),
+		low:           f.base.low,
+		high:          high,
 		mayBeInflated: f.mayBeInflated,
 		notApplied:    f.notApplied(),
 	}

@@ -30,19 +30,30 @@ func randomMatch(seed uint64, fps int) (m *match, slowest time.Duration) {
 	return m, m.join(slowest + m.upTo(20*ms)).rtt
 }
 
-// wantLevel allows what the game's ping cannot see: a frame, and the dead band.
+// settlingOnPing is how long the search for the steps of a rounded ping may take.
+const settlingOnPing = time.Minute
+
+// wantLevel allows 15 ms, or with short frames what the game's ping cannot see: a frame, and the dead band.
 func wantLevel(t *testing.T, m *match, want time.Duration) {
 	t.Helper()
-	limit := m.frame + pingDeadBand + ms
+	limit := min(15*ms, m.frame+pingDeadBand+ms)
 	if least, most := m.trueRTTs(); most-least > limit || most > want+limit || least < want-limit {
 		t.Fatalf("at %s the true round trips are %s to %s, want %s within %s", m.now, least, most, want, limit)
 	}
 }
 
-func TestPlayersAreLevelWithinSixSecondsAndStayLevel(t *testing.T) {
+// searchTime is what a match needs on top of the time to notice something. Short frames need no search.
+func (m *match) searchTime() time.Duration {
+	if !isStaircase(m.frame) {
+		return 0
+	}
+	return settlingOnPing - 6*second
+}
+
+func TestPlayersBecomeLevelAndStayLevel(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, slowest := randomMatch(seed, fps)
-		m.run(6 * second)
+		m.run(6*second + m.searchTime())
 		m.run(60*second, func() { wantLevel(t, m, slowest) })
 	})
 }
@@ -90,9 +101,9 @@ func TestEventsAreFollowed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 				m := newMatch(seed, fps, 10*ms, 45*ms, 80*ms)
-				m.run(30 * second)
+				m.run(10*second + m.searchTime())
 				c.event(m)
-				m.run(c.within)
+				m.run(c.within + m.searchTime())
 				m.run(30*second, func() { wantLevel(t, m, c.want) })
 			})
 		})
@@ -105,10 +116,10 @@ func TestAChangeOfLessThanAStepIsFollowedOnceItLasts(t *testing.T) {
 		for _, c := range m.clients {
 			c.snapGap = 50 * ms
 		}
-		m.run(30 * second)
+		m.run(settlingOnPing)
 		before := m.clients[0].Added
 		m.clients[0].rtt += 24 * ms
-		m.run(60 * second)
+		m.run(20*second + settlingOnPing)
 		if fall := before - m.clients[0].Added; fall < 14*ms || fall > 32*ms {
 			t.Errorf("with seed %d the delay fell by %s", seed, fall)
 		}
@@ -143,7 +154,7 @@ func TestTheseNewcomersMoveNobody(t *testing.T) {
 func TestATwoSecondSpikeOfTheSlowestKeepsTheTarget(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m := newMatch(seed, fps, 12*ms, 44*ms, 84*ms)
-		m.run(40*second + m.upTo(2*second))
+		m.run(20*second + m.searchTime() + m.upTo(2*second))
 		before := m.target
 		m.clients[2].rtt += 60 * ms
 		m.run(2 * second)
@@ -159,7 +170,7 @@ func TestATwoSecondSpikeOfTheSlowestKeepsTheTarget(t *testing.T) {
 func TestABlackoutOfTheSlowestKeepsTheMatchLevel(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, slowest := randomMatch(seed, fps)
-		m.run(20*second + m.upTo(2*second))
+		m.run(20*second + m.searchTime() + m.upTo(2*second))
 		m.clients[3].silent = true
 		m.run(second, func() { wantLevel(t, m, slowest) })
 		m.clients[3].silent = false
@@ -170,11 +181,11 @@ func TestABlackoutOfTheSlowestKeepsTheMatchLevel(t *testing.T) {
 func TestALongSpikeLeavesNoTrace(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m := newMatch(seed, fps, 12*ms, 44*ms, 84*ms)
-		m.run(30 * second)
+		m.run(10*second + m.searchTime())
 		m.clients[0].rtt += 100 * ms
 		m.run(8 * second)
 		m.clients[0].rtt -= 100 * ms
-		m.run(30 * second)
+		m.run(30*second + m.searchTime())
 		wantLevel(t, m, 84*ms)
 	})
 }
@@ -211,7 +222,7 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 		}
 
 		m.broken = false
-		m.run(10 * second)
+		m.run(10*second + m.searchTime())
 		wantLevel(t, m, slowest+50*ms)
 		if near.Reason != Equalized {
 			t.Fatalf("after the repair the reason is %s", near.Reason)
@@ -222,7 +233,7 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 func TestNoWindUpWhenTheDelayVanishesMidMatch(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, _ := randomMatch(seed, fps)
-		m.run(30 * second)
+		m.run(10*second + m.searchTime())
 		m.broken = true
 		m.run(100*second, func() {
 			for _, c := range m.clients {

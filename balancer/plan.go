@@ -41,6 +41,10 @@ type Decision struct {
 	Target time.Duration
 	Added  time.Duration
 	Reason Reason
+	// Fallback says why Source is Rcon under Auto, and is otherwise empty.
+	Fallback Fallback
+	// Uncertainty is the width of the range in which the true base lies. Delays err on the short side by up to that.
+	Uncertainty time.Duration
 	// Excess is how far the player is above a locked or fixed target, or 0. If the player's team has
 	// a locked target of its own, it is how far the team's mean is above the match's.
 	Excess time.Duration

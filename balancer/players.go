@@ -23,10 +23,9 @@ type playerState struct {
 	lastPlayed timestamp
 	playedFor  string
 
-	ping pingFilter
-	wire wireFilter
-	// disagreeSince is since when the wire and the game's ping have contradicted each other.
-	disagreeSince timestamp
+	ping  pingFilter
+	wire  wireFilter
+	check wireCheck
 
 	estimate estimate
 	idle     bool

@@ -53,6 +53,11 @@ type Ping struct {
 	Window time.Duration
 	// Step is the most by which the game may have rounded.
 	Step time.Duration
+	// WholeFrames says that the game rounds up to multiples of Step. The player's delay is then
+	// varied for about half a minute, to find where the reading steps.
+	WholeFrames bool
+	// FromClient says that the client supplies the figure, so it cannot rule out what the wire shows.
+	FromClient bool
 	// Limit is the longest round trip that the game can measure.
 	Limit time.Duration
 }

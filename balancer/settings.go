@@ -9,6 +9,9 @@ type Settings struct {
 	// MaxAdded is the most that one player is given.
 	MaxAdded time.Duration
 	Source   Source
+	// UnconfirmedFormat says that samples may be no round trips at all. Under Auto they then count only once some
+	// have stayed the same through a change of delay, and for each player once the game's ping has allowed for them.
+	UnconfirmedFormat bool
 	// LateAcks says that clients may hold an acknowledgement back for a long time, as TCP does.
 	// A base is then the floor of the round trips, and retransmissions tell when the link is full.
 	LateAcks bool

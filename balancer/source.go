@@ -1,6 +1,11 @@
 package balancer
 
-import "time"
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
 
 // Source is where round trips come from.
 type Source string
@@ -15,10 +20,6 @@ const (
 )
 
 const (
-	// The longest that a client waits before it acknowledges: 15 packets a second.
-	longestAckWait = 67 * time.Millisecond
-	// The sources may disagree for this long, which is more than either takes to follow a change.
-	longestDisagreement = 20 * time.Second
 	// An estimate without new measurements outlasts a map change, but not a player who has crashed.
 	estimateLifetime = 20 * time.Second
 	// A line that improves just as we add delay looks like a delay that is not applied.
@@ -40,7 +41,9 @@ func (o *observation) stampedButNotHeld() bool { return o.faulty && o.Stamped > 
 // estimate is what a source concludes about a player. The policies see nothing else.
 type estimate struct {
 	source Source // empty if nothing is known
-	base   time.Duration
+	// fallback is empty unless the source is Rcon under Auto.
+	fallback Fallback
+	base     time.Duration
 	// Where base is uncertain, only low may raise the target, and the
 	// player's own delay is chosen for high. So neither overshoots.
 	low, high time.Duration
@@ -55,12 +58,20 @@ func (b *Balancer) observe(round Round, present []*playerState) {
 	if b.settings.LateAcks {
 		b.congestion.observe(b.now, round.Players, present)
 	}
+	wasNotApplied := slices.ContainsFunc(present, pingLacksDelay)
 	for i, p := range present {
 		player := &round.Players[i]
 		seen := observation{Player: *player, now: b.now, polledAt: b.toTimestamp(player.Ping.At), faulty: round.Faulty}
 		b.observePlayer(p, &seen)
 	}
+	if wasNotApplied && !slices.ContainsFunc(present, pingLacksDelay) {
+		for _, p := range present {
+			p.ping.base = p.ping.unprobed // their probes may have had no effect either
+		}
+	}
 }
+
+func pingLacksDelay(p *playerState) bool { return p.ping.notApplied() }
 
 func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 	if b.settings.FromTraffic {
@@ -76,63 +87,53 @@ func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 	}
 	p.wire.observe(seen)
 	if b.settings.Source != Wire {
-		p.compareSources(seen)
+		b.checkWire(p, seen)
 	}
-}
-
-// compareSources notes since when the game's own ping has ruled out what the wire shows.
-func (p *playerState) compareSources(seen *observation) {
-	switch {
-	case !sourcesDisagree(p.wire.estimate(), p.ping.estimate(), seen):
-		p.disagreeSince = never
-	case p.disagreeSince == never:
-		p.disagreeSince = seen.now
-	}
-}
-
-// sourcesDisagree reports whether two estimates differ by more than rounding and the client's wait can explain.
-func sourcesDisagree(wire, ping estimate, seen *observation) bool {
-	if wire.source == "" || ping.source == "" || seen.Guessed {
-		return false
-	}
-	if wire.high+seen.Stamped+seen.Ping.Step >= seen.Ping.Limit {
-		return false // the game cannot measure a round trip this long
-	}
-	margin := seen.Ping.Step + 10*time.Millisecond
-	return wire.low > ping.high+margin || wire.high < ping.low-margin-longestAckWait
-}
-
-// timedOnWire is true from the first sample on, so that a newcomer does not begin on the game's ping.
-func (p *playerState) timedOnWire() bool {
-	if p.wire.lastSample == never {
-		return false
-	}
-	return p.disagreeSince == never || p.lastSeen.since(p.disagreeSince) < longestDisagreement
 }
 
 // estimateBases picks one source for the whole match, since the two have different biases.
 func (b *Balancer) estimateBases(round Round, present []*playerState) {
 	wireOnly := b.settings.Source == Wire || b.settings.FromTraffic
-	matchOnWire := mostAreTimedOnWire(present)
+	matchOnWire := b.mostAreTimedOnWire(present)
+	shortestFrame := shortestFrame(present)
 	for i, p := range present {
-		switch {
-		case wireOnly, matchOnWire && p.timedOnWire():
+		fallback := b.whyNotOnWire(p)
+		if wireOnly || matchOnWire && fallback == "" {
 			p.estimate = b.wireEstimate(p)
+			continue
+		}
+
+		p.estimate = p.ping.estimate()
+		if p.measured() && b.settings.Source != Rcon {
+			p.estimate.fallback = cmp.Or(fallback, MostNotTimed)
+		}
+		// A ping reads higher by up to the time between the player's snapshots, and by their wait to answer.
+		// For the target it counts for the least that it can mean beside the others' round trips.
+		switch {
 		case matchOnWire:
-			// The game's ping reads high. Among true round trips, it counts for the least that it can mean.
-			p.estimate = p.ping.estimate()
 			p.estimate.low = max(0, p.estimate.low-round.Players[i].Ping.Step-longestAckWait)
-		default:
-			p.estimate = p.ping.estimate()
+		case p.ping.frame > shortestFrame:
+			p.estimate.low = max(0, p.estimate.low-(p.ping.frame-shortestFrame))
 		}
 	}
 }
 
+// shortestFrame is the least that a player's ping is rounded to.
+func shortestFrame(present []*playerState) time.Duration {
+	shortest := time.Duration(math.MaxInt64)
+	for _, p := range present {
+		if p.ping.frame > 0 && !p.exempt && !p.spectator {
+			shortest = min(shortest, p.ping.frame)
+		}
+	}
+	return shortest
+}
+
 // mostAreTimedOnWire reports whether the wire serves at least half of the players who can be measured at all.
-func mostAreTimedOnWire(present []*playerState) bool {
+func (b *Balancer) mostAreTimedOnWire(present []*playerState) bool {
 	var onWire, pingOnly int
 	for _, p := range present {
-		if p.timedOnWire() {
+		if b.whyNotOnWire(p) == "" {
 			onWire++
 		} else if p.ping.known {
 			pingOnly++

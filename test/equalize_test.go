@@ -12,8 +12,9 @@ import (
 	"evenping/test/internal/rig"
 )
 
+// serverConfig names Quake3e, because the stand-in's pings are not rounded to frames either.
 func serverConfig(name, rcon string, more ...string) string {
-	return fmt.Sprintf("[[server]]\nname = %q\ngame = \"quake3\"\nrcon = %q\n%s\n", name, rcon, strings.Join(more, "\n"))
+	return fmt.Sprintf("[[server]]\nname = %q\ngame = \"quake3e\"\nrcon = %q\n%s\n", name, rcon, strings.Join(more, "\n"))
 }
 
 // playerAt is a player whose ping reads the distance plus what the flow's packets really take.
@@ -213,7 +214,7 @@ func TestADryRunNeedsNoPrivilegeAndDelaysNothing(t *testing.T) {
 	d := l.duel(true)
 	before := l.state()
 	agent := l.box.StartAgent(rig.Launch{
-		Args:         []string{"--dry-run", "--game", "quake3", "--rcon", game4},
+		Args:         []string{"--dry-run", "--game", "quake3e", "--rcon", game4},
 		Unprivileged: true,
 	})
 	d.ann.WantHold(rig.Watch(7*second), 0)

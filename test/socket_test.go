@@ -40,7 +40,7 @@ func TestStuckClientsAndAStuckLogStallNothing(t *testing.T) {
 		t.Fatal("the pipe is not full")
 	}
 	cmd := exec.Command("sh", "-c", `exec "$@" 2>"$0"`, pipe, rig.Binary(), "run", "--socket", socket,
-		"--interface", "eth0", "--backend", l.backend, "--game", "quake3", "--rcon", game4)
+		"--interface", "eth0", "--backend", l.backend, "--game", "quake3e", "--rcon", game4)
 	cmd.Env = []string{"EVENPING_RCON_PASSWORD=" + rig.Password}
 	l.box.Start(cmd)
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)

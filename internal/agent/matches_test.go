@@ -158,7 +158,7 @@ func TestABadStartOrEndChangesNothing(t *testing.T) {
 
 func TestAMatchNeedsItsServersNameAndEndsWithIt(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		const server = "[[server]]\nname = %q\ngame = 'quake3'\nrcon = '192.0.2.1:%d'\n"
+		const server = "[[server]]\nname = %q\ngame = 'quake3e'\nrcon = '192.0.2.1:%d'\n"
 		public := fmt.Sprintf(server, "public", 27961)
 		reload := func(text string) {
 			t.Helper()

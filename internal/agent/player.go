@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -125,8 +126,27 @@ func (s *server) note(p *playerState) string {
 	case p.Guessed:
 		return fmt.Sprintf("%d players share this address. Each flow has its own delay, but cannot be matched to a name",
 			p.Sharing)
-	case p.Source == balancer.Rcon && s.config.Source == balancer.Auto:
-		return "the wire gives no believable round trips, so the game's coarser ping is used"
 	}
-	return ""
+	return measurementNote(p.Decision)
+}
+
+var fallbackCauses = map[balancer.Fallback]string{
+	balancer.NoSamples:      "no round trip can be timed on the wire",
+	balancer.Implausible:    "the round trips on the wire do not fit the game's ping",
+	balancer.FormatUnproven: "the packet format has not yet proved itself on this server",
+	balancer.MostNotTimed:   "most other players cannot be timed on the wire",
+}
+
+// measurementNote says why a player is measured worse than they might be, or is empty.
+func measurementNote(d balancer.Decision) string {
+	const notable = 10 * time.Millisecond
+	var notes []string
+	if d.Fallback != "" {
+		notes = append(notes, fallbackCauses[d.Fallback]+", so the game's coarser ping is used")
+	}
+	if d.Uncertainty > notable {
+		notes = append(notes, fmt.Sprintf("the round trip is known only to within %d ms, so delays may be too short",
+			d.Uncertainty.Milliseconds()))
+	}
+	return strings.Join(notes, "; ")
 }

@@ -73,8 +73,8 @@ func TestABadPasswordFileStopsItsServerAlone(t *testing.T) {
 			}
 			w.configPath = filepath.Join(dir, "evenping.toml")
 			writeFile(t, w.configPath, `server = [
-				{name = "duel", game = "quake3", rcon = "192.0.2.1"},
-				{name = "ffa", game = "quake3", rcon = "192.0.2.1:27961", password_file = "ffa.pass"}]`)
+				{name = "duel", game = "quake3e", rcon = "192.0.2.1"},
+				{name = "ffa", game = "quake3e", rcon = "192.0.2.1:27961", password_file = "ffa.pass"}]`)
 
 			result, err := w.agent.Reload("")
 			if err != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "ffa.pass") {

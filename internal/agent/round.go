@@ -61,8 +61,15 @@ func (s *server) teamOf(p *roster.Player) string {
 }
 
 func (s *server) reportedPing(p *roster.Player) balancer.Ping {
-	ping := balancer.Ping{At: s.roster.Updated, Valid: p.HasPing, RTT: p.Ping}
-	ping.Window, ping.Step, ping.Limit = s.config.Game.Ping.Accuracy(p.Flow.Gap)
+	engine := s.config.Game.Ping
+	ping := balancer.Ping{
+		At:          s.roster.Updated,
+		Valid:       p.HasPing,
+		RTT:         p.Ping,
+		WholeFrames: engine.WholeFrames && !s.dryRun, // a dry run cannot probe
+		FromClient:  engine.FromClient,
+	}
+	ping.Window, ping.Step, ping.Limit = engine.Accuracy(p.Flow.Gap)
 	return ping
 }
 

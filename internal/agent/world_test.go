@@ -187,7 +187,7 @@ func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
 		w := &world{
 			distances: map[netip.AddrPort]time.Duration{ann: 10 * ms, bob: 70 * ms},
 			statePath: filepath.Join(t.TempDir(), "state.json"),
-			settings:  map[string]any{"name": "duel", "game": "quake3", "rcon": "192.0.2.1", "announce": true},
+			settings:  map[string]any{"name": "duel", "game": "quake3e", "rcon": "192.0.2.1", "announce": true},
 		}
 		w.start(t)
 		time.Sleep(20*time.Second + 500*ms)

@@ -199,13 +199,19 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 	}
 }
 
-func TestAutoTimesOnlyConfirmedFormatsOnTheWire(t *testing.T) {
-	for game, want := range map[string]balancer.Source{
-		"quake3": balancer.Auto, "et": balancer.Rcon, "cs16": balancer.Rcon, "tf2": balancer.Rcon,
-		"darkplaces": balancer.Rcon,
+func TestAutoTriesTheWireForEveryGameWithAFormat(t *testing.T) {
+	for game, want := range map[string]struct {
+		source      balancer.Source
+		unconfirmed bool
+	}{
+		"quake3": {balancer.Auto, false},
+		"tf2":    {balancer.Auto, true},
+		"cod4":   {balancer.Auto, true},
+		"cs2":    {balancer.Rcon, true},
 	} {
-		if got := mustLoad(t, strings.Replace(duel, "quake3", game, 1)).Servers[0].Source; got != want {
-			t.Errorf("%s: got %s, want %s", game, got, want)
+		got := mustLoad(t, strings.Replace(duel, "quake3", game, 1)).Servers[0]
+		if got.Source != want.source || got.UnconfirmedFormat != want.unconfirmed {
+			t.Errorf("%s: got %+v, want %+v", game, got.Settings, want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"evenping/balancer"
 	"evenping/rcon"
 )
 
@@ -73,9 +74,13 @@ func (s Server) LoginID(password string) string {
 // and after an upgrade that changed it, a refused login would be sent again.
 func (s Server) loginSettings() string {
 	packets := s.Packets()
+	source := s.Source
+	if source == balancer.Auto && s.Game.Family() != "quake3" {
+		source = balancer.Rcon // what "auto" stood for when this text was fixed
+	}
 	return fmt.Sprintf("%q %q %q %q {%d %v %d} {{%v %v %v %v %v %v %v %v %v %v} %v %v %v %v}",
 		s.Name, s.Game.Family(), s.Rcon, s.PasswordFile,
 		packets.Protocol, packets.Addr, packets.Port,
-		s.MaxPing, s.MaxAdded, s.Source, s.LateAcks, s.Policy, s.Target, s.Fraction, s.Ramp, s.RampRate, s.RampHalfLife,
+		s.MaxPing, s.MaxAdded, source, s.LateAcks, s.Policy, s.Target, s.Fraction, s.Ramp, s.RampRate, s.RampHalfLife,
 		s.Interval, s.Announce, s.Exempt, s.Teams)
 }

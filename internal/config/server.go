@@ -118,13 +118,14 @@ func (s *Server) checkAccess(t *table) {
 func (s *Server) complete() (err error) {
 	s.MaxAdded = cmp.Or(s.MaxAdded, s.MaxPing)
 	s.LateAcks = s.Game.Packets.LateAcks
+	s.UnconfirmedFormat = !s.Game.Packets.Confirmed
 	s.FromTraffic = s.Game.Roster == game.FromTraffic
 
 	// "auto" becomes what it means where the game leaves no choice.
 	switch {
 	case !s.Game.ReportsPing():
 		s.Source = balancer.Wire
-	case s.Source == balancer.Auto && !s.Game.Packets.Confirmed:
+	case s.Source == balancer.Auto && s.Game.Packets.Format == "":
 		s.Source = balancer.Rcon
 	}
 

@@ -30,7 +30,7 @@ func startAgent(n *network, executable, password string) (*agent, error) {
 		return nil, err
 	}
 	a := &agent{client: api.Client{Socket: filepath.Join(dir, "control.sock")}, exited: make(chan struct{})}
-	a.cmd = exec.Command(executable, "run", "--game", "quake3", "--rcon", serverAddr.String(),
+	a.cmd = exec.Command(executable, "run", "--game", "quake3e", "--rcon", serverAddr.String(),
 		"--ping-source", "rcon", "--interface", device, "--socket", a.client.Socket)
 	a.cmd.Env = append(os.Environ(), config.PasswordVariable+"="+password)
 	a.cmd.Stderr = &a.log

@@ -16,7 +16,6 @@ var codGames = []Game{
 		Rcon:     Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,
 		Announce: `tell %d "%s"`,
-		Warnings: []string{wholeFrames},
 	},
 	{
 		Name:      "blackops",
@@ -31,7 +30,6 @@ var codGames = []Game{
 		Rcon:      Rcon{Dialect: "blackops", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:      quake3Ping,
 		Announce:  `tell %d "%s"`,
-		Warnings:  []string{wholeFrames},
 	},
 
 	// These clients are open, but their games' packets and pings are not. The figures of the pings are cautious guesses.

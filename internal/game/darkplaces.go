@@ -13,7 +13,7 @@ var darkPlacesGames = []Game{
 		// The engine gives an address one challenge in 500 ms.
 		Rcon: Rcon{Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms},
 		// The ping is the last sample alone. The window allows for its way to the server.
-		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms},
+		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms, FromClient: true},
 		Announce: `tell # %d "%s"`,
 		Warnings: []string{
 			"an encrypted connection cannot be timed, and its client can report any ping: on Xonotic, set crypto_aeslevel 0",

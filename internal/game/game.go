@@ -68,7 +68,8 @@ const (
 type Packets struct {
 	// Format names a file in bpf/formats. It is empty if the packets cannot be timed.
 	Format string
-	// Confirmed says that the format has matched real traffic. Only then is it used by default.
+	// Confirmed says that the format has matched real traffic. Otherwise it has to prove itself
+	// on each server, and the game's ping is used until then.
 	Confirmed bool
 	// LateAcks says that a client may hold an acknowledgement back for a long time, as TCP does.
 	LateAcks bool

@@ -28,7 +28,7 @@ var manualTables = []manualTable{
 	},
 	{
 		titles: []string{
-			"`game`", "`auto` uses", "`wire`", "rounding of the game's ping", "wait after a change", "teams", "announcements",
+			"`game`", "`auto` uses", "rounding of the game's ping", "wait after a change", "teams", "announcements",
 		},
 		cells: abilitiesCells,
 	},
@@ -89,13 +89,11 @@ func defaultsCells(g game.Game) []string {
 
 func abilitiesCells(g game.Game) []string {
 	auto := "rcon"
-	wire := "no"
 	switch {
-	case g.Packets.Confirmed || g.Ping == game.Ping{}:
+	case g.Packets.Confirmed || !g.ReportsPing():
 		auto = "wire"
-		wire = "yes"
 	case g.Packets.Format != "":
-		wire = "untested"
+		auto = "wire, once proved"
 	}
 
 	rounding := "it has none"
@@ -104,11 +102,11 @@ func abilitiesCells(g game.Game) []string {
 		window, step, _ := g.Ping.Accuracy(0)
 		wait = fmt.Sprintf("%.1f s", window.Seconds())
 		rounding = milliseconds(step)
-		if g.Ping.Step == 0 {
+		if g.Ping.WholeFrames {
 			rounding = "one frame: " + rounding
 		}
 	}
-	return []string{"`" + g.Name + "`", auto, wire, rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(g.Announce != "")}
+	return []string{"`" + g.Name + "`", auto, rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(g.Announce != "")}
 }
 
 func milliseconds(d time.Duration) string {

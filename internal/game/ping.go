@@ -13,8 +13,12 @@ type Ping struct {
 	History int
 	// UsualGap is the time between snapshots at the engine's default rates.
 	UsualGap time.Duration
-	// Step is the most by which it rounds, or 0 for an engine that counts in whole frames.
+	// Step is the most by which it rounds, or 0 if that is the time between snapshots.
 	Step time.Duration
+	// WholeFrames says that it times with its frame clock, so that the ping moves in steps of that size.
+	WholeFrames bool
+	// FromClient says that the ping rests on a time that the client supplies.
+	FromClient bool
 }
 
 // Accuracy says what a reported ping is worth: how far back it averages, the most by which it rounds,

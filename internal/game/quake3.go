@@ -5,20 +5,17 @@ const (
 	// id's engine answers one request in 500 ms, and ioquake3 one a second.
 	quake3MinGap  = 750 * ms
 	quake3MeanGap = 1350 * ms
-
-	wholeFrames = "the engine can round pings to whole frames, 50 ms at sv_fps 20, and leave players that far apart: " +
-		`try ping_source = "wire"`
 )
 
-var quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms}
+var quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms, WholeFrames: true}
 
 var quake3Games = []Game{
 	{
 		Name: "quake3",
 		Aliases: []string{
-			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "quake3e", "cpma", "urbanterror", "urt", "openjk", "jka",
+			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "cpma", "urbanterror", "urt", "openjk", "jka",
 		},
-		Engines:  "id, ioquake3, OpenArena, Quake3e, Urban Terror, OpenJK",
+		Engines:  "id, ioquake3, OpenArena, Urban Terror, OpenJK",
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
@@ -31,6 +28,20 @@ var quake3Games = []Game{
 		OtherAnnounce: []string{`svtell %d "%s"`},
 	},
 	{
+		Name:      "quake3e",
+		VariantOf: "quake3",
+		Engines:   "Quake3e",
+		Protocol:  UDP,
+		Port:      27960,
+		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "quake3", Confirmed: true},
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		// It times in milliseconds, but a client's wait still adds up to the time between snapshots.
+		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
+		Announce: `tell %d "%s"`,
+	},
+	{
 		Name:      "unvanquished",
 		VariantOf: "quake3",
 		Engines:   "Unvanquished",
@@ -41,7 +52,7 @@ var quake3Games = []Game{
 		Roster:    FromRcon,
 		// The engine drops a request within 180 ms of the last, and does not refuse a wrong password within 600 ms.
 		Rcon:     Rcon{Dialect: "unvanquished", Teams: "unvanquished", MinGap: 650 * ms, MeanGap: 800 * ms},
-		Ping:     Ping{Samples: 32, History: 32, UsualGap: 25 * ms},
+		Ping:     Ping{Samples: 32, History: 32, UsualGap: 25 * ms, WholeFrames: true},
 		Announce: `pr %d "%s"`,
 	},
 	{

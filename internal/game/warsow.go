@@ -15,7 +15,7 @@ var warsowGames = []Game{
 		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
 		// The ping is halfway between the least and the mean of 16 samples. They come from the client's clock, which
 		// follows a change late, so the window is doubled. The step is one frame of the server's world.
-		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 16 * ms},
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 16 * ms, FromClient: true},
 		Warnings: []string{
 			"the server prints the rcon password at every poll: keep the console and its log private",
 			"the ping rests on a time that the client supplies, so a changed client can report any: keep max_ping tight",

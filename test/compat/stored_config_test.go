@@ -58,7 +58,7 @@ func TestEveryKeyOfAReleasedConfigTakesEffect(t *testing.T) {
 	otherAddress.AwaitHold(0, 4*ms, time.Second)
 
 	rig.Eventually(t, settleLimit, func() error {
-		isAnnouncement := func(command string) bool { return strings.Contains(command, "evenping: 40 ms") }
+		isAnnouncement := func(command string) bool { return strings.Contains(command, `tell 0 "evenping: `) }
 		if !slices.ContainsFunc(b.games["duel"].rcon.Record().Commands, isAnnouncement) {
 			return errors.New("announce: the nearest player has not been told")
 		}

@@ -31,21 +31,34 @@ func rconOnAFastServer(t *testing.T, bed testbed) {
 	}
 }
 
-func TestWireAgainstRconInUserSpace(t *testing.T) { wireAgainstRcon(t, gameBox(t)) }
-func TestWireAgainstRconOnFQ(t *testing.T)        { wireAgainstRcon(t, router(t)) }
+func TestTunedClientsEndLevelInUserSpace(t *testing.T) { tunedClientsEndLevel(t, gameBox(t)) }
+func TestTunedClientsEndLevelOnFQ(t *testing.T)        { tunedClientsEndLevel(t, router(t)) }
 
-func wireAgainstRcon(t *testing.T, bed testbed) {
+func tunedClientsEndLevel(t *testing.T, bed testbed) {
 	m := bed.startMatch(t, nil, threePlayers(Tuned, Tuned, Tuned)...)
 	m.roundTrips("without evenping", second)
-	stop := bed.equalize("--ping-source rcon")
-	time.Sleep(7 * second)
-	if rtts := m.roundTrips("on rcon", 2*second); spread(rtts) < 20*ms {
-		t.Error("the game's ping does better than the manual says")
-	}
-	stop()
 	bed.equalize("")
 	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
+}
+
+// At sv_fps 20 the two nearer players both show a ping of 48, and the slowest 98.
+func TestARoundedPingLevelsPlayersAndPutsNobodyAboveTheSlowest(t *testing.T) {
+	const slowest = 70 * ms
+	for name, middle := range map[string][]string{"tuned": Tuned, "one stock": Stock} {
+		t.Run(name, func(t *testing.T) {
+			bed := gameBox(t)
+			m := bed.startMatch(t, nil, player{10 * ms, 10, Tuned}, player{40 * ms, 11, middle}, player{slowest, 12, Tuned})
+			bed.equalize("--ping-source rcon")
+			time.Sleep(time.Minute)
+			for range 2 {
+				rtts := m.roundTrips("on rcon", 3*second)
+				if spread(rtts) > 15*ms || slices.Max(rtts) > slowest+5*ms {
+					t.Error("want them within 15 ms, and nobody more than 5 ms above the slowest line")
+				}
+			}
+		})
+	}
 }
 
 func TestStockAndTunedClientsMixInUserSpace(t *testing.T) { stockAndTunedClientsMix(t, gameBox(t)) }

@@ -21,7 +21,7 @@ path = "/var/log/evenping/match.jsonl"
 
 [[server]]
 name = "duel"
-game = "quake3"
+game = "quake3e"
 rcon = "` + game + `"
 password_file = "/etc/evenping/duel.pass"
 `

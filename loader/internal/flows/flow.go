@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -18,7 +19,7 @@ type Flow struct {
 	Packets uint64
 	// Stamped is the delay given to the latest packet.
 	Stamped time.Duration
-	// Gap is the mean time between the packets of the last sweep, or 0 if unknown.
+	// Gap is the mean time between the latest packets, or 0 if unknown.
 	Gap        time.Duration
 	lastPacket time.Duration
 	swept      time.Duration
@@ -48,6 +49,9 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	f.Gap = 0
 	if f.swept != 0 && f.Packets < value.Packets {
 		f.Gap = (lastPacket - f.lastPacket) / time.Duration(value.Packets-f.Packets)
+		if f.Key.Protocol != bpfobj.CProtocolPROTOCOL_TCP {
+			f.Gap = cmp.Or(numberedGap(&value.Timing), f.Gap)
+		}
 	}
 	f.Packets = value.Packets
 	f.Stamped = time.Duration(value.StampedNs)
@@ -64,6 +68,26 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	}
 	f.Resent = uint16(min(uint64(tcp.Resent-f.resentEver), sampleRing))
 	f.resentEver = tcp.Resent
+}
+
+// numberedGap is the mean time between the game's numbered packets, or 0 if there are too few. Other packets
+// on the flow do not shorten it. It takes the shortest of a few runs, since a stall of the server lengthens one.
+func numberedGap(timing *bpfobj.CTiming) time.Duration {
+	const run = 16
+	var shortest time.Duration
+	for i := 0; i < len(timing.Sent); i += run {
+		// An entry has the sequence number above the departure in microseconds.
+		first := timing.Sent[i]
+		last := timing.Sent[(i+run)%len(timing.Sent)]
+		if first == 0 || last>>32 != first>>32+run {
+			continue
+		}
+		gap := time.Duration(uint32(last)-uint32(first)) * time.Microsecond / run
+		if shortest == 0 || gap < shortest {
+			shortest = gap
+		}
+	}
+	return shortest
 }
 
 // appendNewSamples appends those that were taken since the last sweep and are still in the ring.
