@@ -2,7 +2,10 @@ package config
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -79,13 +82,15 @@ func TestAMistakeIsReportedOnceAndHidesNoOther(t *testing.T) {
 		{"[[server]]\nramp = 1\nexempt = [x,\n\"192.0.2.1\",\n]" + last, "2 3"},
 		{"[[server]]\nramp = 1\nexempt = [\n\"192.0.2.1\",\nx]" + last, "2 5"},
 	} {
-		_, err := load(t, c.text)
-		var lines []string
-		for line := range strings.Lines(fmt.Sprint(err)) {
-			lines = append(lines, strings.Split(line+"::", ":")[1])
-		}
-		if got := strings.Join(lines, " "); got != c.wantLines {
-			t.Errorf("want the lines %s of\n%s\ngot\n%v", c.wantLines, c.text, err)
+		for _, text := range []string{c.text, strings.ReplaceAll(c.text, "\n", "\r\n")} {
+			_, err := load(t, text)
+			var lines []string
+			for line := range strings.Lines(fmt.Sprint(err)) {
+				lines = append(lines, strings.Split(line+"::", ":")[1])
+			}
+			if got := strings.Join(lines, " "); got != c.wantLines {
+				t.Errorf("want the lines %s of %q, got\n%v", c.wantLines, text, err)
+			}
 		}
 	}
 }
@@ -121,12 +126,27 @@ ping_source = "rcon"`)
 	}
 }
 
-func FuzzLoad(f *testing.F) {
-	f.Add(duel + "max_ping = 1ms\nexempt = [\n\"x\"\n[defaults]\n=\n\"")
-	f.Fuzz(func(t *testing.T, text string) {
-		_, err := load(t, text)
-		if lines := strings.Count(fmt.Sprint(err), "\n"); lines > maxMistakes {
-			t.Errorf("%d lines", lines)
+func TestAnyDamageToAFileGivesMistakesInOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"", "\n", "\r", "[", "]", "[[", "{", `"`, `"""`, "=", ".", "#", ",", "\x00"}
+	place := regexp.MustCompile(`(?m)^e\.toml:(\d+): `)
+	for range 300 {
+		text := "[defaults]\nexempt = [\n\"192.0.2.1\",\n]\n" + duel + world
+		for range 4 {
+			at := random.IntN(len(text))
+			text = text[:at] + pieces[random.IntN(len(pieces))] + text[at+1:]
 		}
-	})
+		_, err := load(t, text)
+		if err == nil {
+			continue
+		}
+		var lines []int
+		for _, match := range place.FindAllStringSubmatch(err.Error(), -1) {
+			line, _ := strconv.Atoi(match[1])
+			lines = append(lines, line)
+		}
+		if !slices.IsSorted(lines) || len(lines) != strings.Count(err.Error(), "\n")+1 {
+			t.Fatalf("%q gives\n%v", text, err)
+		}
+	}
 }

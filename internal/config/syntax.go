@@ -15,7 +15,7 @@ const maxSyntaxErrors = 10
 // decode returns the values of a file, and the text that they come from. The parser stops at a syntax error.
 // To find the other mistakes too, that line is taken out. If it may be part of something longer, so is all after it.
 func (d *document) decode(path string, data []byte) (map[string]any, []byte) {
-	lines := strings.Split(string(data), "\n")
+	lines := strings.Split(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
 	d.unparsed = map[int]bool{}
 	for {
 		values, err := decodeLines(lines)
