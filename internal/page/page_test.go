@@ -188,6 +188,16 @@ func TestTheChartFollowsEachPlayerForFiveMinutes(t *testing.T) {
 	}
 }
 
+func TestAColourIsKeptAndThenGivenAgain(t *testing.T) {
+	s := New()
+	s.Sample(duel(ann, bob))
+	s.Sample(duel(bob))
+	s.Sample(duel(bob, playerAt(5, 10, 60, "equalized")))
+	if players := viewAt(t, s, "/server").Players; players[0].Colour != 2 || players[1].Colour != 1 {
+		t.Errorf("%+v", players)
+	}
+}
+
 func TestItOffersNoControl(t *testing.T) {
 	s := New()
 	for _, url := range []string{"/", "/server", api.MatchRoute, api.SetLagRoute, api.ReloadRoute} {

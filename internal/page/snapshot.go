@@ -75,11 +75,21 @@ func (s *snapshot) continueChart(v *view, before view) {
 		} else {
 			s.lastID++
 			earlier.ID = s.lastID
+			earlier.Colour = freeColour(slices.Concat(before.Players, v.Players))
 		}
 		p.ID = earlier.ID
+		p.Colour = earlier.Colour
 		p.Bases = earlier.Bases.add(p.Base)
 		p.Results = earlier.Results.add(p.Result)
 	}
+}
+
+func freeColour(players []player) int {
+	colour := 1
+	for slices.ContainsFunc(players, func(p player) bool { return p.Colour == colour }) {
+		colour++
+	}
+	return colour
 }
 
 func (v view) withRecentPoints() view {

@@ -35,10 +35,11 @@ type view struct {
 
 type player struct {
 	key playerKey
-	// ID stays the same while the player does.
-	ID   int    `json:"id"`
-	Name string `json:"name"`
-	Team string `json:"team"`
+	// ID is never given again. Colour is the lowest number from 1 that was free on the server when the player came.
+	ID     int    `json:"id"`
+	Colour int    `json:"colour"`
+	Name   string `json:"name"`
+	Team   string `json:"team"`
 	// Watching says that the player takes no part in the match.
 	Watching bool   `json:"watching"`
 	Remark   string `json:"remark,omitempty"`

@@ -137,7 +137,10 @@ func TestThePageDrawsBarsAndAChart(t *testing.T) {
 	s := servePage(t)
 	for screen, theme := range map[screen]string{phone: "light", desktop: "dark"} {
 		b.open(screen, theme, s.url, "")
-		b.awaitText("Level", "ann 12 + 60 = 72 ms", "bob 71 + 1 = 72 ms", "caster spectator", "−5:00")
+		b.awaitText("Level", "ann 12 + 60 = 72 ms", "bob 71 + 1 = 72 ms", "caster spectator", "−4:00")
+		if peak := evaluate[string](b, `document.querySelector(".peak").innerText`); peak != "bob" {
+			t.Errorf("the chart's peak is named %q", peak)
+		}
 		b.wantBars(12, 60)
 		b.screenshot("page-duel-" + screen.name)
 		b.wantHarmless(screen)

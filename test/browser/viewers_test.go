@@ -29,6 +29,7 @@ type arena struct {
 	box, outside *rig.Host
 	agent        *rig.Agent
 	nearest      *rig.Flow
+	stopPlaying  func()
 }
 
 func newArena(t *testing.T, players int, config string) *arena {
@@ -49,7 +50,7 @@ func newArena(t *testing.T, players int, config string) *arena {
 	}
 	rows[0].Distance = 10 * ms
 	server.SetPlayers(rows...)
-	rig.Play(t, 20, 200, flows...)
+	a.stopPlaying = rig.Play(t, 20, 200, flows...)
 
 	config += fmt.Sprintf("\n[[server]]\ngame = \"quake3\"\nrcon = %q\n", gameAddr)
 	a.agent = a.box.StartAgent(rig.Launch{Args: []string{"--interface", "eth0", "--backend", "userspace"}, Config: config})
@@ -181,12 +182,15 @@ func TestCyclesStayOnTimeWith200Viewers(t *testing.T) {
 	}
 	stop()
 	viewers.Wait()
+	a.stopPlaying()
 
 	for name, span := range map[string]rig.Span{"without viewers": alone, "with 200 viewers": watched} {
 		cycles := clock.errors(span)
 		holds := a.nearest.Errors(span, 60*ms)
-		t.Logf("%s: %d cycles, off by %s in the median and %s at most; the hold is off by %s in the median and %s at p99",
-			name, len(cycles), rig.Quantile(cycles, 0.5), slices.Max(cycles), rig.Quantile(holds, 0.5), rig.Quantile(holds, 0.99))
+		t.Logf("%s: %d cycles, off by %s in the median and %s at most",
+			name, len(cycles), rig.Quantile(cycles, 0.5), slices.Max(cycles))
+		t.Logf("%s: the hold is off by %s in the median and %s at p99",
+			name, rig.Quantile(holds, 0.5), rig.Quantile(holds, 0.99))
 	}
 	cycles := clock.errors(watched)
 	if len(cycles) < seconds-1 || rig.Quantile(cycles, 0.5) > 10*ms || slices.Max(cycles) > 200*ms {

@@ -15,7 +15,7 @@ const COLOURS = 8;
 // colourOf only helps to follow a player. Nothing is told by colour alone.
 export function colourOf(player) {
   const team = player.team.toLowerCase();
-  return team === "red" || team === "blue" ? `var(--${team})` : `var(--player-${player.id % COLOURS})`;
+  return team === "red" || team === "blue" ? `var(--${team})` : `var(--player-${player.colour % COLOURS})`;
 }
 
 // scaleFor returns a round number of milliseconds above the value, so that the scale seldom changes.
@@ -58,6 +58,16 @@ function legend() {
   return element("p", "legend", entry("own", "own ping"), entry("added", "added delay"), entry("target", "target"));
 }
 
+let rows = new Map();
+let scale = 0;
+
+// rescale keeps a scale that still fits, or the bars would jump whenever a ping crosses a step.
+function rescale(most) {
+  if (most > scale * 0.97 || most < scale * 0.55) {
+    scale = scaleFor(most);
+  }
+}
+
 function newRow() {
   const bar = element("div", "bar", element("i", "own"), element("i", "added"), element("i", "target"));
   bar.setAttribute("aria-hidden", "true"); // the sum says the same
@@ -65,7 +75,7 @@ function newRow() {
 }
 
 // fillRow changes a row in place, so that its bar moves smoothly.
-function fillRow(row, player, scale) {
+function fillRow(row, player, targetMs) {
   const [who, bar, sum] = row.children;
   const [own, added, target] = bar.children;
   const base = player.base_ms ?? 0;
@@ -76,8 +86,8 @@ function fillRow(row, player, scale) {
   row.classList.toggle("watching", player.watching);
   own.style.width = percent(base);
   added.style.width = percent(result - base);
-  target.style.left = percent(player.target_ms ?? 0);
-  target.hidden = player.target_ms === null;
+  target.style.left = percent(targetMs ?? 0);
+  target.hidden = targetMs === null;
 
   who.replaceChildren(element("bdi", "name", nameOf(player)));
   if (player.remark) {
@@ -101,11 +111,9 @@ function teamRow(team, view) {
   return row;
 }
 
-let rows = new Map();
-
 function drawRows(list, view, players) {
   const playing = players.filter((player) => !player.watching);
-  const scale = scaleFor(Math.max(view.target_ms ?? 0, ...playing.map((player) => player.result_ms ?? 0)));
+  rescale(Math.max(view.target_ms ?? 0, ...playing.map((player) => player.result_ms ?? 0)));
   rows = new Map(players.map((player) => [player.id, rows.get(player.id) ?? newRow()]));
 
   const items = [];
@@ -115,7 +123,8 @@ function drawRows(list, view, players) {
       team = player.team;
       items.push(teamRow(team, view));
     }
-    fillRow(rows.get(player.id), player, scale);
+    // Teams are level when their means meet, so that is the mark for all.
+    fillRow(rows.get(player.id), player, view.teams ? view.target_ms : player.target_ms);
     items.push(rows.get(player.id));
   }
   if (view.more) {

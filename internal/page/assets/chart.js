@@ -4,6 +4,7 @@ import { colourOf, element, nameOf, scaleFor } from "./bars.js";
 
 const MARGIN = { top: 12, bottom: 24, left: 36 };
 const LABEL_HEIGHT = 16;
+const PEAK_WIDTH = 112;
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -33,7 +34,8 @@ function grid(frame) {
     parts.push(shape("line", { x1: MARGIN.left, x2: frame.x(0), y1: y, y2: y }));
     parts.push(shape("text", { x: MARGIN.left - 7, y: y + 4, "text-anchor": "end" }, ms));
   }
-  for (let minutes = 0; minutes * 60 <= frame.seconds; minutes++) {
+  const step = frame.x(0) - frame.x(60) < 50 ? 2 : 1;
+  for (let minutes = 0; minutes * 60 <= frame.seconds; minutes += step) {
     const at = { x: frame.x(minutes * 60), y: frame.y(0) + 18, "text-anchor": "middle" };
     parts.push(shape("text", at, minutes ? `−${minutes}:00` : "now"));
   }
@@ -63,6 +65,28 @@ function labels(players, frame) {
     label.style.top = group.y - LABEL_HEIGHT / 2 + "px";
     return label;
   });
+}
+
+// peakLabels names the players who were well above their present result, which colour alone would tell otherwise.
+function peakLabels(players, frame) {
+  const peaks = players
+    .filter((player) => player.result_ms !== null)
+    .map((player) => {
+      const top = Math.max(...player.results);
+      const secondsAgo = player.results.length - 1 - player.results.indexOf(top);
+      return { player, x: frame.x(secondsAgo), y: frame.y(top / 10) };
+    })
+    .filter((peak) => frame.y(peak.player.result_ms) - peak.y > LABEL_HEIGHT);
+  // Peaks that come together are a change of the target, and nobody's own.
+  const near = (a, b) => a !== b && Math.abs(a.x - b.x) < PEAK_WIDTH && Math.abs(a.y - b.y) < LABEL_HEIGHT;
+  return peaks
+    .filter((peak) => !peaks.some((other) => near(peak, other)))
+    .map((peak) => {
+      const label = element("bdi", "label peak", nameOf(peak.player));
+      label.style.left = peak.x + "px";
+      label.style.top = peak.y - LABEL_HEIGHT - 2 + "px";
+      return label;
+    });
 }
 
 function describe(some, all) {
@@ -98,5 +122,5 @@ export function drawChart(container, view) {
     lines.style.color = colourOf(player);
     svg.append(lines);
   }
-  container.replaceChildren(svg, ...labels(players, frame));
+  container.replaceChildren(svg, ...labels(players, frame), ...peakLabels(players, frame));
 }
