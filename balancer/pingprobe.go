@@ -71,16 +71,17 @@ func (f *pingFilter) probeDelay(target time.Duration) time.Duration {
 	return max(target.Truncate(f.frame), roundUp(middle, f.frame)) - middle
 }
 
-// probeShowsNoRounding reports whether a ping that stood between two steps has followed a probe exactly.
+// probeShowsNoRounding reports whether a ping that stood between two steps has followed the first probe exactly.
 // Some engines of a family do not round after all, and need no search.
 func (f *pingFilter) probeShowsNoRounding() bool {
-	if !f.probes.active {
+	if !f.probes.active || f.base != f.unprobed {
 		return false
 	}
 	change := f.stamped - f.expectedAt
-	farFromAStep := func(d time.Duration) bool { return (d - d.Round(f.frame)).Abs() > narrowPingRange }
+	aboveStep := f.expected % f.frame
+	betweenSteps := aboveStep > 2*narrowPingRange && aboveStep < f.frame-narrowPingRange
 	followed := func(ping time.Duration) bool { return (ping - f.expected - change).Abs() <= time.Millisecond }
-	return farFromAStep(f.expected) && farFromAStep(change) && all(f.pings, followed)
+	return betweenSteps && all(f.pings, followed)
 }
 
 // decisionsAt returns the decisions of all who get the same delay as a player, that player's included.
