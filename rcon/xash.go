@@ -65,7 +65,10 @@ func readXashRow(text string) Row {
 	figures, nameAndAddress, _ := strings.Cut(text, "\t")
 	slotText, figures := cutWord(figures)
 	score, figures := cutWord(figures)
-	pingText, _ := cutWord(figures)
+	pingText, figures := cutWord(figures)
+	_, figures = cutWord(figures) // input devices
+	_, figures = cutWord(figures) // lastmsg
+	qportText, _ := cutWord(figures)
 	slot, hasSlot := readSlot(slotText)
 	tab := strings.LastIndexByte(nameAndAddress, '\t')
 	if !hasSlot || !isNumber(score) || tab < 0 {
@@ -75,6 +78,10 @@ func readXashRow(text string) Row {
 	ping, hasPing := readPing(pingText)
 	row := Row{Slot: slot, Name: printable(withoutColours(nameAndAddress[:tab], quake3Colour)), Ping: ping}
 	row.setAddress(trimLeft(nameAndAddress[tab+1:]), pingCap)
+	if qport, ok := number(qportText); ok {
+		row.Qport = uint16(qport)
+		row.HasQport = true
+	}
 	switch {
 	case pingText == "Bot":
 		row.Skip = Bot

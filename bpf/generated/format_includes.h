@@ -5,6 +5,8 @@
 _Static_assert(COD_SEQUENCE_BITS >= 2 && COD_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/darkplaces.h"
 _Static_assert(DARKPLACES_SEQUENCE_BITS >= 2 && DARKPLACES_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
+#include "formats/goldsrc.h"
+_Static_assert(GOLDSRC_SEQUENCE_BITS >= 2 && GOLDSRC_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/netchan.h"
 _Static_assert(NETCHAN_SEQUENCE_BITS >= 2 && NETCHAN_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/quake3.h"
@@ -15,5 +17,6 @@ _Static_assert(TCP_SEQUENCE_BITS >= 2 && TCP_SEQUENCE_BITS <= 32, "a sequence ha
 #define FOR_EACH_UDP_FORMAT(X) \
 	X(cod, FORMAT_COD, COD_SEQUENCE_BITS) \
 	X(darkplaces, FORMAT_DARKPLACES, DARKPLACES_SEQUENCE_BITS) \
+	X(goldsrc, FORMAT_GOLDSRC, GOLDSRC_SEQUENCE_BITS) \
 	X(netchan, FORMAT_NETCHAN, NETCHAN_SEQUENCE_BITS) \
 	X(quake3, FORMAT_QUAKE3, QUAKE3_SEQUENCE_BITS)

@@ -68,6 +68,7 @@ const (
 	CFormatFORMAT_OPAQUE     CFormat = 0
 	CFormatFORMAT_COD        CFormat = 3
 	CFormatFORMAT_DARKPLACES CFormat = 12
+	CFormatFORMAT_GOLDSRC    CFormat = 10
 	CFormatFORMAT_NETCHAN    CFormat = 2
 	CFormatFORMAT_QUAKE3     CFormat = 1
 	CFormatFORMAT_TCP        CFormat = 4

@@ -6,6 +6,7 @@ package bpfobj
 var Formats = map[string]CFormat{
 	"cod":        3,
 	"darkplaces": 12,
+	"goldsrc":    10,
 	"netchan":    2,
 	"quake3":     1,
 	"tcp":        4,

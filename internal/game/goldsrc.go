@@ -11,7 +11,7 @@ var goldSrcGames = []Game{
 		Protocol: UDP,
 		Port:     27015,
 		MaxPing:  225 * ms,
-		Packets:  Packets{Format: "netchan"},
+		Packets:  Packets{Format: "goldsrc", Confirmed: true},
 		Roster:   FromRcon,
 		// The engine takes 180 packets a minute from an address.
 		Rcon: Rcon{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},

@@ -25,6 +25,8 @@ type Engine struct {
 	// A packet holds packetSize bytes of text, and ends anywhere unless wholeLines.
 	packetSize int
 	wholeLines bool
+	// packetPerLine says that each line has a packet of its own instead.
+	packetPerLine bool
 	// rowHead is how many bytes of a row are printed before the rest, and so can end a packet of whole lines.
 	rowHead  int
 	limit    rateLimit
@@ -197,7 +199,7 @@ var Engines = []Engine{
 	},
 	{
 		Name: "xash3d", Dialect: "goldsrc", Game: "goldsrc", Status: xash3d, NoPorts: true, MaxName: 31,
-		protocol: xash, packetSize: 2030, wholeLines: true,
+		protocol: xash, packetPerLine: true,
 	},
 	{
 		Name: "xash3d-0.19", Dialect: "goldsrc", Game: "goldsrc", Status: oldXash3d, NoPorts: true, MaxName: 31,

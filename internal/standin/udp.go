@@ -203,7 +203,14 @@ func xash(s *Server, request, _ string) []string {
 	if accepted := s.logIn(password == s.password); !accepted {
 		return nil
 	}
-	return s.split("print\n", s.run(command), "")
+	if !s.engine.packetPerLine {
+		return s.split("print\n", s.run(command), "")
+	}
+	var packets []string
+	for line := range strings.SplitAfterSeq(s.run(command), "\n") { // the last one is empty
+		packets = append(packets, "print\n"+line)
+	}
+	return packets
 }
 
 // challengedHMAC is DarkPlaces at rcon_secure 2. A challenge serves once, and

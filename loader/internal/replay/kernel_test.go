@@ -111,7 +111,8 @@ func (k *kernel) replay(t *testing.T, format string, packets []packet, interval 
 	defer k.forgetFlows(t)
 
 	// A sweep goes by the real clock, and must not find the flow idle.
-	start := clock.Now()
+	// The programs count in microseconds, and two replays must round alike.
+	start := clock.Now().Truncate(time.Microsecond)
 	var sweeps [][]balancer.Sample
 	for _, p := range packets {
 		for p.at >= time.Duration(len(sweeps)+1)*interval {

@@ -116,8 +116,8 @@ func (games Games) ports() (map[bpfobj.CGameKey]bpfobj.CGame, error) {
 		if shared && other.Shape != game.Shape {
 			return nil, fmt.Errorf("games that share port %d need an address each", source.Port)
 		}
-		if shared && other.Format != format {
-			game.Format = bpfobj.CFormatFORMAT_OPAQUE
+		if shared {
+			game.Format = bpfobj.SharedFormat(other.Format, format)
 		}
 		ports[key] = game
 	}

@@ -1,0 +1,20 @@
+package config
+
+import "testing"
+
+func TestHalfLifeAndSourceMayShareTheirPort(t *testing.T) {
+	mustLoad(t, `
+		[[server]]
+		game = "goldsrc"
+		rcon = "192.0.2.1"
+		game_addr = "192.0.2.1"
+		password_file = "one.pass"
+		ping_source = "wire"
+
+		[[server]]
+		game = "source"
+		rcon = "192.0.2.2"
+		game_addr = "192.0.2.2"
+		password_file = "two.pass"
+		ping_source = "wire"`)
+}
