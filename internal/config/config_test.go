@@ -216,6 +216,17 @@ func TestAutoTriesTheWireForEveryGameWithAFormat(t *testing.T) {
 	}
 }
 
+func TestARelativeInheritsOnlyWhatItCanUseAndTakesNothingAway(t *testing.T) {
+	servers := strings.Replace(duel, "quake3", "boiii", 1) +
+		strings.NewReplacer("quake3", "cod4", "27960", "27961", `"duel"`, `"other"`).Replace(duel)
+	for _, table := range []string{"[defaults]", "[game.cod]"} {
+		c := mustLoad(t, servers+table+"\nping_source = \"wire\"")
+		if c.Servers[0].Source != balancer.Rcon || c.Servers[1].Source != balancer.Wire {
+			t.Errorf("%s: boiii has %s, and cod4 %s", table, c.Servers[0].Source, c.Servers[1].Source)
+		}
+	}
+}
+
 func TestEveryGameCanBeConfigured(t *testing.T) {
 	t.Setenv(PasswordVariable, "a-password")
 	for _, g := range game.All() {

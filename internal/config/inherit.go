@@ -11,7 +11,8 @@ import (
 // inheritance is the settings that servers start from: those of [defaults], and on top those of [game.NAME].
 type inheritance struct {
 	defaults *table
-	byFamily map[string]inherited
+	// byFamily has the families with a table, and byGame the other games: relatives differ in what they can use.
+	byFamily, byGame map[string]inherited
 }
 
 type inherited struct {
@@ -22,7 +23,7 @@ type inherited struct {
 
 // newInheritance reads the tables of a file's root.
 func newInheritance(root *table) inheritance {
-	in := inheritance{defaults: root.table("defaults"), byFamily: map[string]inherited{}}
+	in := inheritance{defaults: root.table("defaults"), byFamily: map[string]inherited{}, byGame: map[string]inherited{}}
 	readTuning(in.defaults, Tuning{}) // finds its mistakes, also if there is no server
 	in.defaults.finish()
 
@@ -52,11 +53,14 @@ func (in inheritance) of(g game.Game) inherited {
 	if known, ok := in.byFamily[g.Family()]; ok {
 		return known
 	}
+	if known, ok := in.byGame[g.Name]; ok {
+		return known
+	}
 	t := in.defaults.child(maps.Clone(in.defaults.values))
 	t.doubt(in.defaults.doubtful...)
 	for _, limit := range limitsOf(g, readTuning(t, defaults(g))) {
 		delete(t.values, limit.key)
 	}
-	in.byFamily[g.Family()] = inherited{fitToGame(t, g, readTuning(t, defaults(g))), t.doubtful}
-	return in.byFamily[g.Family()]
+	in.byGame[g.Name] = inherited{fitToGame(t, g, readTuning(t, defaults(g))), t.doubtful}
+	return in.byGame[g.Name]
 }

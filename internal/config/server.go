@@ -125,7 +125,7 @@ func (s *Server) complete() (err error) {
 	switch {
 	case !s.Game.ReportsPing():
 		s.Source = balancer.Wire
-	case s.Source == balancer.Auto && s.Game.Packets.Format == "":
+	case s.Game.Packets.Format == "": // "wire" too, which it can inherit from a relative
 		s.Source = balancer.Rcon
 	}
 
