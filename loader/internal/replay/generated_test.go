@@ -28,7 +28,6 @@ func pack(fields ...any) (data []byte) {
 // The layouts are those of Source's public descriptions, of a reimplementation of CoD2, and of CoD4x's and Warsow's code.
 func imitations() []traffic {
 	const qport = uint16(0x6a31)
-	sequenceOnly := func(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence) }
 	source := func(r *rand.Rand, sequence, acknowledged uint32) []byte {
 		const (
 			hasChallenge  = uint8(0x20)
@@ -62,7 +61,6 @@ func imitations() []traffic {
 func noise() []traffic {
 	type header = func(*rand.Rand, uint32, uint32) []byte
 	encrypted := func(*rand.Rand, uint32, uint32) []byte { return nil }
-	numbered := func(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence) }
 	// Numbers below 200 are among those of the server's first packets.
 	smallNumbers := func(before ...any) header {
 		return func(r *rand.Rand, sequence, _ uint32) []byte {
@@ -71,18 +69,32 @@ func noise() []traffic {
 	}
 	all := []imitation{
 		{"encrypted", "", 15 * ms, 15 * ms, encrypted, encrypted},
-		{"random after the sequence", "", 15 * ms, 15 * ms, numbered, numbered},
-		{"small numbers", "", 50 * ms, 10 * ms, numbered, smallNumbers()},
-		{"small numbers after a qport", "", 50 * ms, 10 * ms, numbered, smallNumbers(uint16(7))},
+		{"random after the sequence", "", 15 * ms, 15 * ms, sequenceOnly, sequenceOnly},
+		{"small numbers", "", 50 * ms, 10 * ms, sequenceOnly, smallNumbers()},
+		{"small numbers after a qport", "", 50 * ms, 10 * ms, sequenceOnly, smallNumbers(uint16(7))},
 	}
 	for _, constant := range []uint32{0, 1, 40} {
 		client := func(_ *rand.Rand, sequence, _ uint32) []byte {
 			return pack(sequence, slices.Repeat([]uint32{constant}, 6))
 		}
-		all = append(all, imitation{fmt.Sprint("the constant ", constant), "", 50 * ms, 20 * ms, numbered, client})
+		all = append(all, imitation{fmt.Sprint("the constant ", constant), "", 50 * ms, 20 * ms, sequenceOnly, client})
 	}
 	return generate(all)
 }
+
+// counters is traffic in which a client repeats its own sequence where a format expects an acknowledgement.
+func counters() (all []traffic) {
+	for layout, before := range map[string][]byte{"the sequence": nil, "a qport and a byte": {7, 0, 16}} {
+		client := func(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence, before, sequence) }
+		for _, gap := range []time.Duration{50 * ms, 51 * ms} {
+			name := fmt.Sprintf("after %s, every %s", layout, gap)
+			all = append(all, imitation{name, "", 50 * ms, gap, sequenceOnly, client}.play(40*ms, 30*time.Second))
+		}
+	}
+	return all
+}
+
+func sequenceOnly(_ *rand.Rand, sequence, _ uint32) []byte { return pack(sequence) }
 
 func generate(imitations []imitation) (all []traffic) {
 	for _, i := range imitations {

@@ -11,6 +11,8 @@ import (
 	"evenping/internal/bpfobj"
 )
 
+var otherClientAddr = netip.MustParseAddrPort("192.0.2.3:40000")
+
 // udpFormats returns the names of all formats but that of TCP.
 func udpFormats() []string {
 	names := slices.Sorted(maps.Keys(bpfobj.Formats))
@@ -32,7 +34,7 @@ func TestAFormatThatDoesNotMatchYieldsNoDelay(t *testing.T) {
 					continue
 				}
 				t.Logf("%s finds %d false samples", format, count)
-				if d := firstDelay(balancer.Wire, rounds, tr.roundTrip); d != nil {
+				if d := firstDelay(rounds, tr.roundTrip); d != nil {
 					t.Errorf("%s: got %+v from the samples %v", format, d, rounds)
 				}
 			}
@@ -53,22 +55,75 @@ func (k *kernel) readsAlike(t *testing.T, format string, tr traffic) bool {
 	return !slices.ContainsFunc(slices.Concat(k.replay(t, format, tr.packets, closeSweeps)...), isFalse)
 }
 
-// firstDelay gives the samples to one of two players whose lines and pings are equal, so that neither needs a delay.
+// firstDelay gives the samples to one of two players whose lines are equal, so that neither needs a delay.
 // It returns the first decisions that give one all the same, or nil.
-func firstDelay(source balancer.Source, rounds [][]balancer.Sample, roundTrip time.Duration) []balancer.Decision {
-	b := balancer.New(balancer.Settings{Source: source, MaxPing: time.Second, MaxAdded: time.Second})
+func firstDelay(rounds [][]balancer.Sample, roundTrip time.Duration) []balancer.Decision {
+	b := balancer.New(balancer.Settings{Source: balancer.Wire, MaxPing: time.Second, MaxAdded: time.Second})
 	exact := slices.Repeat([]balancer.Sample{{Least: roundTrip, Most: roundTrip}}, 20)
 	now := time.Unix(0, 0)
 	for _, samples := range rounds {
 		now = now.Add(time.Second)
-		ping := balancer.Ping{At: now, Valid: true, RTT: roundTrip, Window: time.Second, Step: 2 * ms, Limit: time.Second}
 		plan := b.Step(balancer.Round{Now: now, Players: []balancer.Player{
-			{Slot: 0, Addr: clientAddr, Ping: ping, Samples: samples},
-			{Slot: 1, Addr: netip.MustParseAddrPort("192.0.2.3:40000"), Ping: ping, Samples: exact},
+			{Slot: 0, Addr: clientAddr, Samples: samples},
+			{Slot: 1, Addr: otherClientAddr, Samples: exact},
 		}})
 		if slices.ContainsFunc(plan.Decisions, func(d balancer.Decision) bool { return d.Added > 0 }) {
 			return plan.Decisions
 		}
 	}
 	return nil
+}
+
+// The kernel cannot tell such a counter from acknowledgements. The balancer can, since it does not answer to a delay.
+func TestAClientsOwnCounterNeverSetsADelayUnderAuto(t *testing.T) {
+	k := newKernel(t)
+	for _, tr := range counters() {
+		t.Run(tr.name, func(t *testing.T) {
+			var fooled int
+			for _, format := range udpFormats() {
+				rounds := k.replay(t, format, tr.packets, time.Second)
+				if len(slices.Concat(rounds...)) > 0 {
+					fooled++
+					wantLevelledByPing(t, format, rounds)
+				}
+			}
+			if fooled == 0 {
+				t.Error("no format takes the counter for acknowledgements, so this shows nothing")
+			}
+		})
+	}
+}
+
+// wantLevelledByPing gives a counter's samples to players at 20 and 60 ms, whose game reports their pings truly.
+func wantLevelledByPing(t *testing.T, format string, rounds [][]balancer.Sample) {
+	t.Helper()
+	b := balancer.New(balancer.Settings{UnconfirmedFormat: true, MaxPing: time.Second, MaxAdded: time.Second})
+	lines := []time.Duration{20 * ms, 60 * ms}
+	players := []balancer.Player{{Slot: 0, Addr: clientAddr}, {Slot: 1, Addr: otherClientAddr}}
+	now := time.Unix(0, 0)
+	for round, samples := range rounds {
+		now = now.Add(time.Second)
+		for i := range players {
+			p := &players[i]
+			p.Ping = balancer.Ping{At: now, Valid: true, RTT: lines[i] + p.Stamped, Step: 2 * ms, Limit: time.Second}
+			p.Samples = departingLater(samples, p.Stamped)
+		}
+		for i, d := range b.Step(balancer.Round{Now: now, Players: players}).Decisions {
+			if d.Source == balancer.Wire {
+				t.Fatalf("%s: in round %d player %d has %+v", format, round, i, d)
+			}
+			players[i].Stamped = d.Added
+		}
+	}
+	if players[0].Stamped != 40*ms || players[1].Stamped != 0 {
+		t.Errorf("%s: the delays are %s and %s", format, players[0].Stamped, players[1].Stamped)
+	}
+}
+
+// departingLater returns a counter's samples under a delay: they are timed from later, and end when they did.
+func departingLater(samples []balancer.Sample, delay time.Duration) (later []balancer.Sample) {
+	for _, s := range samples {
+		later = append(later, balancer.Sample{Least: s.Least - delay, Most: s.Most - delay})
+	}
+	return later
 }
