@@ -4,10 +4,10 @@ var codGames = []Game{
 	{
 		Name: "cod",
 		Aliases: []string{
-			"callofduty", "cod2", "cod4", "cod4x", "cod5", "codwaw", "waw", "mw2", "iw4x", "mw3",
+			"callofduty", "cod2", "cod4", "cod5", "codwaw", "waw", "mw2", "iw4x", "mw3",
 			"bo2", "blackops2", "plutonium",
 		},
-		Engines:  "Call of Duty 2 and 4, CoD4x, IW4x, Plutonium",
+		Engines:  "Call of Duty 2 and 4, IW4x, Plutonium",
 		Protocol: UDP,
 		Port:     28960,
 		MaxPing:  150 * ms,
@@ -15,6 +15,20 @@ var codGames = []Game{
 		Roster:   FromRcon,
 		Rcon:     Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,
+		Announce: `tell %d "%s"`,
+	},
+	{
+		Name:      "cod4x",
+		VariantOf: "cod",
+		Engines:   "CoD4x",
+		Protocol:  UDP,
+		Port:      28960,
+		MaxPing:   150 * ms,
+		Packets:   Packets{Format: "cod"},
+		Roster:    FromRcon,
+		Rcon:      Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		// It times in milliseconds, as Quake3e does.
+		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
 		Announce: `tell %d "%s"`,
 	},
 	{
