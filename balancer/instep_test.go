@@ -65,3 +65,20 @@ func TestAProbeRaisesOnlyThoseWithoutDelayToSpare(t *testing.T) {
 		}
 	})
 }
+
+func TestAWideRangeReplacesTheBaseOnlyIfItIsClearlyElsewhere(t *testing.T) {
+	for name, c := range map[string]struct{ window, want rttRange }{
+		"just above": {rttRange{42 * ms, 55 * ms}, rttRange{42 * ms, 42 * ms}},
+		"just below": {rttRange{26 * ms, 39 * ms}, rttRange{39 * ms, 39 * ms}},
+		"far above":  {rttRange{45 * ms, 58 * ms}, rttRange{45 * ms, 58 * ms}},
+	} {
+		f := wireFilter{steadyRounds: 60}
+		f.start(never, rttRange{40 * ms, 41 * ms})
+		for range lastingWindows {
+			f.addWindow(never, c.window)
+		}
+		if f.base != c.want {
+			t.Errorf("%s: the base is %v, want %v", name, f.base, c.want)
+		}
+	}
+}

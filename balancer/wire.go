@@ -12,6 +12,8 @@ const (
 	wireDeadBand = 750 * time.Microsecond
 	// A range this narrow is taken for its middle.
 	narrowRange = 3500 * time.Microsecond
+	// Jitter can leave a narrowed base this far from the truth.
+	probeError = 2500 * time.Microsecond
 	// The wire has failed for a player once the game has measured more pings than this without a sample.
 	maxPingsWithoutSample = 3
 )
@@ -151,6 +153,10 @@ func (f *wireFilter) followChange(now timestamp, changed rttRange) {
 	switch {
 	case overlap.width() > wireDeadBand/2:
 		f.base = overlap
+	case changed.width() > narrowRange && overlap.width() >= -probeError:
+		// The base was a little off. To take the whole of a wide range for it would move the delays by far more.
+		nearest := clamp(f.base.middle(), changed.low, changed.high)
+		f.base = rttRange{low: nearest, high: nearest}
 	case !f.looksNotApplied(changed):
 		f.confirmApplied()
 		f.setBase(now, changed)
