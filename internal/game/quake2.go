@@ -8,7 +8,7 @@ var quake2Games = []Game{
 		Protocol: UDP,
 		Port:     27910,
 		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "netchan"},
+		Packets:  Packets{Format: "netchan", Confirmed: true},
 		Roster:   FromRcon,
 		// The engines limit only bad passwords.
 		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},

@@ -8,11 +8,12 @@ var quakeWorldGames = []Game{
 		Protocol: UDP,
 		Port:     27500,
 		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "netchan"},
+		Packets:  Packets{Format: "netchan", Confirmed: true},
 		Roster:   FromRcon,
 		// mvdsv allows ten checks a second, and a request takes two.
 		Rcon: Rcon{Dialect: "quakeworld", MinGap: 250 * ms, MeanGap: 300 * ms},
-		Ping: Ping{Samples: 64, History: 64, UsualGap: 13 * ms, Step: 2 * ms},
+		// The server only answers a client's packets, so the ping is a whole number of that client's frames.
+		Ping: Ping{Samples: 64, History: 64, UsualGap: 13 * ms, WholeFrames: true},
 		Hazards: []Hazard{
 			mustBeZero("sv_minping", "makes the server delay players too, and the two would fight"),
 			mustBeZero("sv_enable_cmd_minping", "lets players turn on the server's own delay"),

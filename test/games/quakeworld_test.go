@@ -13,20 +13,21 @@ import (
 	"time"
 
 	"evenping/rcon"
+	"evenping/test/internal/bot/quakedata"
 	"evenping/test/internal/rig"
 )
 
 func TestEngineMvdsv(t *testing.T) {
-	rig.NeedSlow(t, "/usr/games/mvdsv")
+	rig.NeedSlow(t, mvdsvProgram)
 	for _, crypt := range []string{"1", "0"} {
 		t.Run("sv_crypt_rcon "+crypt, func(t *testing.T) {
 			s := newRealServer(t, "mvdsv", "127.0.0.1:27500")
-			s.write("qw/maps/start.bsp", emptyQuakeMap())
+			writeGameFiles(t, filepath.Join(s.dir, "id1"), quakedata.QuakeWorld())
 			s.write("qw/server.cfg", "sv_progtype 1\nsv_getrealip 0\nmaxclients 8\nmaxspectators 4\n"+
 				"sv_enable_cmd_minping 1\n"+
 				"sv_crypt_rcon "+crypt+"\nrcon_password "+rig.Password+"\n")
-			rig.Must(t, rig.CopyFile("/usr/lib/quakeworld/ktx/qwprogs.so", filepath.Join(s.dir, "qw/qwprogs.so")))
-			server := s.start("/usr/games/mvdsv -basedir " + s.dir + " -ip 127.0.0.1 -port 27500")
+			rig.Must(t, rig.CopyFile(ktxLibrary, filepath.Join(s.dir, "qw/qwprogs.so")))
+			server := s.start(mvdsvProgram + " -basedir " + s.dir + " -ip 127.0.0.1 -port 27500")
 			s.await(func(rows []rcon.Row) bool { return len(rows) == 0 })
 
 			joinQuakeWorld(t, s.host.ListenUDP("127.0.0.2:40000"), s.addr, `\name\two words`, 20*ms)
@@ -100,42 +101,4 @@ func joinQuakeWorld(t *testing.T, conn *net.UDPConn, addr, userinfo string, dist
 		}
 		_, _ = conn.WriteToUDPAddrPort(packet, server)
 	})
-}
-
-// emptyQuakeMap is a floor under open space, in version 29 of the BSP format.
-func emptyQuakeMap() string {
-	pack := func(values ...any) (b []byte) {
-		for _, value := range values {
-			b, _ = binary.Append(b, binary.LittleEndian, value) // each has a fixed size
-		}
-		return b
-	}
-	const (
-		empty = -1
-		solid = -2
-	)
-	const (
-		entities  = 0
-		planes    = 1
-		nodes     = 5
-		clipNodes = 9
-		leaves    = 10
-		models    = 14
-	)
-	lumps := [15][]byte{
-		entities: []byte(`{ "classname" "worldspawn" } { "classname" "info_player_start" "origin" "0 0 64" }` +
-			` { "classname" "info_player_deathmatch" "origin" "0 0 64" }` + "\x00"),
-		planes:    pack([]float32{0, 0, 1, 0}, int32(2)),
-		nodes:     pack(int32(0), []int16{-2, -1}, [16]byte{}),
-		clipNodes: pack(int32(0), []int16{empty, solid}),
-		leaves:    pack([]int32{solid, -1}, [20]byte{}, []int32{empty, -1}, [20]byte{}),
-		models:    pack([]float32{-512, -512, -512, 512, 512, 512, 0, 0, 0}, []int32{0, 0, 0, 0, 1, 0, 0}),
-	}
-	header := pack(int32(29))
-	body := []byte(nil)
-	for _, lump := range lumps {
-		header = append(header, pack(int32(4+8*len(lumps)+len(body)), int32(len(lump)))...)
-		body = append(append(body, lump...), make([]byte, -len(lump)&3)...)
-	}
-	return string(header) + string(body)
 }

@@ -32,6 +32,8 @@ type realGame struct {
 	// name is what the agent gets as --game.
 	name string
 	port uint16
+	// slowStart is the time that the agent needs at first, beyond the usual.
+	slowStart time.Duration
 	// start returns once the server listens on all addresses, with rig.Password for rcon.
 	// So does changeMap once the server has loaded a map again.
 	start func(t *testing.T, host *rig.Host) (changeMap func())
@@ -66,6 +68,7 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 		m.wantLevel(when, limit, slowest)
 		t.Log("\n" + agent.Command("status"))
 	}
+	time.Sleep(game.slowStart)
 	wantLevel("with evenping")
 
 	changeMap()
