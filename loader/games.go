@@ -42,7 +42,7 @@ func ParseFormat(name string) (Format, error) {
 
 // SetGames says whose packets the program looks at. The delays of a game that stays are kept, and
 // those of one that goes ramp down. Games that share a port each need an address, and
-// if their formats differ, all count as Opaque. The maps grow as needed, which disturbs no delay.
+// if no one format reads them all, they count as Opaque. The maps grow as needed, which disturbs no delay.
 //
 // It is all or nothing: after an error, the games and their delays are as they were.
 func (d *Datapath) SetGames(games map[Source]Format) error {

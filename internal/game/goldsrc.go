@@ -19,7 +19,8 @@ var goldSrcGames = []Game{
 		Warnings: []string{
 			"the server prints and logs the rcon password at every poll: keep its logs private; " +
 				"on ReHLDS, set sv_rcon_condebug 0",
-			"five bad logins ban an address for good, whichever tool made them: set sv_rcon_banpenalty to some minutes",
+			"on HLDS, five bad logins ban an address for good, whichever tool made them: " +
+				"set sv_rcon_banpenalty to some minutes",
 		},
 	},
 }
