@@ -380,7 +380,7 @@ func TestPingAccuracyFollowsTheEngineAndTheSnapshotRate(t *testing.T) {
 		{"quake3", time.Millisecond, "1.6s 8ms 256ms"},
 		{"quake3", 200 * time.Millisecond, "6.4s 200ms 1s"},
 		{"quake2", 0, "6.4s 2ms 1s"},
-		{"goldsrc", 100 * time.Millisecond, "1.6s 10ms 1s"},
+		{"goldsrc", 100 * time.Millisecond, "1.6s 15ms 1s"},
 		{"quakeworld", 0, "832ms 13ms 832ms"},
 		{"source", 15 * time.Millisecond, "5s 15ms 960ms"},
 	} {

@@ -15,7 +15,8 @@ var goldSrcGames = []Game{
 		Roster:   FromRcon,
 		// The engine takes 180 packets a minute from an address.
 		Rcon: Rcon{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
-		Ping: Ping{Samples: 16, History: 64, UsualGap: 50 * ms, Step: 10 * ms},
+		// The ping depends on when a client happens to send. On Xash3D it strays this far either way.
+		Ping: Ping{Samples: 16, History: 64, UsualGap: 50 * ms, Step: 15 * ms},
 		Warnings: []string{
 			"the server prints and logs the rcon password at every poll: keep its logs private; " +
 				"on ReHLDS, set sv_rcon_condebug 0",

@@ -41,8 +41,10 @@ func (x *xash) run(host *rig.Host, program, args string) Engine {
 	x.t.Helper()
 	home := x.t.TempDir()
 	rig.Must(x.t, os.CopyFS(filepath.Join(home, "valve"), halflife.Data()))
-	libraries := fmt.Sprintf("-dll %[1]s/valve/dlls/hl_amd64.so -clientlib %[1]s/valve/cl_dlls/client_amd64.so ", x.folder)
-	cmd := exec.Command(filepath.Join(x.folder, program), strings.Fields(libraries+args)...)
+	cmd := exec.Command(filepath.Join(x.folder, program),
+		"-dll", filepath.Join(x.folder, "valve/dlls/hl_amd64.so"),
+		"-clientlib", filepath.Join(x.folder, "valve/cl_dlls/client_amd64.so"))
+	cmd.Args = append(cmd.Args, strings.Fields(args)...)
 	cmd.Dir = home
 	cmd.Env = []string{"HOME=" + home, "XASH3D_BASEDIR=" + home, "LD_LIBRARY_PATH=" + x.folder, "SDL_VIDEODRIVER=dummy"}
 	console, err := cmd.StdinPipe()
@@ -90,15 +92,15 @@ func (x *xash) join(_ *testing.T, host *rig.Host, name, server string) (reconnec
 	}
 }
 
-// withoutCookie returns the address of a relay that hides a client's wish for a cookie from the server.
+// withoutCookie returns the address of a relay that hides a client's request for a cookie from the server.
 // Both then use GoldSrc's header, as with an older client.
-func withoutCookie(host *rig.Host, server string) string {
+func withoutCookie(t *testing.T, host *rig.Host, server string) string {
 	relay := host.ListenUDP("127.0.0.1:0")
-	go relayWithoutCookie(relay, netip.MustParseAddrPort(server))
+	go relayWithoutCookie(t, relay, netip.MustParseAddrPort(server))
 	return relay.LocalAddr().String()
 }
 
-func relayWithoutCookie(relay *net.UDPConn, server netip.AddrPort) {
+func relayWithoutCookie(t *testing.T, relay *net.UDPConn, server netip.AddrPort) {
 	var client netip.AddrPort
 	buffer := make([]byte, 1<<16)
 	for {
@@ -112,25 +114,32 @@ func relayWithoutCookie(relay *net.UDPConn, server netip.AddrPort) {
 			client = from
 			to = server
 			packet = bytes.Replace(packet, []byte(`\ext\3`), []byte(`\ext\1`), 1)
+		} else if bytes.Contains(packet, []byte(`\cookie\`)) {
+			t.Error("the server has agreed to a cookie")
 		}
 		_, _ = relay.WriteToUDPAddrPort(packet, to) // the game copes with a loss
 	}
 }
 
+// game needs a slow start, since its clients give 17 samples a second, each 42 ms wide.
+func (x *xash) game(name string) realGame {
+	return realGame{name: name, port: xashPort, slowStart: 10 * second, start: x.start, join: x.join}
+}
+
 func TestBuiltXashLevels(t *testing.T) {
-	x := newXash(t)
-	levelsThroughAMapChangeAndAReconnect(t, realGame{name: "xash3d", port: xashPort, start: x.start, join: x.join})
+	levelsThroughAMapChangeAndAReconnect(t, newXash(t).game("xash3d"))
 }
 
 func TestBuiltXashLevelsAsGoldSrcWithAndWithoutCookies(t *testing.T) {
 	x := newXash(t)
-	join := func(t *testing.T, host *rig.Host, name, server string) func() {
+	game := x.game("goldsrc")
+	game.join = func(t *testing.T, host *rig.Host, name, server string) func() {
 		if name != "p2" {
-			server = withoutCookie(host, server)
+			server = withoutCookie(t, host, server)
 		}
 		return x.join(t, host, name, server)
 	}
-	levelsThroughAMapChangeAndAReconnect(t, realGame{name: "goldsrc", port: xashPort, start: x.start, join: join})
+	levelsThroughAMapChangeAndAReconnect(t, game)
 }
 
 // Its status has no ports, so only the qports tell which flow is whose.
