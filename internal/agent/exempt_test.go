@@ -69,15 +69,15 @@ func TestAnExemptionOutlastsAReloadARestartAndItsPlayer(t *testing.T) {
 		w.addCaster(t)
 		w.exempt(t, api.ExemptRequest{Player: "caster"})
 		w.reload(t, "max_added", "140ms")
-		w.wantTargetAtMost(t, 70, 15*time.Second)
+		w.wantNoHigherTarget(t, 15*time.Second)
 		w.restart(t, nil)
-		w.wantTargetAtMost(t, 70, 15*time.Second)
+		w.wantNoHigherTarget(t, 15*time.Second)
 
 		w.with(func() {
 			w.extraRows[0].Slot = 7
 			w.extraRows[0].Name = "renamed"
 		})
-		w.wantTargetAtMost(t, 70, 15*time.Second)
+		w.wantNoHigherTarget(t, 15*time.Second)
 
 		w.with(func() { w.extraRows = nil })
 		time.Sleep(5 * time.Second)

@@ -30,12 +30,12 @@ func (w *world) restart(t *testing.T, settings map[string]any) {
 	w.start(t)
 }
 
-// wantTargetAtMost watches for the time d.
-func (w *world) wantTargetAtMost(t *testing.T, most api.Millis, d time.Duration) {
+// wantNoHigherTarget watches for the time d that the target does not rise above bob's 70 ms.
+func (w *world) wantNoHigherTarget(t *testing.T, d time.Duration) {
 	t.Helper()
 	for range d / time.Second {
 		time.Sleep(time.Second)
-		if server := w.server(); server.Target > most {
+		if server := w.server(); server.Target > 70 {
 			t.Fatalf("%+v", server)
 		}
 	}
@@ -57,7 +57,7 @@ func TestACasterWhoJoinsADuelNeverMovesTheTarget(t *testing.T) {
 				w.extraRows = []rcon.Row{caster}
 				w.roles[caster.Slot] = spectator
 			})
-			w.wantTargetAtMost(t, 70, 40*time.Second)
+			w.wantNoHigherTarget(t, 40*time.Second)
 			w.want(t, api.OK, 60*ms)
 		})
 	}
@@ -71,9 +71,9 @@ func TestACasterDoesNotMoveTheTargetWhileTheFirstAnswerIsLost(t *testing.T) {
 			w.rolesErr = rcon.ErrSilent
 		})
 		w.restart(t, nil)
-		w.wantTargetAtMost(t, 70, 2*time.Second)
+		w.wantNoHigherTarget(t, 2*time.Second)
 		w.with(func() { w.rolesErr = nil })
-		w.wantTargetAtMost(t, 70, 10*time.Second)
+		w.wantNoHigherTarget(t, 10*time.Second)
 		w.want(t, api.OK, 60*ms)
 	})
 }

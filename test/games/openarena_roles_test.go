@@ -20,9 +20,9 @@ func TestOpenArenaTellsTheRolesOfAFullServer(t *testing.T) {
 		settings []string
 		want     string
 	}{
-		"free-for-all": {nil, "map[{ false}:30]"},
-		"duel":         {[]string{"g_gametype 1", "com_ansiColor 1"}, "map[{ false}:2 { true}:28]"},
-		"teams":        {[]string{"g_gametype 3", "g_teamAutoJoin 1"}, "map[{blue false}:15 {red false}:15]"},
+		"free-for-all": {nil, "0 spectators, 0 in teams"},
+		"duel":         {[]string{"g_gametype 1", "com_ansiColor 1"}, "28 spectators, 0 in teams"},
+		"teams":        {[]string{"g_gametype 3", "g_teamAutoJoin 1"}, "0 spectators, 30 in teams"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, _ := match.Start(t, 1, slices.Repeat([]time.Duration{10 * time.Millisecond}, 30), test.settings...).Server()
@@ -34,12 +34,18 @@ func TestOpenArenaTellsTheRolesOfAFullServer(t *testing.T) {
 				roles, err = client.Roles(t.Context(), rig.Password)
 				return err
 			})
-			counts := map[rcon.Role]int{}
+			// The game does not make the teams equal in size when many join at once.
+			var spectators, inTeams int
 			for _, role := range roles {
-				counts[role]++
+				if role.Spectator {
+					spectators++
+				}
+				if role.Team != "" {
+					inTeams++
+				}
 			}
-			if got := fmt.Sprint(counts); got != test.want {
-				t.Errorf("got %s, want %s", got, test.want)
+			if got := fmt.Sprintf("%d spectators, %d in teams", spectators, inTeams); got != test.want || len(roles) != 30 {
+				t.Errorf("got %s of %d clients, want %s of 30", got, len(roles), test.want)
 			}
 		})
 	}
