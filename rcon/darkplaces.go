@@ -71,7 +71,8 @@ func parseDarkPlaces(r reply) ([]Row, error) {
 	for range count {
 		line, rest, whole := strings.Cut(body, "\n")
 		row := readDarkPlacesRow(line)
-		if row.Skip == Unreadable && !whole {
+		mayBeNewcomer := row.Skip == "" && row.Ping == 0 // only the whole name tells
+		if !whole && (row.Skip == Unreadable || mayBeNewcomer) {
 			return nil, errCut
 		}
 		rows = append(rows, row)

@@ -77,6 +77,8 @@ var (
 	codRefusals    = refusals{"Invalid password.\n", "The server must set 'rcon_password' for clients to use 'rcon'.\n"}
 )
 
+const darkPlacesRefusal = "^1server denied rcon access to 127.0.0.1:40000\n"
+
 // IOQuake3 is one of Engines. It has a name of its own so that the demo does not link the others into the agent.
 var IOQuake3 = Engine{
 	Name: "ioquake3", Dialect: "quake3", Game: "quake3", Status: ioquake3, NoPorts: true, MaxName: 31,
@@ -213,7 +215,7 @@ var Engines = []Engine{
 	{
 		Name: "darkplaces", Dialect: "darkplaces", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n",
 		protocol: challengedHMAC, packetSize: 1394,
-		refusals: refusals{"^1server denied rcon access to 127.0.0.1\n", "^1server denied rcon access to 127.0.0.1\n"},
+		refusals: refusals{darkPlacesRefusal, darkPlacesRefusal},
 	},
 	{
 		Name: "nexuiz", Dialect: "darkplaces", Game: "darkplaces", Status: darkPlaces, MaxName: 127, Forbidden: "\n",
