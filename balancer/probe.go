@@ -70,5 +70,8 @@ func (p *probe) advance(now timestamp, base rttRange) {
 	if p.step > maxProbeSteps || base.width() <= narrowestProbe {
 		p.step = 0
 		p.endedAt = now
+		if base.width() > p.period*3/4 {
+			p.tries = maxProbeTries // the client times its packets by ours, so no delay shifts its wait
+		}
 	}
 }
