@@ -32,6 +32,9 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 		if b.mayProbe(p, d.Reason) {
 			d.Added = min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
 		}
+		if mayCheckRise(p, d.Reason) {
+			d.Added = p.lateAcks.check.delay(p.added, b.settings.MaxAdded)
+		}
 	}
 	b.probePings(present, decisions)
 	return decisions
@@ -166,4 +169,9 @@ func (b *Balancer) mayProbe(p *playerState, reason Reason) bool {
 // playsAlone reports whether there is neither another player nor a set target to be level with.
 func (b *Balancer) playsAlone() bool {
 	return len(b.players) <= 1 && b.controls.Lock == 0 && b.settings.Policy != Fixed
+}
+
+// mayCheckRise reports whether a connection has seemed slower than its base, and its delay is ours to change.
+func mayCheckRise(p *playerState, reason Reason) bool {
+	return p.lateAcks.check != nil && (reason == Equalized || reason == Slowest || reason == AtMaxAdded)
 }

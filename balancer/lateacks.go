@@ -19,8 +19,10 @@ const (
 // lateAckFilter keeps delayed acknowledgements out of a connection's samples. An acknowledgement that came
 // at once becomes an exact sample. Any other stays a range, which moves the base only if it contradicts it.
 type lateAckFilter struct {
-	fastest      []Sample // of each of the last rounds
-	promptRounds int      // in which the fastest came at once
+	fastest []Sample // of each of the last rounds
+	// promptRounds counts those in which the fastest came at once, for each kind of acknowledgement.
+	promptRounds [BareOfMany + 1]uint8
+	check        *riseCheck // made when it is needed, to keep other games' players small
 }
 
 // filter returns the samples that the wire filter should see. It also starts that from the handshake's round trip.
@@ -28,8 +30,12 @@ func (f *lateAckFilter) filter(seen *observation, wire *wireFilter, congested bo
 	if len(seen.Samples) == 0 {
 		return nil
 	}
-	f.fastest = appendKeepingLast(f.fastest, fastestOf(seen.Samples), floorRounds)
+	latest := fastestOf(seen.Samples)
+	f.fastest = appendKeepingLast(f.fastest, latest, floorRounds)
 	floor := fastestOf(f.fastest)
+	if f.check != nil {
+		f.check.observe(seen.now, latest.Most)
+	}
 
 	certain := min(seen.Certain, floor.Most)
 	if !wire.known && certain > 0 {
@@ -40,10 +46,10 @@ func (f *lateAckFilter) filter(seen *observation, wire *wireFilter, congested bo
 		// the first base to include it would lift the others by it a second time.
 		return []Sample{{Least: min(wire.base.low, floor.Most), Most: min(wire.base.high, floor.Most)}}
 	}
-	if !f.cameAtOnce(floor, wire) {
+	if !f.cameAtOnce(seen.now, floor, latest, wire) {
 		return seen.Samples
 	}
-	f.promptRounds++
+	f.promptRounds[floor.Ack] = min(f.promptRounds[floor.Ack]+1, trustedPromptRounds)
 	return []Sample{{Least: floor.Most, Most: floor.Most}}
 }
 
@@ -51,17 +57,29 @@ func fastestOf(samples []Sample) Sample {
 	return slices.MinFunc(samples, func(a, b Sample) int { return cmp.Compare(a.Most, b.Most) })
 }
 
-// cameAtOnce judges whether a sample can be taken to have no wait of the client's in it.
-func (f *lateAckFilter) cameAtOnce(sample Sample, wire *wireFilter) bool {
-	aboveBase := sample.Most - wire.base.high
+// cameAtOnce judges whether the floor can be taken to have no wait of the client's in it.
+func (f *lateAckFilter) cameAtOnce(now timestamp, floor, latest Sample, wire *wireFilter) bool {
+	aboveBase := floor.Most - wire.base.high
 	switch {
-	case sample.Ack == Carried:
+	case floor.Ack == Carried:
 		// Whatever it waited, it is nearer the truth than an exact base that is slower.
 		return aboveBase < 0 && wire.base.width() == 0
 	case !wire.known || aboveBase <= wireDeadBand:
 		return true
-	case sample.Ack == BareOfOne:
-		return aboveBase < shortestAckTimer || f.promptRounds >= trustedPromptRounds
+	case aboveBase <= checkMargin || f.mayBeTimer(floor.Ack, aboveBase):
+		return false
 	}
-	return false
+	if f.check == nil {
+		f.check = new(riseCheck)
+	}
+	return f.check.confirms(now, floor.Most, latest.Most)
+}
+
+// mayBeTimer reports whether the client's timer can explain a wait.
+// Where several messages are acknowledged, it has run since the first, so any wait fits.
+func (f *lateAckFilter) mayBeTimer(ack Ack, wait time.Duration) bool {
+	if f.promptRounds[ack] == trustedPromptRounds {
+		return false
+	}
+	return ack == BareOfMany || wait >= shortestAckTimer
 }

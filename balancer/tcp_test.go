@@ -13,6 +13,9 @@ type connection struct {
 	certain bool
 	rate    int
 	answer  ackBehaviour
+	// frame, if set, is the period of a client that acknowledges only when its game reads the socket, in step
+	// with the server. Without our delay, a message would wait for phase.
+	frame, phase time.Duration
 }
 
 // ackBehaviour returns how long a client waits before it acknowledges, and how it does.
@@ -22,6 +25,17 @@ func atOnce(*rand.Rand) (time.Duration, Ack)   { return 0, BareOfOne }
 func byTimer(*rand.Rand) (time.Duration, Ack)  { return 40 * ms, BareOfOne }
 func inPairs(*rand.Rand) (time.Duration, Ack)  { return 15 * ms, BareOfMany }
 func withData(*rand.Rand) (time.Duration, Ack) { return 17 * ms, Carried }
+
+// everySecond is how Windows acknowledges a game that sends many messages a second.
+func everySecond(*rand.Rand) (time.Duration, Ack) { return 0, BareOfMany }
+
+// untilFrame is how long a message waits for the client's next frame.
+func (c *connection) untilFrame(delay time.Duration) time.Duration {
+	if c.frame == 0 {
+		return 0
+	}
+	return ((c.phase-delay)%c.frame + c.frame) % c.frame
+}
 
 func asLinux(rng *rand.Rand) (time.Duration, Ack) {
 	switch rng.IntN(4) {
@@ -64,7 +78,7 @@ func (m *tcpMatch) run(seconds int) {
 			}
 			for range c.rate {
 				wait, ack := c.answer(m.rng)
-				most := c.rtt + wait + upTo(m.rng, ms/2)
+				most := c.rtt + wait + c.untilFrame(p.Stamped) + upTo(m.rng, ms/2)
 				if m.queue > 0 {
 					most += m.queue/3 + upTo(m.rng, m.queue*2/3)
 					if m.rng.IntN(20) == 0 {
@@ -91,7 +105,8 @@ func (m *tcpMatch) wantLevel(t *testing.T, target time.Duration) {
 // fourConnections are at 10, 40, 70 and 100 ms.
 func fourConnections(certain bool, answers ...ackBehaviour) (connections []*connection) {
 	for i := range 4 {
-		connections = append(connections, &connection{10*ms + time.Duration(i)*30*ms, certain, 5, answers[i%len(answers)]})
+		rtt := 10*ms + time.Duration(i)*30*ms
+		connections = append(connections, &connection{rtt: rtt, certain: certain, rate: 5, answer: answers[i%len(answers)]})
 	}
 	return connections
 }
@@ -122,6 +137,53 @@ func TestAClientThatStopsAnsweringAtOnceEarlyOnIsNoSlower(t *testing.T) {
 	m.wantLevel(t, 100*ms)
 }
 
+func TestPromptPairsDoNotVouchForSingleMessages(t *testing.T) {
+	m := newTCPMatch(fourConnections(true, everySecond)...)
+	m.run(30)
+	m.connections[3].answer = byTimer // the game has gone quiet
+	m.run(60)
+	m.wantLevel(t, 100*ms)
+}
+
+// OpenTTD's clients do this on Linux, for one message or for two.
+func TestAWaitForTheClientsFrameIsNeverTakenForDistance(t *testing.T) {
+	const (
+		frame   = 30 * ms
+		drift   = ms / 20 // in a second: clocks differ by up to 50 parts in a million
+		seconds = 700     // so every phase occurs
+	)
+	for seed := range uint64(10) {
+		m := newTCPMatch(fourConnections(true, atOnce, everySecond, everySecond, atOnce)...)
+		m.rng = rand.New(rand.NewPCG(seed, 0))
+		drifts := make([]time.Duration, len(m.connections))
+		for i, c := range m.connections {
+			c.rate = 16
+			c.frame = frame
+			c.phase = upTo(m.rng, frame)
+			drifts[i] = upTo(m.rng, 2*drift) - drift
+		}
+		m.run(10)
+		var checking int
+		for range seconds {
+			m.run(1)
+			for i, c := range m.connections {
+				c.phase += drifts[i]
+				d := m.plan.Decisions[i]
+				tooMuch := c.rtt + d.Added - 100*ms
+				if (d.Base-c.rtt).Abs() > 2*ms || tooMuch.Abs() > 2*ms+checkShift {
+					t.Fatalf("seed %d: the connection at %s has %+v", seed, c.rtt, d)
+				}
+				if tooMuch.Abs() > 2*ms {
+					checking++
+				}
+			}
+		}
+		if share := float64(checking) / float64(seconds*len(m.connections)); share > 0.07 {
+			t.Errorf("seed %d: checks take %.0f%% of the time", seed, 100*share)
+		}
+	}
+}
+
 func TestWithNothingCertainNobodyIsRaisedAboveTheSlowest(t *testing.T) {
 	m := newTCPMatch(fourConnections(false, withData)...)
 	m.run(60)
@@ -133,7 +195,7 @@ func TestWithNothingCertainNobodyIsRaisedAboveTheSlowest(t *testing.T) {
 }
 
 func TestAConnectionsLineIsFollowed(t *testing.T) {
-	for _, answer := range []ackBehaviour{atOnce, asLinux} {
+	for _, answer := range []ackBehaviour{atOnce, asLinux, everySecond} {
 		m := newTCPMatch(fourConnections(true, answer)...)
 		m.run(30)
 		for _, rtt := range []time.Duration{120 * ms, 80 * ms, 140 * ms} {
