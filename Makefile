@@ -11,7 +11,8 @@ export PATH := $(PATH):/usr/sbin:/sbin
 
 TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86 cpio kmod \
 	openarena-server openarena libgl1-mesa-dri libegl1
-ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx ezquake
+ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx ezquake \
+	nexuiz openttd openttd-opengfx
 BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
