@@ -71,6 +71,8 @@ type Verdict struct {
 	PlayingTime Millis `json:"playing_ms"`
 	// LevelTime is the part of PlayingTime in which everyone was within Tolerance of everyone else.
 	LevelTime Millis `json:"level_ms"`
+	// UnsureTime is the part of LevelTime in which some round trip was known less exactly than Tolerance.
+	UnsureTime Millis `json:"unsure_ms"`
 	// These are no part of PlayingTime: the delays were switched off, the players were
 	// loading a map, or fewer than two players or teams were there and measured.
 	OffTime     Millis `json:"off_ms"`

@@ -97,6 +97,8 @@ type Player struct {
 	Base *Millis `json:"base_ms"`
 	// Recent is the same over the last 3 s. It is set only while it differs: Base follows a change after about 9 s.
 	Recent *Millis `json:"recent_ms,omitempty"`
+	// Uncertainty is the width of the range in which the true base lies, or 0 if that is narrow.
+	Uncertainty Millis `json:"uncertainty_ms,omitempty"`
 	// Loading says that the player is not in the game, as during a map change.
 	Loading bool `json:"loading,omitempty"`
 	// Added is the automatic delay that the agent wants for the player.

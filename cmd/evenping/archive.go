@@ -120,5 +120,5 @@ func (a archive) find(server, name string) (api.MatchRecord, error) {
 	case server != "":
 		return api.MatchRecord{}, usagef("there is no match on %q: see `evenping match list`", server)
 	}
-	return api.MatchRecord{}, usagef("there is no match yet: start one with `evenping match start`, or name a log or a time")
+	return api.MatchRecord{}, usagef("there is no match yet: run `evenping match start`, or name a log or a time")
 }

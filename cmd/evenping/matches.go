@@ -56,7 +56,8 @@ func startMatchCommand(agent *api.Client) *cobra.Command {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), started)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s: the match %q has started, locked at %.1f ms, with a tolerance of %g ms\n",
+			fmt.Fprintf(cmd.OutOrStdout(),
+				"%s: the match %q has started, locked at %.1f ms, with a tolerance of %g ms\n",
 				started.Server, started.Name, started.Target, started.Verdict.Tolerance)
 			return nil
 		},
@@ -116,7 +117,8 @@ func printVerdict(w io.Writer, v api.Verdict) {
 	fmt.Fprintf(w, "Verdict: %s\n%s\n", verdict.Headline(v), verdict.Summary(v))
 	printIf(w, "%s\n", verdict.NotCounted(v))
 	for i, incident := range v.Incidents {
-		fmt.Fprintf(w, "%d. %s at %s for %s, %s\n", i+1, verdict.Who(incident), incident.Start.Local().Format(time.TimeOnly),
+		fmt.Fprintf(w, "%d. %s at %s for %s, %s\n", i+1, verdict.Who(incident),
+			incident.Start.Local().Format(time.TimeOnly),
 			verdict.Length(incident.End.Sub(incident.Start)), verdict.What(incident))
 	}
 	if v.Unlisted > 0 {

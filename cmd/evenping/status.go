@@ -128,6 +128,9 @@ func printServer(w io.Writer, server api.Server) {
 	if server.Paused {
 		fmt.Fprint(w, ", paused")
 	}
+	if server.Match != "" {
+		fmt.Fprintf(w, ", match %q", server.Match)
+	}
 	if teams := spread.OfTeams(server.Teams); server.Policy == string(balancer.Teams) && teams.Known() {
 		fmt.Fprintf(w, ", teams %.1f ms apart", teams.After())
 	}

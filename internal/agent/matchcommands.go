@@ -69,7 +69,8 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 	}
 	name := s.config.Name
 	if running := a.matches.nameOn(name); running != "" {
-		return api.StartedMatch{}, api.BadRequest(fmt.Sprintf("the match %q is running on %s: end it first", running, name))
+		why := fmt.Sprintf("the match %q is running on %s: end it first", running, name)
+		return api.StartedMatch{}, api.BadRequest(why)
 	}
 
 	tolerance := cmp.Or(request.Tolerance, verdict.DefaultTolerance)
@@ -99,6 +100,9 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
 	s.source.Say(fmt.Sprintf("evenping: match started, with the ping target locked at %.0f ms", record.Target))
 	warnings := slices.Concat(a.logWarnings(), problems, lockWarnings(locks[0], tolerance))
+	if judge.Latest.Unsure {
+		warnings = append(warnings, "not every ping can be measured as exactly as the tolerance: see `evenping status`")
+	}
 	return api.StartedMatch{MatchRecord: record, Warnings: append([]string{}, warnings...)}, nil
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"evenping/api"
 	"evenping/internal/control"
@@ -15,7 +16,8 @@ func (a *agent) markStart(by control.Caller, match api.MatchRecord) {
 	text := fmt.Sprintf("the match %s has started, locked at %.1f ms", match.Name, match.Target)
 	a.log.Info().Str("by", string(by)).Str("server", match.Server).Msg(text)
 	a.record(by, matchlog.Command{
-		Action: matchlog.MatchStart, Server: match.Server, Value: match.Target.Duration(), Match: &match,
+		Action: matchlog.MatchStart, Server: match.Server, Match: &match,
+		Value: match.Target.Duration().Round(100 * time.Microsecond),
 	})
 	a.events.Publish(api.Event{
 		Time: match.Start, Kind: api.EventMatchStart, Server: match.Server, Text: text, Match: match.Name,

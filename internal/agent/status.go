@@ -126,6 +126,7 @@ func (s *server) playerStatus(p *playerState) api.Player {
 	}
 	if p.Source != "" {
 		player.Base = new(api.ToMillis(p.Base))
+		player.Uncertainty = api.ToMillis(p.Uncertainty)
 	}
 	if p.HasPing {
 		player.Reported = new(api.ToMillis(p.Ping))

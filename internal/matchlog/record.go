@@ -72,6 +72,8 @@ type Player struct {
 	Note     string      `json:"note,omitempty"`
 	Recent   *api.Millis `json:"recent_ms,omitempty"`
 	Loading  bool        `json:"loading,omitempty"`
+
+	Uncertainty api.Millis `json:"uncertainty_ms,omitempty"`
 }
 
 // OwnRTT is the latest that is known of a measured player's round trip without any delay.

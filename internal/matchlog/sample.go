@@ -61,6 +61,8 @@ func newPlayer(p api.Player, m mask) Player {
 		Note:     m.text(p.Note),
 		Recent:   roundOptional(p.Recent),
 		Loading:  p.Loading,
+
+		Uncertainty: round(p.Uncertainty),
 	}
 }
 
@@ -90,6 +92,9 @@ func similarPlayers(a, b Player) bool {
 			a.Recent = b.Recent
 		}
 		a.Base = b.Base
+	}
+	if near(a.Uncertainty, b.Uncertainty) {
+		a.Uncertainty = b.Uncertainty
 	}
 	if near(a.Added, b.Added) && near(a.Stamped, b.Stamped) {
 		a.Added = b.Added

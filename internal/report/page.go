@@ -221,7 +221,8 @@ func newPlayerRow(id string, p *player, usualTarget float32) playerRow {
 		r.OtherTarget = &target
 	}
 	if len(p.aboveLock) > 0 {
-		r.AboveLock = fmt.Sprintf("for %s, by up to %.1f ms", verdict.Length(p.aboveLock.duration()), p.aboveLock.highest())
+		length := verdict.Length(p.aboveLock.duration())
+		r.AboveLock = fmt.Sprintf("for %s, by up to %.1f ms", length, p.aboveLock.highest())
 	}
 	if len(p.failed) > 0 {
 		r.Failure = fmt.Sprintf("for %s (%s)", p.failed.duration().Round(time.Second), strings.Join(p.failures, ", "))

@@ -28,6 +28,8 @@ const (
 type Finding struct {
 	Kind  Kind `json:"kind"`
 	Teams bool `json:"teams,omitempty"`
+	// Unsure says that some round trip is known less exactly than the tolerance.
+	Unsure bool `json:"unsure,omitempty"`
 	// Faults say why it is NotLevel. They have no times.
 	Faults []api.Incident `json:"faults,omitempty"`
 }
@@ -59,6 +61,7 @@ func Assess(s matchlog.Sample, tolerance api.Millis) Finding {
 	}
 
 	finding := Finding{Kind: Level, Teams: len(sides) > 0 && sides[0].team != ""}
+	finding.Unsure = slices.ContainsFunc(measured, func(p matchlog.Player) bool { return p.Uncertainty > tolerance })
 	finding.Faults = compare(sides, s, tolerance)
 	for _, p := range unmeasurable {
 		finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, p.Reason))

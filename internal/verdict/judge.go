@@ -166,6 +166,9 @@ func (j *Judge) addTime(finding Finding, length api.Millis) {
 	case Level:
 		v.PlayingTime += length
 		v.LevelTime += length
+		if finding.Unsure {
+			v.UnsureTime += length
+		}
 	case NotLevel:
 		v.PlayingTime += length
 	case Off:

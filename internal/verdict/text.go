@@ -16,6 +16,8 @@ func Headline(v api.Verdict) string {
 	switch {
 	case v.PlayingTime == 0:
 		return "No playing time"
+	case incidents == 0 && v.UnsureTime > v.LevelTime/2:
+		return "No incident seen"
 	case incidents == 0:
 		return "Level"
 	case incidents == 1:
@@ -39,8 +41,13 @@ func Summary(v api.Verdict) string {
 	if v.Teams {
 		who = "teams' mean pings"
 	}
-	return fmt.Sprintf("The %s were within %g ms of each other for %s of the playing time (%s of %s).",
+	text := fmt.Sprintf("The %s were within %g ms of each other for %s of the playing time (%s of %s).",
 		who, v.Tolerance, Percent(v), Length(v.LevelTime.Duration()), Length(v.PlayingTime.Duration()))
+	if v.UnsureTime > 0 {
+		text += fmt.Sprintf(" That is not certain for %s, in which a ping could not be measured so exactly.",
+			Length(v.UnsureTime.Duration()))
+	}
+	return text
 }
 
 // NotCounted names the time that is no playing time, or is empty.

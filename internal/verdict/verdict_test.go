@@ -246,6 +246,18 @@ func TestIncidentsPastAHundredAreCounted(t *testing.T) {
 	}
 }
 
+func TestPingsThatAreKnownOnlyRoughlyAreNotCalledLevel(t *testing.T) {
+	rough := player("bob", 72, 0, func(p *matchlog.Player) { p.Uncertainty = 25 })
+	for seconds, want := range map[int]string{4: "Level", 20: "No incident seen"} {
+		j := NewJudge(DefaultTolerance, true)
+		j.Finish(at(play(j, 0, stretch{seconds, duel(ann, rough)}, stretch{10, duel(ann, bob)})))
+		v := j.Verdict()
+		if Headline(v) != want || !strings.Contains(Summary(v), fmt.Sprintf("not certain for %ds", seconds)) {
+			t.Errorf("%s: %s", Headline(v), Summary(v))
+		}
+	}
+}
+
 func TestAShareIsNeverRoundedUp(t *testing.T) {
 	for share, want := range map[float64]string{1: "100%", 0.99999: "99.9%", 0.57: "57%", 0: "0%"} {
 		if got := Percent(api.Verdict{Share: share}); got != want {
