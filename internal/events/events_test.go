@@ -9,24 +9,25 @@ import (
 	"evenping/api"
 )
 
-func player(slot int, name, addr, reason string) api.Player {
-	return api.Player{Slot: slot, Name: name, Addr: netip.MustParseAddrPort(addr), Reason: reason}
+// player is in slot 0.
+func player(name, addr, reason string) api.Player {
+	return api.Player{Name: name, Addr: netip.MustParseAddrPort(addr), Reason: reason}
 }
 
 func TestWhatCountsAsAChange(t *testing.T) {
 	type players = []api.Player
-	ann := player(0, "ann", "192.0.2.1:0", "equalized")
-	idle := player(0, "ann", "192.0.2.1:0", "idle")
+	ann := player("ann", "192.0.2.1:0", "equalized")
+	idle := player("ann", "192.0.2.1:0", "idle")
 	for name, test := range map[string]struct {
 		steps []api.Server
 		want  []string
 	}{
 		"a new name and port": {
-			[]api.Server{{Players: players{ann}}, {Players: players{player(0, "anna", "192.0.2.1:7", "slowest")}}, {}},
+			[]api.Server{{Players: players{ann}}, {Players: players{player("anna", "192.0.2.1:7", "slowest")}}, {}},
 			[]string{"anna left"},
 		},
 		"a slot that changes hands": {
-			[]api.Server{{Players: players{ann}}, {Players: players{player(0, "bob", "192.0.2.2:0", "measuring")}}},
+			[]api.Server{{Players: players{ann}}, {Players: players{player("bob", "192.0.2.2:0", "measuring")}}},
 			[]string{"ann left", "bob joined"},
 		},
 		"a connection that never plays": {[]api.Server{{}, {Players: players{idle}}, {}}, nil},

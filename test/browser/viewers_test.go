@@ -52,7 +52,7 @@ func newArena(t *testing.T, players int, config string) *arena {
 	server.SetPlayers(rows...)
 	a.stopPlaying = rig.Play(t, 20, 200, flows...)
 
-	config += fmt.Sprintf("\n[[server]]\ngame = \"quake3\"\nrcon = %q\n", gameAddr)
+	config += fmt.Sprintf("\n[[server]]\ngame = \"quake3e\"\nrcon = %q\n", gameAddr)
 	a.agent = a.box.StartAgent(rig.Launch{Args: []string{"--interface", "eth0", "--backend", "userspace"}, Config: config})
 	a.nearest = flows[0]
 	a.nearest.IgnoreLossSoFar()
