@@ -23,12 +23,11 @@ const (
 func TestEngineOpenTTDIsLevel(t *testing.T) {
 	rig.NeedSlow(t, openTTDProgram)
 	const (
-		limit   = 5 * ms
-		slowest = 70 * ms
+		limit = 5 * ms
 		// A wait that is taken for distance would show within this time.
 		settling = 20 * second
 	)
-	network := newTCPNetwork(t, 10*ms, 40*ms, slowest)
+	network := newTCPNetwork(t, 10*ms, 40*ms, 70*ms)
 	args := strings.Fields("--interface eth0 --backend userspace --game openttd --game-port 3979")
 	agent := network.gateway.StartAgent(rig.Launch{Args: args})
 	server := startOpenTTD(t, network.server, "server", "-D "+openTTDServer+" -G 1")
@@ -40,12 +39,14 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 		AwaitOutput(t, server, name+" has started a new company", 1)
 		return client
 	}
+	var highest time.Duration
 	wantLevel := func(when string) {
 		time.Sleep(settling)
 		for range 2 {
 			rtts := network.roundTrips(when, 3*second)
-			if spread(rtts) > limit || slices.Max(rtts) > slowest+limit {
-				t.Errorf("want them within %s of each other and of %s", limit, slowest)
+			highest = max(highest, slices.Max(rtts))
+			if spread(rtts) > limit {
+				t.Errorf("want them within %s of each other", limit)
 			}
 		}
 		t.Log("\n" + agent.Command("status"))
@@ -60,7 +61,11 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 	wantLevel("after a reconnect")
 
 	agent.Stop()
-	network.roundTrips("without evenping", second)
+	// The rig's lines take a millisecond or two more than they are set to.
+	slowest := slices.Max(network.roundTrips("without evenping", second))
+	if highest > slowest+limit {
+		t.Errorf("a player was raised to %s, and the slowest line takes %s", highest, slowest)
+	}
 }
 
 func startOpenTTD(t *testing.T, host *rig.Host, name, args string) *rig.Process {
