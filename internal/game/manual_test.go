@@ -19,6 +19,8 @@ var update = flag.Bool("update", false, "rewrite the tables of docs/games.md fro
 type manualTable struct {
 	titles []string
 	cells  func(game.Game) []string
+	// byHand are the last cells of a new game's row. No descriptor has them, so they stay as someone edits them.
+	byHand []string
 }
 
 var manualTables = []manualTable{
@@ -27,10 +29,13 @@ var manualTables = []manualTable{
 		cells:  defaultsCells,
 	},
 	{
-		titles: []string{
-			"`game`", "`auto` uses", "rounding of the game's ping", "wait after a change", "teams", "announcements",
-		},
-		cells: abilitiesCells,
+		titles: []string{"`game`", "round trips from", "spread measured", "real server", "real clients"},
+		cells:  sourceCells,
+		byHand: []string{"not measured", "no", "no"},
+	},
+	{
+		titles: []string{"`game`", "rounding of the game's ping", "wait after a change", "teams", "announcements"},
+		cells:  abilitiesCells,
 	},
 }
 
@@ -47,7 +52,7 @@ func TestTheManualsTablesMatchTheDescriptors(t *testing.T) {
 			t.Fatalf("docs/games.md has no table that starts with\n%s", header)
 		}
 		got, after, _ := strings.Cut(rest, "\n\n")
-		want := table.body()
+		want := table.body(got)
 		if got+"\n" != want && !*update {
 			t.Errorf("run `go test ./internal/game -update`: docs/games.md should have\n%s%s", header, want)
 		}
@@ -61,12 +66,23 @@ func TestTheManualsTablesMatchTheDescriptors(t *testing.T) {
 }
 
 // body is all that follows the titles.
-func (m manualTable) body() string {
+func (m manualTable) body(old string) string {
 	text := strings.Repeat("|---", len(m.titles)) + "|\n"
 	for _, g := range game.All() {
-		text += row(m.cells(g))
+		cells := m.cells(g)
+		text += row(append(cells, m.cellsByHand(old, cells[0])...))
 	}
 	return text
+}
+
+func (m manualTable) cellsByHand(body, firstCell string) []string {
+	for line := range strings.Lines(body) {
+		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
+		if cells[0] == firstCell && len(cells) == len(m.titles) {
+			return cells[len(cells)-len(m.byHand):]
+		}
+	}
+	return m.byHand
 }
 
 func row(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
@@ -87,18 +103,21 @@ func defaultsCells(g game.Game) []string {
 	return []string{"`" + g.Name + "`", g.Engines, strings.Join(aliases, ", "), port, milliseconds(g.MaxPing), interval}
 }
 
-func abilitiesCells(g game.Game) []string {
-	auto := "rcon"
+func sourceCells(g game.Game) []string {
+	source := "the game's ping"
 	switch {
-	case g.Packets.Confirmed || !g.ReportsPing():
-		auto = "wire"
+	case g.Packets.Confirmed:
+		source = "the wire"
 	case g.Packets.Format != "":
-		auto = "wire, once proved"
+		source = "the wire, once proved"
 	}
+	return []string{"`" + g.Name + "`", source}
+}
 
+func abilitiesCells(g game.Game) []string {
 	rounding := "it has none"
 	wait := ""
-	if g.Ping != (game.Ping{}) {
+	if g.ReportsPing() {
 		window, step, _ := g.Ping.Accuracy(0)
 		wait = fmt.Sprintf("%.1f s", window.Seconds())
 		rounding = milliseconds(step)
@@ -106,7 +125,7 @@ func abilitiesCells(g game.Game) []string {
 			rounding = "one frame: " + rounding
 		}
 	}
-	return []string{"`" + g.Name + "`", auto, rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(g.Announce != "")}
+	return []string{"`" + g.Name + "`", rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(g.Announce != "")}
 }
 
 func milliseconds(d time.Duration) string {
