@@ -87,7 +87,8 @@ func (f *pingFilter) outdated(polledAt timestamp, validPing bool) bool {
 
 func (f *pingFilter) delayChanged() bool { return (f.stamped - f.expectedAt).Abs() > sameDelay }
 
-// pingsNeeded is higher for a reading that narrows the range, since that lasts. One of so many pings is free of a spike.
+// pingsNeeded is higher for a reading that narrows the range, since that lasts.
+// One of so many pings is free of a spike.
 func (f *pingFilter) pingsNeeded() int {
 	if f.known && f.delayChanged() && f.base.width() > 0 {
 		return pingsPerReading

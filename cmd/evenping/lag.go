@@ -96,7 +96,8 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 				fmt.Fprintln(cmd.OutOrStdout(), "No lags.")
 			}
 			for _, lag := range cleared {
-				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", describeClient(lag.Name, lag.Addr), describeScope(lag.Scope))
+				client := describeClient(lag.Name, lag.Addr)
+				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", client, describeScope(lag.Scope))
 			}
 			return nil
 		},

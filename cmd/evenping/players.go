@@ -63,7 +63,8 @@ func playerRows(cmd *cobra.Command, server map[string]any, from string) ([]rcon.
 	case err != nil:
 		return nil, usagef("--game: %w", err)
 	case !game.HasRcon():
-		return nil, usagef("--game: %s has no rcon; its players are its connections, which evenping status shows", game.Name)
+		return nil, usagef("--game: %s has no rcon; its players are its connections, which evenping status shows",
+			game.Name)
 	case (from == "") == (server["rcon"] == nil):
 		return nil, usagef("give either --rcon HOST:PORT or --from FILE")
 	case from == "":
@@ -120,7 +121,8 @@ func list(rows []rcon.Row) listing {
 	l := listing{Players: []listedPlayer{}, Skipped: []api.Skipped{}}
 	for _, row := range rows {
 		if row.Skip == "" {
-			l.Players = append(l.Players, listedPlayer{row.Slot, row.Name, row.Addr, row.Ping.Milliseconds(), row.Spectator})
+			player := listedPlayer{row.Slot, row.Name, row.Addr, row.Ping.Milliseconds(), row.Spectator}
+			l.Players = append(l.Players, player)
 		} else {
 			l.Skipped = append(l.Skipped, api.Skipped{Slot: row.Slot, Name: row.Name, Reason: string(row.Skip)})
 		}

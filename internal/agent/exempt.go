@@ -123,7 +123,8 @@ func exemptionsAt(servers []*server, addr netip.AddrPort) ([]api.Exemption, erro
 	}
 	for _, s := range servers {
 		if s.config.Exempt.Contain(addr.Addr()) {
-			return nil, api.BadRequest(fmt.Sprintf("%s: the config file exempts %s: remove it there, and run `evenping reload`",
+			return nil, api.BadRequest(fmt.Sprintf(
+				"%s: the config file exempts %s: remove it there, and run `evenping reload`",
 				s.config.Name, addr.Addr()))
 		}
 	}

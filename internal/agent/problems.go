@@ -78,7 +78,8 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 		return noPing
 	}
 	noSamples := fmt.Sprintf("no round trip can be timed on the wire: the player's packets do not fit "+
-		"the packet format %q, or do not arrive on a named interface; check game and interface", s.config.Game.Packets.Format)
+		"the packet format %q, or do not arrive on a named interface; check game and interface",
+		s.config.Game.Packets.Format)
 	switch {
 	case s.config.Source == balancer.Auto:
 		return noPing + ", and " + noSamples

@@ -29,7 +29,8 @@ func (f File) ListOf(c config.Config) List {
 	warnings := slices.Clone(c.Warnings)
 	for _, s := range c.Servers {
 		if err := s.CheckPasswordFile(); err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s cannot log in to rcon until you fix its password file: %v", s.Name, err))
+			warning := fmt.Sprintf("%s cannot log in to rcon until you fix its password file: %v", s.Name, err)
+			warnings = append(warnings, warning)
 		}
 	}
 	for _, key := range f.Host.Differences(c.Host) {

@@ -23,7 +23,8 @@ func checkConfig(setup Setup) []Finding {
 
 	summary := Finding{OK, subject, count(len(servers), "server") + " in " + cmp.Or(setup.File, "the flags"), ""}
 	if len(servers) == 0 {
-		summary = Finding{Note, subject, "it has no server, so there is only manual lag", "add a [[server]] to " + setup.File}
+		advice := "add a [[server]] to " + setup.File
+		summary = Finding{Note, subject, "it has no server, so there is only manual lag", advice}
 	}
 	findings := []Finding{summary}
 	for _, warning := range setup.Config.Warnings {

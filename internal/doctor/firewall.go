@@ -63,7 +63,8 @@ func checkFlowtables(link netlink.Link, all []netlink.Link, tables []flowtable) 
 			}
 			findings = append(findings, Finding{
 				Warn, name,
-				fmt.Sprintf("the nftables flowtable %q takes forwarded connections past %s, so %s", table.name, name, effect),
+				fmt.Sprintf("the nftables flowtable %q takes forwarded connections past %s, so %s",
+					table.name, name, effect),
 				fmt.Sprintf("set interface to %s, or keep the game's ports out of the flowtable", lower),
 			})
 		}

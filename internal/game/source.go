@@ -9,7 +9,8 @@ var sourceGames = []Game{
 	{
 		Name: "source",
 		Aliases: []string{
-			"srcds", "tf2", "css", "gmod", "garrysmod", "csgo", "l4d", "l4d2", "dods", "hl2dm", "hl2", "insurgency", "nmrih",
+			"srcds", "tf2", "css", "gmod", "garrysmod", "csgo", "l4d", "l4d2", "dods",
+			"hl2dm", "hl2", "insurgency", "nmrih",
 		},
 		Engines:  "Source 1",
 		Protocol: UDP,
