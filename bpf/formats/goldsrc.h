@@ -21,13 +21,17 @@ struct goldsrc_state {
 _Static_assert(sizeof(struct goldsrc_state) <= __builtin_offsetof(struct tcp_timing, certain_us),
 	       "the loader reads what follows");
 
-// A flow has no room to spare, so the state takes the place that only TCP uses.
-static __always_inline struct goldsrc_state *goldsrc_state(const struct packet *p)
+static __always_inline struct flow *goldsrc_flow(const struct packet *p)
 {
 	struct key key = p->key;
-	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 
-	return flow ? (struct goldsrc_state *)&flow->timing.tcp : NULL;
+	return bpf_map_lookup_elem(&flows, &key);
+}
+
+// A flow has no room to spare, so the state takes the place that only TCP uses.
+static __always_inline struct goldsrc_state *goldsrc_state(struct flow *flow)
+{
+	return (struct goldsrc_state *)&flow->timing.tcp;
 }
 
 static __always_inline __u64 goldsrc_read_server(struct __sk_buff *skb, struct packet *p)
@@ -36,10 +40,11 @@ static __always_inline __u64 goldsrc_read_server(struct __sk_buff *skb, struct p
 	if (!(plain & NUMBERED))
 		return plain;
 
-	struct goldsrc_state *state = goldsrc_state(p);
-	if (!state)
+	struct flow *flow = goldsrc_flow(p);
+	if (!flow)
 		return plain;
 
+	struct goldsrc_state *state = goldsrc_state(flow);
 	bool has_cookie = p->header.payload[0] == state->start;
 
 	state->start = p->header.payload[0];
@@ -49,10 +54,14 @@ static __always_inline __u64 goldsrc_read_server(struct __sk_buff *skb, struct p
 
 static __always_inline bool goldsrc_read_client(struct __sk_buff *skb, struct packet *p, struct client_header *header)
 {
-	const struct goldsrc_state *state = goldsrc_state(p);
+	struct flow *flow = goldsrc_flow(p);
+	if (!flow)
+		return false;
+
+	const struct goldsrc_state *state = goldsrc_state(flow);
 	const __u64 *payload = p->header.payload;
 
-	if (!state || !state->has_cookie)
+	if (!state->has_cookie)
 		return netchan_read_client(skb, p, header);
 	if (!load_payload(skb, p, 18) || payload[0] != state->start)
 		return false;
