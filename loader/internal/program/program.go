@@ -68,7 +68,10 @@ func loadWithFallback(spec *ebpf.CollectionSpec, opts ebpf.CollectionOptions) (*
 		slower[name] = spec.Programs[fallback]
 		delete(spec.Programs, fallback)
 	}
-	objects, err := ebpf.NewCollectionWithOptions(spec, opts)
+	// To explain a refusal, the library would have the verifier do all its work several times more.
+	unexplained := opts
+	unexplained.Programs.LogDisabled = true
+	objects, err := ebpf.NewCollectionWithOptions(spec, unexplained)
 	if errors.As(err, new(*ebpf.VerifierError)) {
 		maps.Copy(spec.Programs, slower)
 		return ebpf.NewCollectionWithOptions(spec, opts)
