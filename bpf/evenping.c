@@ -4,6 +4,7 @@
 //go:build ignore
 
 #include "flow.h"
+#include "heads.h"
 #include "hold.h"
 #include "prefilter.h"
 #include "tcp_timing.h"
@@ -15,6 +16,7 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 const enum limit *export_limit;
 const enum shape *export_shape;
 const enum ack *export_ack;
+const struct head *export_head;
 const struct hold_header *export_relay_header;
 
 static __always_inline int send(struct __sk_buff *skb)
@@ -27,7 +29,7 @@ static __always_inline int send(struct __sk_buff *skb)
 		return follow_first_fragment(skb, &p);
 
 	struct port port = find_port(&p.key);
-	if (!port.shape && !read_u64(&lag_shapes))
+	if (!port.shape && (!read_u64(&lag_shapes) || skb->priority == ECHO_PRIORITY))
 		return pass(skb);
 
 	__u64 hash = flow_hash(&p.key);
@@ -47,13 +49,14 @@ static __always_inline int send(struct __sk_buff *skb)
 		departure = has_flow ? pick_departure(&flow, &clock, in_game, p.length, true) : 0;
 	}
 
+	__u64 leaves = departure ? departure : clock.start;
 	if (header & NUMBERED) {
-		__u64 leaves = departure ? departure : clock.start;
-
 		if (port.format == FORMAT_TCP)
 			send_segment(skb, &p, header, leaves);
 		else
 			send_datagram(&p, header, leaves);
+	} else if (port.format == FORMAT_SAMPLED) {
+		copy_head(skb, &p, false, leaves);
 	}
 	if (!departure)
 		return pass(skb);
@@ -73,6 +76,8 @@ static __always_inline int receive(struct __sk_buff *skb)
 	struct port port = find_port(&p.key);
 	if (port.format == FORMAT_TCP)
 		receive_segment(skb, &p);
+	else if (port.format == FORMAT_SAMPLED)
+		copy_head(skb, &p, true, bpf_ktime_get_ns());
 	else if (port.format != FORMAT_OPAQUE)
 		receive_datagram(skb, &p, port.format);
 	return TC_ACT_UNSPEC;

@@ -47,6 +47,11 @@ enum limit {
 	HOLD_MAGIC = 0x676e6970,
 	SENT_RING = 64,
 	SAMPLE_RING = 32,
+	// How much of a payload is copied to user space, and the size of the ring that takes it there.
+	HEAD_LEN = 128,
+	HEADS_SIZE = 1 << 20,
+	// The priority of the agent's own echo requests, which no manual lag holds. Qdiscs read it as the default, 0.
+	ECHO_PRIORITY = 0x65710000,
 };
 
 enum protocol { PROTOCOL_ANY = 0, PROTOCOL_TCP = 6, PROTOCOL_UDP = 17 };
@@ -186,6 +191,25 @@ struct counters {
 	__u64 unlearned;
 };
 
+// What has passed between a game of the format sampled and one client.
+struct exchange {
+	__u64 sent;
+	__u64 received;
+	// The packets both ways in the second that began at second_ns.
+	__u64 second_ns;
+	__u64 in_second;
+};
+
+// The start of a packet of such a game.
+struct head {
+	struct flow_key key;
+	__u64 time_ns;
+	// Of the whole payload.
+	__u64 length;
+	__u64 from_client;
+	__u8 payload[HEAD_LEN];
+};
+
 // Precedes each packet that the user-space hold reads.
 struct hold_header {
 	__u64 departure_ns;
@@ -251,6 +275,12 @@ SINGLE(counters, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters);
 SINGLE(hold_waiting_since, BPF_MAP_TYPE_ARRAY, __u64); // its first packet after hold_progress
 LRU_MAP(handshakes, struct flow_key, struct handshake, 8192);
 LRU_MAP(fragments, struct fragment_key, struct fragment, 4096);
+LRU_MAP(exchanges, struct flow_key, struct exchange, 8192);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, HEADS_SIZE);
+} heads SEC(".maps");
 
 // Without CAP_PERFMON, a key on the stack would cost a speculation barrier.
 const __u32 only_key = 0;

@@ -19,6 +19,7 @@ const (
 	widthsMapCounters                = "counters"
 	widthsMapDelays                  = "delays"
 	widthsMapDraft                   = "draft"
+	widthsMapExchanges               = "exchanges"
 	widthsMapFlowCounts              = "flow_counts"
 	widthsMapFlows                   = "flows"
 	widthsMapFragments               = "fragments"
@@ -26,6 +27,7 @@ const (
 	widthsMapGames                   = "games"
 	widthsMapGeneration              = "generation"
 	widthsMapHandshakes              = "handshakes"
+	widthsMapHeads                   = "heads"
 	widthsMapLagShapes               = "lag_shapes"
 	widthsMapLags                    = "lags"
 	widthsMapLayout                  = "layout"
@@ -41,6 +43,7 @@ const (
 	widthsProgEvenpingIngressCopying = "evenping_ingress_copying"
 	widthsProgEvenpingRelay          = "evenping_relay"
 	widthsVarExportAck               = "export_ack"
+	widthsVarExportHead              = "export_head"
 	widthsVarExportLimit             = "export_limit"
 	widthsVarExportRelayHeader       = "export_relay_header"
 	widthsVarExportShape             = "export_shape"
@@ -107,6 +110,7 @@ type widthsMapSpecs struct {
 	Counters      *ebpf.MapSpec `ebpf:"counters"`
 	Delays        *ebpf.MapSpec `ebpf:"delays"`
 	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	Exchanges     *ebpf.MapSpec `ebpf:"exchanges"`
 	FlowCounts    *ebpf.MapSpec `ebpf:"flow_counts"`
 	Flows         *ebpf.MapSpec `ebpf:"flows"`
 	Fragments     *ebpf.MapSpec `ebpf:"fragments"`
@@ -114,6 +118,7 @@ type widthsMapSpecs struct {
 	Games         *ebpf.MapSpec `ebpf:"games"`
 	Generation    *ebpf.MapSpec `ebpf:"generation"`
 	Handshakes    *ebpf.MapSpec `ebpf:"handshakes"`
+	Heads         *ebpf.MapSpec `ebpf:"heads"`
 	LagShapes     *ebpf.MapSpec `ebpf:"lag_shapes"`
 	Lags          *ebpf.MapSpec `ebpf:"lags"`
 	Layout        *ebpf.MapSpec `ebpf:"layout"`
@@ -130,6 +135,7 @@ type widthsMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type widthsVariableSpecs struct {
 	ExportAck         *ebpf.VariableSpec `ebpf:"export_ack"`
+	ExportHead        *ebpf.VariableSpec `ebpf:"export_head"`
 	ExportLimit       *ebpf.VariableSpec `ebpf:"export_limit"`
 	ExportRelayHeader *ebpf.VariableSpec `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.VariableSpec `ebpf:"export_shape"`
@@ -163,6 +169,7 @@ type widthsMaps struct {
 	Counters      *ebpf.Map `ebpf:"counters"`
 	Delays        *ebpf.Map `ebpf:"delays"`
 	Draft         *ebpf.Map `ebpf:"draft"`
+	Exchanges     *ebpf.Map `ebpf:"exchanges"`
 	FlowCounts    *ebpf.Map `ebpf:"flow_counts"`
 	Flows         *ebpf.Map `ebpf:"flows"`
 	Fragments     *ebpf.Map `ebpf:"fragments"`
@@ -170,6 +177,7 @@ type widthsMaps struct {
 	Games         *ebpf.Map `ebpf:"games"`
 	Generation    *ebpf.Map `ebpf:"generation"`
 	Handshakes    *ebpf.Map `ebpf:"handshakes"`
+	Heads         *ebpf.Map `ebpf:"heads"`
 	LagShapes     *ebpf.Map `ebpf:"lag_shapes"`
 	Lags          *ebpf.Map `ebpf:"lags"`
 	Layout        *ebpf.Map `ebpf:"layout"`
@@ -186,6 +194,7 @@ func (m *widthsMaps) Close() error {
 		m.Counters,
 		m.Delays,
 		m.Draft,
+		m.Exchanges,
 		m.FlowCounts,
 		m.Flows,
 		m.Fragments,
@@ -193,6 +202,7 @@ func (m *widthsMaps) Close() error {
 		m.Games,
 		m.Generation,
 		m.Handshakes,
+		m.Heads,
 		m.LagShapes,
 		m.Lags,
 		m.Layout,
@@ -210,6 +220,7 @@ func (m *widthsMaps) Close() error {
 // It can be passed to loadWidthsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type widthsVariables struct {
 	ExportAck         *ebpf.Variable `ebpf:"export_ack"`
+	ExportHead        *ebpf.Variable `ebpf:"export_head"`
 	ExportLimit       *ebpf.Variable `ebpf:"export_limit"`
 	ExportRelayHeader *ebpf.Variable `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.Variable `ebpf:"export_shape"`

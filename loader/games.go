@@ -10,8 +10,8 @@ import (
 	"evenping/loader/internal/rules"
 )
 
-// Format is what the program knows about a game's packets. With any but Opaque it tells
-// game packets from answers to queries, and times their round trips.
+// Format is what the program knows about a game's packets. With any but Opaque and Sampled
+// it tells game packets from answers to queries, and times their round trips.
 type Format uint32
 
 const (
@@ -25,6 +25,8 @@ const (
 	CallOfDuty = Format(bpfobj.CFormatFORMAT_COD)
 	// Stream is any game over TCP. Every connection on which the server sends data becomes a flow.
 	Stream = Format(bpfobj.CFormatFORMAT_TCP)
+	// Sampled is any game over UDP. The program times nothing, and copies the packets' heads for ReadHeads.
+	Sampled = Format(bpfobj.CFormatFORMAT_SAMPLED)
 )
 
 // ParseFormat finds a format by its name, which is that of its file in bpf/formats. The empty name is Opaque.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cilium/ebpf/ringbuf"
+
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
@@ -44,6 +46,7 @@ type Datapath struct {
 	maps    bpfmaps.Set // those that all devices share
 	rules   *rules.Rules
 	flows   *flows.Table
+	heads   *ringbuf.Reader // nil until ReadHeads needs it
 }
 
 // Open attaches to the devices. If the agent before has left its maps pinned, its delays go on
@@ -214,6 +217,9 @@ func (d *Datapath) markClosed() error {
 func (d *Datapath) release() error {
 	if d.rules != nil {
 		d.rules.Close()
+	}
+	if d.heads != nil {
+		d.heads.Close()
 	}
 	if d.monitor != nil {
 		d.monitor.Close()

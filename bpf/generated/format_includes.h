@@ -11,6 +11,8 @@ _Static_assert(GOLDSRC_SEQUENCE_BITS >= 2 && GOLDSRC_SEQUENCE_BITS <= 32, "a seq
 _Static_assert(NETCHAN_SEQUENCE_BITS >= 2 && NETCHAN_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/quake3.h"
 _Static_assert(QUAKE3_SEQUENCE_BITS >= 2 && QUAKE3_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
+#include "formats/sampled.h"
+_Static_assert(SAMPLED_SEQUENCE_BITS >= 2 && SAMPLED_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/tcp.h"
 _Static_assert(TCP_SEQUENCE_BITS >= 2 && TCP_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 
@@ -19,4 +21,5 @@ _Static_assert(TCP_SEQUENCE_BITS >= 2 && TCP_SEQUENCE_BITS <= 32, "a sequence ha
 	X(darkplaces, FORMAT_DARKPLACES, DARKPLACES_SEQUENCE_BITS) \
 	X(goldsrc, FORMAT_GOLDSRC, GOLDSRC_SEQUENCE_BITS) \
 	X(netchan, FORMAT_NETCHAN, NETCHAN_SEQUENCE_BITS) \
-	X(quake3, FORMAT_QUAKE3, QUAKE3_SEQUENCE_BITS)
+	X(quake3, FORMAT_QUAKE3, QUAKE3_SEQUENCE_BITS) \
+	X(sampled, FORMAT_SAMPLED, SAMPLED_SEQUENCE_BITS)

@@ -29,6 +29,14 @@ type CCounters struct {
 	Unlearned uint64
 }
 
+type CExchange struct {
+	_        structs.HostLayout
+	Sent     uint64
+	Received uint64
+	SecondNs uint64
+	InSecond uint64
+}
+
 type CFlow struct {
 	_    structs.HostLayout
 	Lock struct {
@@ -71,6 +79,7 @@ const (
 	CFormatFORMAT_GOLDSRC    CFormat = 10
 	CFormatFORMAT_NETCHAN    CFormat = 2
 	CFormatFORMAT_QUAKE3     CFormat = 1
+	CFormatFORMAT_SAMPLED    CFormat = 13
 	CFormatFORMAT_TCP        CFormat = 4
 )
 
@@ -106,6 +115,15 @@ type CHandshake struct {
 	RoundTripUs     uint64
 }
 
+type CHead struct {
+	_          structs.HostLayout
+	Key        CFlowKey
+	TimeNs     uint64
+	Length     uint64
+	FromClient uint64
+	Payload    [128]uint8
+}
+
 type CHoldHeader struct {
 	_            structs.HostLayout
 	DepartureNs  uint64
@@ -137,6 +155,9 @@ const (
 	CLimitHOLD_MAGIC        CLimit = 1735289200
 	CLimitSENT_RING         CLimit = 64
 	CLimitSAMPLE_RING       CLimit = 32
+	CLimitHEAD_LEN          CLimit = 128
+	CLimitHEADS_SIZE        CLimit = 1048576
+	CLimitECHO_PRIORITY     CLimit = 1701904384
 )
 
 type CPorts struct {
@@ -203,6 +224,7 @@ const (
 	CMapCounters                = "counters"
 	CMapDelays                  = "delays"
 	CMapDraft                   = "draft"
+	CMapExchanges               = "exchanges"
 	CMapFlowCounts              = "flow_counts"
 	CMapFlows                   = "flows"
 	CMapFragments               = "fragments"
@@ -210,6 +232,7 @@ const (
 	CMapGames                   = "games"
 	CMapGeneration              = "generation"
 	CMapHandshakes              = "handshakes"
+	CMapHeads                   = "heads"
 	CMapLagShapes               = "lag_shapes"
 	CMapLags                    = "lags"
 	CMapLayout                  = "layout"
@@ -225,6 +248,7 @@ const (
 	CProgEvenpingIngressCopying = "evenping_ingress_copying"
 	CProgEvenpingRelay          = "evenping_relay"
 	CVarExportAck               = "export_ack"
+	CVarExportHead              = "export_head"
 	CVarExportLimit             = "export_limit"
 	CVarExportRelayHeader       = "export_relay_header"
 	CVarExportShape             = "export_shape"
@@ -291,6 +315,7 @@ type CMapSpecs struct {
 	Counters      *ebpf.MapSpec `ebpf:"counters"`
 	Delays        *ebpf.MapSpec `ebpf:"delays"`
 	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	Exchanges     *ebpf.MapSpec `ebpf:"exchanges"`
 	FlowCounts    *ebpf.MapSpec `ebpf:"flow_counts"`
 	Flows         *ebpf.MapSpec `ebpf:"flows"`
 	Fragments     *ebpf.MapSpec `ebpf:"fragments"`
@@ -298,6 +323,7 @@ type CMapSpecs struct {
 	Games         *ebpf.MapSpec `ebpf:"games"`
 	Generation    *ebpf.MapSpec `ebpf:"generation"`
 	Handshakes    *ebpf.MapSpec `ebpf:"handshakes"`
+	Heads         *ebpf.MapSpec `ebpf:"heads"`
 	LagShapes     *ebpf.MapSpec `ebpf:"lag_shapes"`
 	Lags          *ebpf.MapSpec `ebpf:"lags"`
 	Layout        *ebpf.MapSpec `ebpf:"layout"`
@@ -314,6 +340,7 @@ type CMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type CVariableSpecs struct {
 	ExportAck         *ebpf.VariableSpec `ebpf:"export_ack"`
+	ExportHead        *ebpf.VariableSpec `ebpf:"export_head"`
 	ExportLimit       *ebpf.VariableSpec `ebpf:"export_limit"`
 	ExportRelayHeader *ebpf.VariableSpec `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.VariableSpec `ebpf:"export_shape"`
@@ -347,6 +374,7 @@ type CMaps struct {
 	Counters      *ebpf.Map `ebpf:"counters"`
 	Delays        *ebpf.Map `ebpf:"delays"`
 	Draft         *ebpf.Map `ebpf:"draft"`
+	Exchanges     *ebpf.Map `ebpf:"exchanges"`
 	FlowCounts    *ebpf.Map `ebpf:"flow_counts"`
 	Flows         *ebpf.Map `ebpf:"flows"`
 	Fragments     *ebpf.Map `ebpf:"fragments"`
@@ -354,6 +382,7 @@ type CMaps struct {
 	Games         *ebpf.Map `ebpf:"games"`
 	Generation    *ebpf.Map `ebpf:"generation"`
 	Handshakes    *ebpf.Map `ebpf:"handshakes"`
+	Heads         *ebpf.Map `ebpf:"heads"`
 	LagShapes     *ebpf.Map `ebpf:"lag_shapes"`
 	Lags          *ebpf.Map `ebpf:"lags"`
 	Layout        *ebpf.Map `ebpf:"layout"`
@@ -370,6 +399,7 @@ func (m *CMaps) Close() error {
 		m.Counters,
 		m.Delays,
 		m.Draft,
+		m.Exchanges,
 		m.FlowCounts,
 		m.Flows,
 		m.Fragments,
@@ -377,6 +407,7 @@ func (m *CMaps) Close() error {
 		m.Games,
 		m.Generation,
 		m.Handshakes,
+		m.Heads,
 		m.LagShapes,
 		m.Lags,
 		m.Layout,
@@ -394,6 +425,7 @@ func (m *CMaps) Close() error {
 // It can be passed to LoadCObjects or ebpf.CollectionSpec.LoadAndAssign.
 type CVariables struct {
 	ExportAck         *ebpf.Variable `ebpf:"export_ack"`
+	ExportHead        *ebpf.Variable `ebpf:"export_head"`
 	ExportLimit       *ebpf.Variable `ebpf:"export_limit"`
 	ExportRelayHeader *ebpf.Variable `ebpf:"export_relay_header"`
 	ExportShape       *ebpf.Variable `ebpf:"export_shape"`

@@ -9,5 +9,6 @@ var Formats = map[string]CFormat{
 	"goldsrc":    10,
 	"netchan":    2,
 	"quake3":     1,
+	"sampled":    13,
 	"tcp":        4,
 }

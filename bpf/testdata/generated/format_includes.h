@@ -11,6 +11,8 @@ _Static_assert(GOLDSRC_SEQUENCE_BITS >= 2 && GOLDSRC_SEQUENCE_BITS <= 32, "a seq
 _Static_assert(NETCHAN_SEQUENCE_BITS >= 2 && NETCHAN_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/quake3.h"
 _Static_assert(QUAKE3_SEQUENCE_BITS >= 2 && QUAKE3_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
+#include "formats/sampled.h"
+_Static_assert(SAMPLED_SEQUENCE_BITS >= 2 && SAMPLED_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "formats/tcp.h"
 _Static_assert(TCP_SEQUENCE_BITS >= 2 && TCP_SEQUENCE_BITS <= 32, "a sequence has 2 to 32 bits");
 #include "testdata/formats/bits10.h"
@@ -30,6 +32,7 @@ _Static_assert(BITS8_SEQUENCE_BITS >= 2 && BITS8_SEQUENCE_BITS <= 32, "a sequenc
 	X(goldsrc, FORMAT_GOLDSRC, GOLDSRC_SEQUENCE_BITS) \
 	X(netchan, FORMAT_NETCHAN, NETCHAN_SEQUENCE_BITS) \
 	X(quake3, FORMAT_QUAKE3, QUAKE3_SEQUENCE_BITS) \
+	X(sampled, FORMAT_SAMPLED, SAMPLED_SEQUENCE_BITS) \
 	X(bits10, FORMAT_BITS10, BITS10_SEQUENCE_BITS) \
 	X(bits16, FORMAT_BITS16, BITS16_SEQUENCE_BITS) \
 	X(bits24, FORMAT_BITS24, BITS24_SEQUENCE_BITS) \

@@ -2,13 +2,16 @@
 package bpfmaps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/cilium/ebpf"
 
 	"evenping/internal/bpfobj"
+	"evenping/internal/prefixcode"
 )
 
 // LayoutVersion changes with the layout or the meaning of any shared map.
@@ -31,6 +34,9 @@ var Shared = []string{
 	bpfobj.CMapQuake3Code,
 }
 
+// ownShared names those that all devices share too, but that each agent makes for itself.
+var ownShared = []string{bpfobj.CMapExchanges, bpfobj.CMapHeads}
+
 // Set is maps by their names.
 type Set map[string]*ebpf.Map
 
@@ -46,23 +52,32 @@ func New(room Room) (Set, error) {
 	layout := bpfobj.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
 	spec.Maps[bpfobj.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}
 	code := spec.Maps[bpfobj.CMapQuake3Code]
-	for bits, entry := range quake3Decoder() {
+	for bits, entry := range prefixcode.Quake3() {
+		entry = cmp.Or(entry, prefixcode.Quake3Bits<<8) // the program reads on past a word that no byte has
 		code.Contents = append(code.Contents, ebpf.MapKV{Key: uint32(bits), Value: entry})
 	}
 
-	set := Set{}
-	for _, name := range Shared {
+	return Set{}.withNew(spec, slices.Concat(Shared, ownShared))
+}
+
+// withNew adds empty maps to the set. After an error, all of its maps are closed.
+func (s Set) withNew(spec *ebpf.CollectionSpec, names []string) (Set, error) {
+	for _, name := range names {
 		m, err := ebpf.NewMap(spec.Maps[name])
 		if err != nil {
-			return nil, errors.Join(err, set.Close())
+			return nil, errors.Join(err, s.Close())
 		}
-		set[name] = m
+		s[name] = m
 	}
-	return set, nil
+	return s, nil
 }
 
 // Open gets the shared maps of an earlier agent from a function that opens one, and checks their layout.
 func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
+	spec, err := bpfobj.LoadC()
+	if err != nil {
+		return nil, err
+	}
 	set := Set{}
 	for _, name := range Shared {
 		m, err := open(name)
@@ -79,7 +94,7 @@ func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
 			return nil, errors.Join(err, set.Close())
 		}
 	}
-	return set, nil
+	return set.withNew(spec, ownShared)
 }
 
 // Layout reads the maps' version, and the seed of the flows' hashes.

@@ -10,6 +10,9 @@ import (
 // Now returns CLOCK_MONOTONIC. Go reads that clock without a system call, but hides its origin.
 func Now() time.Duration { return time.Since(origin) }
 
+// Time converts a reading of that clock.
+func Time(reading time.Duration) time.Time { return origin.Add(reading) }
+
 var origin = findOrigin()
 
 // findOrigin tries several times, since a thread can be preempted between its two readings.

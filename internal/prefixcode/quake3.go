@@ -1,11 +1,13 @@
-package bpfmaps
+package prefixcode
 
-import "strings"
+// Quake3Bits is the length of the longest word of Quake3.
+const Quake3Bits = 11
 
-// quake3CodeWords is the fixed prefix code of Quake 3's packets: for each byte value in
-// turn, its bits in stream order. It is a constant of the format, needed to interoperate,
-// and was obtained by running ioquake3's (GPL) coder.
-const quake3CodeWords = `
+// Quake3 returns the code of Quake 3's packets.
+var Quake3 = lazily(quake3Words, Quake3Bits)
+
+// The words are a constant of the format, needed to interoperate. They were obtained by running ioquake3's (GPL) coder.
+const quake3Words = `
 01 11011 0001001 0011011 10000101 10001000 0000100 111111
 10101 0010110 1001011 1101000 1100100 101101 10011100 001101010
 1010010 000110100 000011111 000111111 1011101110 1100111111 1101010001 1100010011
@@ -39,22 +41,3 @@ const quake3CodeWords = `
 1110101110 0000111100 1010001101 0000000011 1000101111 0001010111 1011100001 00000000101
 1010000000 0001101011 1001111101 0001010110 1001110101 1011000101 1111010 001001
 `
-
-const quake3CodeBits = 11
-
-// quake3Decoder maps the stream's next bits, the first of them lowest, to length<<8 | byte.
-func quake3Decoder() (table [1 << quake3CodeBits]uint16) {
-	for i := range table {
-		table[i] = quake3CodeBits << 8 // for the one word that no byte has
-	}
-	for value, word := range strings.Fields(quake3CodeWords) {
-		var bits int
-		for i, digit := range word {
-			bits |= int(digit-'0') << i
-		}
-		for i := bits; i < len(table); i += 1 << len(word) {
-			table[i] = uint16(len(word)<<8 | value)
-		}
-	}
-	return table
-}

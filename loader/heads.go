@@ -1,0 +1,75 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf/ringbuf"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+	"evenping/loader/internal/clock"
+)
+
+// Head is the start of a packet of a game whose format is Sampled.
+type Head struct {
+	Server, Client netip.AddrPort
+	FromClient     bool
+	// At is when the packet has arrived, or when it leaves after its hold.
+	At time.Time
+	// Payload has up to 128 of the payload's Length bytes.
+	Payload []byte
+	Length  int
+}
+
+// ReadHeads visits the heads that were copied since the last call, in their order. Each Payload
+// overwrites the one before. The kernel has room for about 5,000, and copies no more until they are read.
+//
+// It copies up to 512 a second for each client. Of a client without a delay, it leaves out the first few each way.
+func (d *Datapath) ReadHeads(visit func(Head)) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return errClosed
+	}
+
+	if d.heads == nil {
+		reader, err := ringbuf.NewReader(d.maps[bpfobj.CMapHeads])
+		if err != nil {
+			return fmt.Errorf("reading packet heads: %w", err)
+		}
+		reader.SetDeadline(time.Now()) // so it never waits
+		d.heads = reader
+	}
+
+	// A flood must not keep the caller here.
+	most := d.heads.BufferSize() / int(unsafe.Sizeof(bpfobj.CHead{}))
+	var record ringbuf.Record
+	for range most {
+		err := d.heads.ReadInto(&record)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("reading packet heads: %w", err)
+		}
+		visit(headOf((*bpfobj.CHead)(unsafe.Pointer(&record.RawSample[0]))))
+	}
+	return nil
+}
+
+func headOf(head *bpfobj.CHead) Head {
+	key := bpfmaps.Key(head.Key)
+	return Head{
+		Server:     netip.AddrPortFrom(key.Source().Addr, key.GamePort),
+		Client:     key.ClientAddr(),
+		FromClient: head.FromClient != 0,
+		At:         clock.Time(time.Duration(head.TimeNs)),
+		Payload:    head.Payload[:min(head.Length, uint64(len(head.Payload)))],
+		Length:     int(head.Length),
+	}
+}
