@@ -1,0 +1,44 @@
+package transport
+
+import "encoding/binary"
+
+// An ENet packet starts with flags and a peer (2). One that asks for an acknowledgement goes on with its send
+// time (2). Then comes a checksum (4), if the game has turned that on, and the commands. Acknowledgements come first.
+var enetReaders = []reader{
+	{format: "enet", sent: enetSent, acknowledged: enetAcknowledged(0)},
+	{format: "enet", sent: enetSent, acknowledged: enetAcknowledged(4)},
+}
+
+const (
+	enetHasSendTime = 0x80
+	enetCompressed  = 0x40
+
+	// An acknowledgement is: command (1), channel (1), two sequence numbers (4), the send time (2).
+	enetAckCommand = 1
+	enetAckLen     = 8
+)
+
+// enetSent goes by the send time, which differs when a command is sent again.
+func enetSent(payload []byte) []id {
+	if len(payload) < 4 || payload[0]&enetHasSendTime == 0 {
+		return nil
+	}
+	return []id{id(binary.BigEndian.Uint16(payload[2:]))}
+}
+
+func enetAcknowledged(checksumLen int) func([]byte) []id {
+	return func(payload []byte) (ids []id) {
+		if len(payload) == 0 || payload[0]&enetCompressed != 0 {
+			return nil
+		}
+		commands := skip(payload, 2+checksumLen)
+		if payload[0]&enetHasSendTime != 0 {
+			commands = skip(commands, 2)
+		}
+		for len(commands) >= enetAckLen && commands[0] == enetAckCommand {
+			ids = append(ids, id(binary.BigEndian.Uint16(commands[6:])))
+			commands = commands[enetAckLen:]
+		}
+		return ids
+	}
+}

@@ -1,0 +1,63 @@
+// Package transport finds a UDP game's players in its traffic, and times their round trips by the
+// acknowledgements of its network library. It is given the first bytes of packets, and does no I/O.
+package transport
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Auto stands for whichever format fits.
+const Auto = "auto"
+
+// id names a packet of the server in a way that its acknowledgement repeats.
+type id uint64
+
+// reader reads one form of a format. Its functions get the first bytes of a payload, and return nil for
+// a packet that asks for no acknowledgement, or has none.
+type reader struct {
+	format       string
+	sent         func(payload []byte) []id
+	acknowledged func(payload []byte) []id
+	// bounded says that each of a client's packets names the newest that it has. So one that does not
+	// acknowledge a packet yet shows that the round trip is longer.
+	bounded bool
+}
+
+// readers has every form of every format. Each format's are in a file of its own.
+var readers = slices.Concat(
+	enetReaders,
+	rakNetReaders,
+	kcpReaders,
+	luantiReaders,
+	teeworldsReaders,
+	liteNetLibReaders,
+	quakeReaders,
+)
+
+// Formats returns the names of the formats, without Auto.
+func Formats() []string {
+	var names []string
+	for _, r := range readers {
+		names = append(names, r.format)
+	}
+	return slices.Compact(names)
+}
+
+// readersOf returns those of one format, or all for Auto.
+func readersOf(format string) []*reader {
+	var found []*reader
+	for i := range readers {
+		if format == Auto || format == readers[i].format {
+			found = append(found, &readers[i])
+		}
+	}
+	return found
+}
+
+// skip returns what follows the first n bytes, if anything does.
+func skip(data []byte, n int) []byte { return data[min(n, len(data)):] }
+
+// IsQuery knows the marker with which Quake, Source, Steam and Teeworlds start queries and their answers.
+// The kernel copies no such packet.
+func IsQuery(payload []byte) bool { return bytes.HasPrefix(payload, []byte{0xff, 0xff, 0xff, 0xff}) }

@@ -1,0 +1,39 @@
+package transport
+
+import (
+	"encoding/binary"
+
+	"evenping/internal/prefixcode"
+)
+
+// The kernel reads these formats itself when it is told the game: bpf/formats describes them.
+// They are here too so that Auto finds them.
+var quakeReaders = []reader{
+	{format: "quake3", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(6), bounded: true},
+	{format: "quake3", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(10), bounded: true},
+	{format: "netchan", sent: quakeSequenceAt(0), acknowledged: quakeSequenceAt(4), bounded: true},
+	{format: "netchan", sent: quakeSequenceAt(8), acknowledged: quakeSequenceAt(12), bounded: true}, // Xash3D's cookie
+}
+
+func quakeSequenceAt(offset int) func([]byte) []id {
+	return func(payload []byte) []id { return quakeSequence(skip(payload, offset)) }
+}
+
+// quakeSequence leaves out the top two bits, which are flags.
+func quakeSequence(data []byte) []id {
+	if len(data) < 4 {
+		return nil
+	}
+	return []id{id(binary.LittleEndian.Uint32(data) & (1<<30 - 1))}
+}
+
+// quake3Acknowledged decodes what follows the header: a server id (4) and the acknowledgement (4).
+func quake3Acknowledged(headerLen int) func([]byte) []id {
+	const fragment = 0x80
+	return func(payload []byte) []id {
+		if len(payload) < headerLen || payload[3]&fragment != 0 {
+			return nil
+		}
+		return quakeSequence(skip(prefixcode.Quake3().Decode(payload[headerLen:], 8), 4))
+	}
+}
