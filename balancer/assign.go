@@ -15,6 +15,9 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 	if b.inheritedAt != never {
 		for _, p := range present {
 			kept := Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
+			if p.floor != nil && !p.exempt && !p.spectator {
+				kept.Added = min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
+			}
 			decisions = append(decisions, kept)
 		}
 		return decisions
@@ -29,8 +32,14 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 		p.goal = d.Added
 		p.added = b.ramp(p.added, p.goal)
 		d.Added = p.added
-		if b.mayProbe(p, d.Reason) {
+		mayProbe := b.mayProbe(p, d.Reason)
+		switch {
+		case mayProbe && p.floor != nil:
+			d.Added = min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
+		case mayProbe:
 			d.Added = min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
+		case p.floor != nil:
+			p.floor.stopSweep()
 		}
 		if mayCheckRise(p, d.Reason) {
 			d.Added = p.lateAcks.check.delay(p.added, b.settings.MaxAdded)
@@ -49,7 +58,8 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 		if p.exempt || p.spectator {
 			return true
 		}
-		return p.measured() && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
+		swept := p.floor == nil || !p.floor.sweepIsDue()
+		return p.measured() && swept && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
 	})
 }
 
@@ -92,7 +102,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	case wanted > b.settings.MaxAdded:
 		d.Reason = AtMaxAdded
 		d.Added = b.settings.MaxAdded
-	case p.estimate.source == Wire && (wanted-p.goal).Abs() <= wireDeadBand:
+	case p.timed() && (wanted-p.goal).Abs() <= wireDeadBand:
 		d.Reason = Equalized
 		d.Added = p.goal
 	default:
@@ -105,7 +115,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 // deadBand is the longest delay that may come of a measuring error alone.
 func (p *playerState) deadBand() time.Duration {
 	switch {
-	case p.estimate.source == Wire:
+	case p.timed():
 		return wireDeadBand
 	case isStaircase(p.ping.frame):
 		return 5 * time.Millisecond

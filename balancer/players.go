@@ -25,6 +25,7 @@ type playerState struct {
 
 	ping  pingFilter
 	wire  wireFilter
+	floor *floorFilter // takes the place of wire, if it is not nil
 	check wireCheck
 
 	estimate estimate
@@ -112,3 +113,14 @@ func (p *playerState) update(player *Player, now timestamp) {
 }
 
 func (p *playerState) measured() bool { return p.estimate.source != "" }
+
+// lastSample is when one of the player's round trips was last timed.
+func (p *playerState) lastSample() timestamp {
+	if p.floor != nil {
+		return p.floor.lastSample
+	}
+	return p.wire.lastSample
+}
+
+// timed reports whether the player's estimate comes of round trips that we have timed, rather than of the game's ping.
+func (p *playerState) timed() bool { return p.estimate.source == Wire || p.estimate.source == ICMP }

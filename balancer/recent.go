@@ -8,8 +8,11 @@ import "time"
 // The index is the player's in the latest Round. It is not ok if that round timed none of their packets.
 func (b *Balancer) Recent(index int) (rtt time.Duration, ok bool) {
 	p := b.players[index]
-	if p.estimate.source != Wire || p.wire.lastSample != b.now {
+	if !p.timed() || p.lastSample() != b.now {
 		return 0, false
+	}
+	if p.floor != nil {
+		return p.floor.recent(), true
 	}
 	window := p.wire.latestWindow()
 	agrees := p.wire.base.intersect(window).width() >= -wireDeadBand

@@ -32,6 +32,9 @@ type Player struct {
 	Ping    Ping
 	// Samples are the round trips timed on the wire since the last Round. They are not kept.
 	Samples []Sample
+	// UpperBoundsOnly says that the Samples have no Least, and may be few. The player's delay is then
+	// raised in small steps for some seconds, to find how long the client waits before it acknowledges.
+	UpperBoundsOnly bool
 	// Guessed says that Stamped and Samples may be those of another player at the same address.
 	Guessed bool
 	// Certain is a round trip of a TCP connection with no delayed acknowledgement in it, or 0.

@@ -17,6 +17,8 @@ const (
 	Rcon Source = "rcon"
 	// Wire is round trips timed in the kernel.
 	Wire Source = "wire"
+	// ICMP is the round trips of echo requests, which are never held. They come as Samples.
+	ICMP Source = "icmp"
 )
 
 const (
@@ -74,6 +76,11 @@ func (b *Balancer) observe(round Round, present []*playerState) {
 func pingLacksDelay(p *playerState) bool { return p.ping.notApplied() }
 
 func (b *Balancer) observePlayer(p *playerState, seen *observation) {
+	b.chooseFilter(p, seen)
+	if b.settings.Source == ICMP {
+		p.floor.observe(seen, true)
+		return
+	}
 	if b.settings.FromTraffic {
 		p.activity.observe(len(seen.Samples))
 		p.idle = !p.activity.playing
@@ -85,20 +92,35 @@ func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 	if b.settings.Source == Rcon {
 		return
 	}
-	p.wire.observe(seen)
+	if p.floor != nil {
+		p.floor.observe(seen, false)
+	} else {
+		p.wire.observe(seen)
+	}
 	if b.settings.Source != Wire {
 		b.checkWire(p, seen)
 	}
 }
 
+// chooseFilter goes by the kind of the player's samples, which is that of their packets' format.
+func (b *Balancer) chooseFilter(p *playerState, seen *observation) {
+	needsFloor := seen.UpperBoundsOnly || b.settings.Source == ICMP
+	switch {
+	case needsFloor && p.floor == nil:
+		p.floor = new(floorFilter)
+	case !needsFloor && len(seen.Samples) > 0:
+		p.floor = nil
+	}
+}
+
 // estimateBases picks one source for the whole match, since the two have different biases.
 func (b *Balancer) estimateBases(round Round, present []*playerState) {
-	wireOnly := b.settings.Source == Wire || b.settings.FromTraffic
+	samplesOnly := b.settings.Source == Wire || b.settings.Source == ICMP || b.settings.FromTraffic
 	matchOnWire := b.mostAreTimedOnWire(present)
 	shortestFrame := shortestFrame(present)
 	for i, p := range present {
 		fallback := b.whyNotOnWire(p)
-		if wireOnly || matchOnWire && fallback == "" {
+		if samplesOnly || matchOnWire && fallback == "" {
 			p.estimate = b.wireEstimate(p)
 			continue
 		}
@@ -143,7 +165,12 @@ func (b *Balancer) mostAreTimedOnWire(present []*playerState) bool {
 }
 
 func (b *Balancer) wireEstimate(p *playerState) estimate {
-	if !b.settings.LateAcks {
+	switch {
+	case b.settings.Source == ICMP:
+		return p.floor.estimate(ICMP)
+	case p.floor != nil:
+		return p.floor.estimate(Wire)
+	case !b.settings.LateAcks:
 		return p.wire.estimate()
 	}
 	// Late acknowledgements make wide windows normal, so those are no reason for doubt. A full link is.

@@ -77,7 +77,7 @@ func (c *wireCheck) provesFormat(wire *wireFilter, now timestamp) bool {
 
 // checkWire compares a player's two sources after a round.
 func (b *Balancer) checkWire(p *playerState, seen *observation) {
-	p.check.compare(p.wire.estimate(), p.ping.estimate(), seen)
+	p.check.compare(b.wireEstimate(p), p.ping.estimate(), seen)
 	if b.formatInDoubt() && p.check.provesFormat(&p.wire, seen.now) && p.check.agreed {
 		b.formatProven = true
 	}
@@ -90,7 +90,7 @@ func (b *Balancer) formatInDoubt() bool { return b.settings.UnconfirmedFormat &&
 func (b *Balancer) whyNotOnWire(p *playerState) Fallback {
 	disagreeSince := p.check.disagreeSince
 	switch {
-	case p.wire.lastSample == never:
+	case p.lastSample() == never:
 		return NoSamples
 	case disagreeSince != never && p.lastSeen.since(disagreeSince) >= longestDisagreement:
 		return Implausible
