@@ -61,6 +61,8 @@ type Server struct {
 	Players []Player  `json:"players"`
 	Skipped []Skipped `json:"skipped"`
 	Game    string    `json:"game"`
+	// Roster is where the players come from: "rcon", "traffic" or "push".
+	Roster string `json:"roster,omitempty"`
 	// Map is empty where the game's status names none.
 	Map string `json:"map,omitempty"`
 	// Match is the name of the match that is running.
@@ -107,8 +109,10 @@ type Player struct {
 	Stamped Millis `json:"stamped_ms"`
 	// Reported is the game's own ping, or nil if it has none.
 	Reported *Millis `json:"reported_ms"`
-	// Source is where Base comes from: "wire" or "rcon".
-	Source  string `json:"source"`
+	// Source is where Base comes from: "wire", "rcon", "push" or "icmp".
+	Source string `json:"source"`
+	// Format is the packet format that the player's packets have proved to fit, where they are read in user space.
+	Format  string `json:"format,omitempty"`
 	Packets uint64 `json:"packets"`
 	// Reason is a fixed word that says why the player has this delay, and Note a sentence for a person.
 	Reason string `json:"reason"`

@@ -17,6 +17,8 @@ var dialects = map[string]*dialect{
 	"cs2":          &cs2,
 	"darkplaces":   &darkplaces,
 	"quakeworld":   &quakeworld,
+	"battleye":     &battlEye,
+	"webrcon":      &webRcon,
 }
 
 // dialect is one way to ask for a server's status, and to read the reply.
@@ -28,6 +30,9 @@ type dialect struct {
 	refusesWhenBusy bool
 	// broadcastsUnknown says that the engine may show a command that it lacks to all players.
 	broadcastsUnknown bool
+
+	// sayFormat, if set, takes a text for all players in another way than Quake does.
+	sayFormat string
 
 	statusCommand string
 	// A whole reply to status ends in one of endings. Until one does, it is not worth parsing.

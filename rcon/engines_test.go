@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"syscall"
@@ -125,7 +127,7 @@ func TestAWrongPasswordIsTriedOnceAndACorrectedOneAtOnce(t *testing.T) {
 }
 
 func TestAnEngineThatBansNeverGetsARefusedPasswordAgain(t *testing.T) {
-	for _, name := range []string{"hlds", "tf2", "cs2"} {
+	for _, name := range []string{"hlds", "tf2", "cs2", "rust"} {
 		server, client := connect(t, standin.Named(name), "another")
 		for range 12 {
 			_, err := client.Poll(t.Context(), password)
@@ -172,6 +174,49 @@ func TestAStaleChallengeOrSessionCostsNoPoll(t *testing.T) {
 		if r := server.Record(); r.Polls != 7 || r.BadLogins > 0 {
 			t.Errorf("%s saw %+v", name, r)
 		}
+	}
+}
+
+func TestBattlEyeLogsInOnceAndAgainWhenTheServerHasForgottenIt(t *testing.T) {
+	t.Parallel()
+	server, client := connect(t, standin.Named("arma"), password)
+	for range 300 { // the sequence number has one byte
+		mustPoll(t, client)
+	}
+	server.Restart()
+	if _, err := client.Poll(t.Context(), password); !errors.Is(err, ErrSilent) {
+		t.Errorf("got %v", err)
+	}
+	mustPoll(t, client)
+	if r := server.Record(); r.Logins != 2 {
+		t.Errorf("the server saw %+v", r)
+	}
+}
+
+// The password is a part of the URL, which HTTP's errors quote.
+func TestNoFailureOfWebRconShowsOrForwardsThePassword(t *testing.T) {
+	t.Parallel()
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a redirect was followed")
+	}))
+	defer elsewhere.Close()
+	for name, handler := range map[string]http.HandlerFunc{
+		"redirect": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, elsewhere.URL+r.URL.Path, http.StatusFound)
+		},
+		"hang up":         func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"silence":         func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"nothing listens": nil,
+	} {
+		server := httptest.NewServer(handler)
+		if handler == nil {
+			server.Close()
+		}
+		_, err := NewClient(lookup(t, "rust"), server.Listener.Addr().String()).Poll(t.Context(), password)
+		if !errors.Is(err, ErrMissed) && !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), password) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		server.Close()
 	}
 }
 

@@ -22,6 +22,8 @@ func FuzzSource(f *testing.F)       { fuzzParser(f, "source") }
 func FuzzCS2(f *testing.F)          { fuzzParser(f, "cs2") }
 func FuzzDarkPlaces(f *testing.F)   { fuzzParser(f, "darkplaces") }
 func FuzzQuakeWorld(f *testing.F)   { fuzzParser(f, "quakeworld") }
+func FuzzBattlEye(f *testing.F)     { fuzzParser(f, "battleye") }
+func FuzzWebRcon(f *testing.F)      { fuzzParser(f, "webrcon") }
 
 func fuzzParser(f *testing.F, dialect string) {
 	for _, s := range samples(f) {

@@ -83,6 +83,9 @@ func TestAServerWhoseRowsAreAllUnreadableIsAnError(t *testing.T) {
 		players[1].Addr = netip.AddrPort{} // which prints as words
 		players[2].Addr = netip.AddrPort{}
 		players[0].Bot = true
+		if engine.Dialect == "battleye" { // it lists no bots
+			players[0].Addr = netip.AddrPort{}
+		}
 		server, client := connect(t, engine, password)
 		server.SetPlayers(players...)
 		if rows, err := client.Poll(t.Context(), password); !errors.Is(err, ErrUnreadable) || rows != nil {

@@ -180,6 +180,8 @@ func TestRowsKeepTheirSlotsNamesAndReasons(t *testing.T) {
 		"cs2-basic":         "0 Gravel: bot|2 Al|3 Joiner: connecting|4 two words",
 		"darkplaces-status1": "1 Green|2 [BOT]Gravel: bot|" +
 			"3 spectating 203.0.113.66:26000: spectator|12 two words",
+		"battleye-basic":   "0 Al|1 two words|3 Joiner: connecting|4 Waiting|12 Fresh: no_ping",
+		"rust-basic":       `1 Al|2 two "words" ✪|3 Fresh: no_ping`,
 		"quakeworld-mvdsv": "7 al rocket|128 proxied|129 joiner: connecting|130 203.0.113.66: spectator",
 	} {
 		s := readSample(t, name)
@@ -288,6 +290,9 @@ func TestAnUnreadableRowIsCountedAndCostsNoOther(t *testing.T) {
 		lines := strings.Split(engine.Status(players), "\n")
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "player 1") })
 		lines[i] = "a line that no engine would ever print in its table"
+		if engine.Dialect == "webrcon" {
+			lines[i] = `"DisplayName": 7,`
+		}
 		rows, err := lookup(t, engine.Game).Parse([]byte(strings.Join(lines, "\n")))
 		others := slices.Delete(players, 1, 2)
 		if err != nil || countUnreadable(rows) == 0 || measured(rows) != wantMeasured(engine, others) {

@@ -12,6 +12,9 @@ import (
 
 func TestAPasswordThatLooksLikeACommentWorks(t *testing.T) {
 	eachEngine(t, func(t *testing.T, engine standin.Engine) {
+		if engine.Dialect == "webrcon" {
+			return // a URL's path cannot carry one, and CheckPassword says so
+		}
 		for _, password := range []string{"hunter//2", "hunter/*2", "//hunter2", "a/*b*/c"} {
 			server, client := connect(t, engine, password)
 			if _, err := client.Poll(t.Context(), password); err != nil || server.Record().BadLogins > 0 {

@@ -1,6 +1,7 @@
 package rcon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 )
@@ -15,7 +16,7 @@ func (c *Client) Say(ctx context.Context, password, text string) error {
 	}
 	return c.ask(ctx, &c.commandBackoff, request{
 		password:      password,
-		command:       `say "` + text + `"`,
+		command:       fmt.Sprintf(cmp.Or(c.game.dialect.sayFormat, `say "%s"`), text),
 		printsNothing: true,
 		read:          func(reply) error { return nil },
 	})

@@ -16,7 +16,11 @@ func TestSaySendsPlainTextOnly(t *testing.T) {
 		}
 		err := client.Say(t.Context(), password, "hi all")
 		awaitUnanswered(t, client)
-		if sent := server.Record().Commands; err != nil || !slices.Equal(sent, []string{`say "hi all"`}) {
+		want := `say "hi all"`
+		if engine.Dialect == "battleye" {
+			want = "say -1 hi all"
+		}
+		if sent := server.Record().Commands; err != nil || !slices.Equal(sent, []string{want}) {
 			t.Errorf("got %v, and the server saw %q", err, sent)
 		}
 	})

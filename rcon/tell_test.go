@@ -14,7 +14,7 @@ import (
 // awaitUnanswered returns once an engine that does not answer announcements has run the last one.
 func awaitUnanswered(t *testing.T, client *Client) {
 	t.Helper()
-	if client.game.dialect == &unvanquished {
+	if client.game.dialect == &unvanquished || client.game.dialect == &webRcon {
 		time.Sleep(client.game.MinGap)
 		mustPoll(t, client)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"evenping/internal/config"
 	"evenping/internal/game"
+	"evenping/internal/transport"
 )
 
 // serverFlags are named after the keys of a [[server]] table.
@@ -23,6 +24,10 @@ func serverFlags() *pflag.FlagSet {
 	flags.String("password-file", "", "a file that holds the rcon password (default: $"+config.PasswordVariable+")")
 	return flags
 }
+
+const interfaceUsage = "the devices that face the players (default: that of the default route)"
+
+var formatUsage = "the packet format: auto, " + strings.Join(transport.Formats(), ", ")
 
 // given returns the flags that were set, as the keys of a [[server]] table.
 func given(flags *pflag.FlagSet) map[string]any {
@@ -39,14 +44,16 @@ func given(flags *pflag.FlagSet) map[string]any {
 func allServerFlags() *pflag.FlagSet {
 	server := serverFlags()
 	server.String("name", "", "the server's name in status (default: its address)")
-	server.String("game-port", "", "the game's port on the wire (default: the rcon port)")
+	server.String("game-port", "", "the game's port on the wire (default: the rcon port, or the game's usual one)")
 	server.String("game-addr", "", "the game's address on the wire, where servers share a port")
 	server.String("max-ping", "", "the maximum tolerable delay (default: the game's, mostly 150ms)")
 	server.String("max-added", "", "the most delay that one player gets (default: max-ping)")
 	server.String("policy", "",
 		"how the target is chosen: highest, capped, fixed, fraction, top3 or teams (default highest)")
 	server.String("target", "", "the target of the policy fixed")
-	server.String("ping-source", "", "where round trips come from: auto, wire or rcon (default auto)")
+	server.String("ping-source", "", "where round trips come from: auto, wire, rcon, push or icmp (default auto)")
+	server.String("roster", "", "where the players come from: rcon, traffic or push (default: rcon if it is given)")
+	server.String("format", "", formatUsage+" (default: the game's)")
 	server.Bool("announce", false, "tell players in the game what was added")
 	server.String("interval", "", "the time between polls (default: the game's)")
 	return server
@@ -63,8 +70,7 @@ type runFlags struct {
 func (f *runFlags) addTo(flags *pflag.FlagSet, dryRunUsage string) {
 	flags.SortFlags = false
 	flags.StringVarP(&f.path, "config", "c", "", "the config file (default "+config.DefaultPath+")")
-	flags.StringSliceVarP(&f.interfaces, "interface", "i", nil,
-		"the devices that face the players (default: that of the default route)")
+	flags.StringSliceVarP(&f.interfaces, "interface", "i", nil, interfaceUsage)
 	flags.StringVar(&f.backend, "backend", "", "what holds packets: auto, fq or userspace (default auto)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
 	f.server = allServerFlags()

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,9 +26,15 @@ type result struct {
 	stdout, stderr string
 }
 
+// evenping runs a command in this process, which has the machine's own network. So a command
+// that could use a device, if a mistake in it went unnoticed, gets one that does not exist.
 func evenping(ctx context.Context, line string) result {
+	args := strings.Fields(line)
+	if slices.Contains([]string{"run", "probe", "cleanup"}, args[0]) && !slices.Contains(args, "--dry-run") {
+		args = append(args, "--interface", "no-such-device")
+	}
 	var stdout, stderr bytes.Buffer
-	code := execute(ctx, strings.Fields(line), strings.NewReader(""), &stdout, &stderr)
+	code := execute(ctx, args, strings.NewReader(""), &stdout, &stderr)
 	return result{code, stdout.String(), stderr.String()}
 }
 
@@ -50,7 +57,11 @@ func TestMistakesGetOneLineAndTheRightExitCode(t *testing.T) {
 		"lag set 192.0.2.1:5":                        {code: 2, stderr: "accepts 2 arg(s)"},
 		"run --config none.toml":                     {code: 2, stderr: "open none.toml"},
 		"run --config none.toml --game quake3":       {code: 2, stderr: "not both"},
-		"run --game quake3":                          {code: 2, stderr: "--rcon: is missing"},
+		"run --game quake3 --password-file x":        {code: 2, stderr: "--rcon: is missing"},
+		"run --game valheim":                         {code: 2, stderr: `try "udp" or "tcp"`},
+		"probe":                                      {code: 2, stderr: "--game-port is missing"},
+		"probe --game-port 1 --for 1h":               {code: 2, stderr: "--for: 1h0m0s is not between"},
+		"probe --game-port 1 --format quic":          {code: 2, stderr: `--format: must be "auto" or`},
 		"run --game quake3 --rcon 127.0.0.1":         {code: 2, stderr: "--password-file: no rcon password"},
 		"run --game tcp --game-port 1 --max-ping x":  {code: 2, stderr: `--max-ping: "x" is not a delay`},
 		"run --config /dev/null --backend netem":     {code: 2, stderr: `--backend: must be "auto" or`},

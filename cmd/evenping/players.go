@@ -63,7 +63,7 @@ func playerRows(cmd *cobra.Command, server map[string]any, from string) ([]rcon.
 	case err != nil:
 		return nil, usagef("--game: %w", err)
 	case !game.HasRcon():
-		return nil, usagef("--game: %s has no rcon; its players are its connections, which evenping status shows",
+		return nil, usagef("--game: %s has no rcon; its players come from its traffic, and evenping status shows them",
 			game.Name)
 	case (from == "") == (server["rcon"] == nil):
 		return nil, usagef("give either --rcon HOST:PORT or --from FILE")

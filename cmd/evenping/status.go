@@ -31,7 +31,7 @@ func statusCommand(agent *api.Client) *cobra.Command {
   STAMPED   the delay on the latest packet, manual lag included
   RESULT    BASE plus STAMPED, or BASE alone if WHY says that the delay does not work
   REPORTED  the ping that the game shows
-  SOURCE    where BASE comes from: timed on the wire, or the game's ping over rcon`,
+  SOURCE    where BASE comes from: timed on the wire, the game's ping over rcon or by push, or icmp echoes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := ask(cmd.Context())
@@ -142,6 +142,7 @@ func printServer(w io.Writer, server api.Server) {
 	for _, warning := range server.Warnings {
 		fmt.Fprintf(w, "  warning: %s\n", warning)
 	}
+	printMeasurement(w, server.Players)
 	printIf(w, "  %s\n", spread.DescribeTeams(server.Teams))
 
 	table := newTable(w, "SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "SOURCE", "WHY")
@@ -163,4 +164,18 @@ func printServer(w io.Writer, server api.Server) {
 		}
 	}
 	printSkipped(w, server.Skipped)
+}
+
+// printMeasurement says what the column SOURCE does not.
+func printMeasurement(w io.Writer, players []api.Player) {
+	var formats []string
+	for _, p := range players {
+		if p.Format != "" && !slices.Contains(formats, p.Format) {
+			formats = append(formats, p.Format)
+		}
+	}
+	printIf(w, "  packet format: %s\n", strings.Join(formats, ", "))
+	if slices.ContainsFunc(players, func(p api.Player) bool { return p.Source == string(balancer.ICMP) }) {
+		fmt.Fprintln(w, "  echoes time a line only as far as whatever answers them, often the player's home router")
+	}
 }

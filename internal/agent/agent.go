@@ -3,6 +3,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/discovery"
+	"evenping/internal/echo"
 	"evenping/internal/events"
 	"evenping/internal/matchlog"
 	"evenping/internal/roster"
@@ -30,6 +32,7 @@ type datapath interface {
 	Delays(loader.Source) map[netip.AddrPort]time.Duration
 	SetLags(map[loader.Lag]time.Duration) error
 	AppendFlows([]loader.Flow, loader.Source, netip.AddrPort) []loader.Flow
+	ReadHeads(func(loader.Head)) error
 	WhyUnseen(netip.Addr) string
 	Devices() []loader.Device
 	Maintain() error
@@ -44,6 +47,8 @@ type agent struct {
 	discovery discovery.Source
 	connect   func(config.Server) roster.Console
 	datapath  datapath
+	heads     *headReader
+	pinger    pinger
 	systemd   systemd
 	matchLog  *matchlog.Log // nil if it is off
 	statePath string        // empty if nothing is saved
@@ -78,6 +83,8 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		discovery: opts.Discovery,
 		connect:   connect,
 		datapath:  dp,
+		heads:     newHeadReader(dp),
+		pinger:    echo.NewPinger(),
 		lags:      &lags{datapath: dp},
 		deviceLog: deviceLog{log: opts.Log},
 		schedule:  roster.NewSchedule(),
@@ -98,6 +105,8 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	stopServing := serve()
 	defer stopServing()
 	a.background.Go(a.keepSaving)
+	a.background.Go(func() { a.heads.run(ctx) })
+	a.background.Go(func() { a.pinger.Run(ctx) })
 	a.background.Go(func() { a.reloadOn(reloads) })
 	a.systemd.ready()
 	defer a.systemd.stopping()
@@ -151,7 +160,7 @@ func (a *agent) finish() {
 
 // cycle runs once a second. It waits for no server, client or disk.
 func (a *agent) cycle() {
-	a.deviceLog.maintained(a.datapath.Maintain())
+	a.deviceLog.maintained(errors.Join(a.datapath.Maintain(), a.heads.lastError()))
 	devices := a.datapath.Devices()
 	a.deviceLog.changes(devices)
 	faulty := slices.ContainsFunc(devices, func(d loader.Device) bool { return d.Fault != "" })

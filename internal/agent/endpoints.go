@@ -16,8 +16,8 @@ import (
 
 // endpoints are how the agent is seen and controlled. Any of them can be nil.
 type endpoints struct {
-	socket, metrics, page net.Listener
-	matchLog              *matchlog.Log
+	socket, metrics, page, push net.Listener
+	matchLog                    *matchlog.Log
 }
 
 // open leaves what it has opened to close, also after an error.
@@ -40,6 +40,10 @@ func (e *endpoints) open(opts Options) (err error) {
 	e.page, err = listen(opts.Host.Page, "there is no page for players: free its port", opts.Log)
 	if err != nil {
 		return fmt.Errorf("serving the page: %w", err)
+	}
+	e.push, err = listen(opts.Host.Push, "plugins cannot push rosters: free their port", opts.Log)
+	if err != nil {
+		return fmt.Errorf("listening for pushed rosters: %w", err)
 	}
 
 	log := opts.Host.MatchLog
@@ -78,6 +82,9 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 	if e.page != nil {
 		stops = append(stops, page.New().Serve(e.page, a.Status))
 	}
+	if e.push != nil {
+		stops = append(stops, control.ServePush(e.push, a))
+	}
 	return func() {
 		for _, stop := range stops {
 			stop()
@@ -86,7 +93,7 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 }
 
 func (e *endpoints) close() {
-	for _, listener := range []net.Listener{e.socket, e.metrics, e.page} {
+	for _, listener := range []net.Listener{e.socket, e.metrics, e.page, e.push} {
 		if listener != nil {
 			listener.Close()
 		}

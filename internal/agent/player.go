@@ -94,7 +94,7 @@ func (s *server) logChange(p, before *playerState) {
 		message = s.note(p)
 	}
 	s.log.WithLevel(level).
-		Int("slot", p.Slot).Str("player", p.Name).Stringer("addr", p.Addr).Str("source", string(p.Source)).
+		Int("slot", p.Slot).Str("player", p.Name).Stringer("addr", p.Addr).Str("source", s.sourceName(p)).
 		Float64("base_ms", roundedMillis(p.Base)).
 		Float64("added_ms", roundedMillis(p.Added)).
 		Float64("target_ms", roundedMillis(p.Target)).

@@ -7,7 +7,9 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/game"
 	"evenping/internal/roster"
+	"evenping/internal/transport"
 )
 
 // symptom is a sign that a player is not being equalized. Each also occurs for a moment when all is well.
@@ -16,16 +18,18 @@ type symptom struct {
 	reason balancer.Reason
 	limit  time.Duration
 	// present looks at a player in this cycle and in the one before.
-	present func(p, before *playerState) bool
+	present func(s *server, p, before *playerState) bool
 	// explain gives the likely cause, and what to do.
 	explain func(*server, *playerState) string
 }
 
 var symptoms = []symptom{
 	// Flows are learned only once a player is listed, so the first cycles see none.
-	{api.NotDelayable, 4 * time.Second, hasNoPackets, (*server).whyNoPackets},
-	{api.Unmeasured, 15 * time.Second, hasNoRoundTrip, (*server).whyNoRoundTrip},
-	{balancer.NotApplied, 3 * time.Second, delayIsStuck, (*server).whyDelayIsStuck},
+	{api.NotDelayable, 4 * time.Second, (*server).hasNoPackets, (*server).whyNoPackets},
+	// Such a player's packets were tried for 5 s before they were listed.
+	{api.Unmeasured, 6 * time.Second, (*server).fitsNoFormat, (*server).whyNoFormat},
+	{api.Unmeasured, 15 * time.Second, (*server).hasNoRoundTrip, (*server).whyNoRoundTrip},
+	{balancer.NotApplied, 3 * time.Second, (*server).delayIsStuck, (*server).whyDelayIsStuck},
 }
 
 // problem is a symptom that a player has shown in each cycle since some time.
@@ -45,7 +49,7 @@ func (s *server) findProblem(p, before *playerState) *problem {
 	}
 	for i := range symptoms {
 		symptom := &symptoms[i]
-		if !symptom.present(p, before) {
+		if !symptom.present(s, p, before) {
 			continue
 		}
 		found := before.problem
@@ -60,7 +64,7 @@ func (s *server) findProblem(p, before *playerState) *problem {
 	return nil
 }
 
-func hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(p.Flow) }
+func (*server) hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(p.Flow) }
 
 func (s *server) whyNoPackets(p *playerState) string {
 	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
@@ -68,14 +72,30 @@ func (s *server) whyNoPackets(p *playerState) string {
 	return fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort, cause)
 }
 
-func hasNoRoundTrip(p, _ *playerState) bool {
+func (s *server) fitsNoFormat(p, before *playerState) bool {
+	onlyByHeads := s.tracker != nil && s.config.Source == balancer.Wire
+	return onlyByHeads && s.hasNoRoundTrip(p, before) && s.trackedPlayer(p.Player).Format == ""
+}
+
+func (s *server) whyNoFormat(*playerState) string {
+	if format := s.config.Game.Packets.Format; format != transport.Auto {
+		return fmt.Sprintf(`this player's packets do not fit the packet format %q; try format = "auto"`, format)
+	}
+	return "this player's packets fit no known packet format"
+}
+
+func (*server) hasNoRoundTrip(p, _ *playerState) bool {
 	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && roster.Active(p.Flow)
 }
 
 func (s *server) whyNoRoundTrip(*playerState) string {
 	const noPing = "the game reports no usable ping for this player"
-	if s.config.Source == balancer.Rcon {
+	switch s.config.Source {
+	case balancer.Rcon:
 		return noPing
+	case balancer.ICMP:
+		return cmp.Or(errorText(s.echoes.pinger.Err()),
+			"this player does not answer echo requests, and so gets no delay: a firewall can do that, also on purpose")
 	}
 	noSamples := fmt.Sprintf("no round trip can be timed on the wire: the player's packets do not fit "+
 		"the packet format %q, or do not arrive on a named interface; check game and interface",
@@ -83,14 +103,14 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 	switch {
 	case s.config.Source == balancer.Auto:
 		return noPing + ", and " + noSamples
-	case s.config.Game.ReportsPing():
+	case s.config.Game.Roster == game.FromRcon:
 		return noSamples + `, or set ping_source = "rcon"`
 	}
 	return noSamples
 }
 
 // delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
-func delayIsStuck(p, before *playerState) bool {
+func (*server) delayIsStuck(p, before *playerState) bool {
 	return p.lacksDelay() && roster.Active(p.Flow) && p.Flow.Stamped <= before.Flow.Stamped
 }
 

@@ -2,11 +2,13 @@ package agent
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"time"
 
 	"evenping/balancer"
 	"evenping/internal/roster"
+	"evenping/internal/transport"
 	"evenping/loader"
 )
 
@@ -23,33 +25,59 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 	b.samples = b.samples[:0]
 	for i := range s.roster.Players {
 		p := &s.roster.Players[i]
+		samples, upperBoundsOnly := b.addSamples(s, p)
 		b.players = append(b.players, balancer.Player{
-			Slot:        p.Slot,
-			Addr:        p.Addr,
-			Team:        s.teamOf(p),
-			Spectator:   p.Spectator,
-			RoleUnknown: p.Unknown,
-			Exempt:      s.isExempt(p),
-			Stamped:     stampedDelay(p.Flow),
-			Ping:        s.reportedPing(p),
-			Samples:     b.addSamples(p.Flow),
-			Guessed:     p.Guessed,
-			Certain:     p.Flow.Certain,
-			Resent:      int(p.Flow.Resent),
-			Inherited:   cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
+			Slot:            p.Slot,
+			Addr:            p.Addr,
+			Team:            s.teamOf(p),
+			Spectator:       p.Spectator,
+			RoleUnknown:     p.Unknown,
+			Exempt:          s.isExempt(p),
+			Stamped:         stampedDelay(p.Flow),
+			Ping:            s.reportedPing(p),
+			Samples:         samples,
+			UpperBoundsOnly: upperBoundsOnly,
+			Guessed:         p.Guessed,
+			Certain:         p.Flow.Certain,
+			Resent:          int(p.Flow.Resent),
+			Inherited:       cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
 		})
 	}
 	b.decisions = slices.Grow(b.decisions[:0], len(b.players))
 	return balancer.Round{Now: time.Now(), Players: b.players, Faulty: faulty, Room: b.decisions}
 }
 
-// addSamples returns the flow's new samples.
-func (b *roundBuilder) addSamples(flow *loader.Flow) []balancer.Sample {
+// addSamples returns a player's new samples: from echoes, from the heads of their packets, or from the kernel.
+func (b *roundBuilder) addSamples(s *server, p *roster.Player) (samples []balancer.Sample, upperBoundsOnly bool) {
 	first := len(b.samples)
-	for s := range flow.Samples() {
-		b.samples = append(b.samples, balancer.Sample{Least: s.Least, Most: s.Most, Ack: balancer.Ack(s.Ack)})
+	switch {
+	case s.echoes != nil && !s.fromTraffic:
+		if rtt, ok := s.echoes.answered[p.Addr.Addr()]; ok {
+			b.samples = append(b.samples, balancer.Sample{Most: rtt})
+		}
+	case s.tracker != nil:
+		tracked := s.trackedPlayer(p)
+		for _, sample := range tracked.Samples {
+			b.samples = append(b.samples, balancer.Sample{Least: sample.Least, Most: sample.Most})
+		}
+		upperBoundsOnly = tracked.Format != "" && !tracked.Bounded
+	default:
+		for sample := range p.Flow.Samples() {
+			ack := balancer.Ack(sample.Ack)
+			b.samples = append(b.samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Ack: ack})
+		}
 	}
-	return b.samples[first:]
+	return b.samples[first:], upperBoundsOnly
+}
+
+// trackedPlayer returns what the tracker knows of a player, which is nothing if it has not found them.
+func (s *server) trackedPlayer(p *roster.Player) transport.Player {
+	byAddr := func(tracked transport.Player, addr netip.AddrPort) int { return tracked.Addr.Compare(addr) }
+	i, found := slices.BinarySearchFunc(s.tracked, cmp.Or(p.Flow.Client, p.Addr), byAddr)
+	if !found {
+		return transport.Player{}
+	}
+	return s.tracked[i]
 }
 
 // teamOf takes the game's teams where it tells them, and otherwise the admin's lists.

@@ -12,6 +12,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/roster"
+	"evenping/internal/transport"
 	"evenping/loader"
 )
 
@@ -24,6 +25,9 @@ type server struct {
 	dryRun   bool
 	log      zerolog.Logger
 	started  time.Time
+	// tracker is nil unless the packets are read in user space, and echoes unless they are the ping source.
+	tracker *transport.Tracker
+	echoes  *echoes
 
 	mu       sync.Mutex
 	balancer *balancer.Balancer
@@ -37,6 +41,7 @@ type server struct {
 	exemptChanged bool
 
 	// The outcome of the last cycle.
+	tracked   []transport.Player
 	roster    roster.Roster
 	players   []playerState
 	target    time.Duration
@@ -67,9 +72,15 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 	defer s.mu.Unlock()
 
 	s.exemptChanged = false
+	if s.tracker != nil {
+		s.tracked = s.tracker.Players(time.Now())
+	}
 	s.roster = s.source.Roster()
 	if s.awaitsFirstRoster() {
 		return
+	}
+	if s.echoes != nil {
+		s.echoes.nextRound(s.roster.Players)
 	}
 	s.followRosterSource()
 	if s.roster.Expired() {
@@ -91,7 +102,7 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 
 // awaitsFirstRoster gives inherited delays the time that delays always have when a server is silent.
 func (s *server) awaitsFirstRoster() bool {
-	waiting := len(s.inherited) > 0 && s.roster.Updated.IsZero()
+	waiting := len(s.inherited) > 0 && (s.roster.Updated.IsZero() || s.roster.Incomplete)
 	return waiting && time.Since(s.started) < roster.SilenceLimit && !s.balancer.Controls().Paused
 }
 

@@ -15,6 +15,7 @@ import (
 	"evenping/internal/game"
 	"evenping/internal/matchlog"
 	"evenping/internal/roster"
+	"evenping/internal/transport"
 	"evenping/loader"
 )
 
@@ -139,11 +140,18 @@ func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Co
 		result.Removed++
 		removed.stop()
 	}
+	a.heads.setServers(a.servers)
 	return result
 }
 
 func (a *agent) startServer(c config.Server) *server {
 	s := newServer(c, a.datapath, a.log)
+	if c.Format == loader.Sampled {
+		s.tracker = transport.NewTracker(c.Game.Packets.Format)
+	}
+	if c.Source == balancer.ICMP {
+		s.echoes = &echoes{pinger: a.pinger}
+	}
 	s.source = a.rosterSource(s)
 	ctx, stop := context.WithCancel(a.ctx)
 	s.stop = stop
@@ -160,9 +168,21 @@ func (a *agent) rosterSource(s *server) roster.Source {
 		flowCount = len(all)
 		return all
 	}
-	if c.Game.Roster == game.FromTraffic {
-		return roster.NewTraffic(string(c.Game.Protocol), flows)
+	switch {
+	case c.Game.Roster == game.FromRcon:
+		return a.polledSource(s, flows)
+	case c.Game.Roster == game.FromPush:
+		return roster.NewPushed(flows)
+	case s.tracker != nil:
+		return roster.NewExchanges(func() []transport.Player { return s.tracked }, flows)
+	case c.Game.Protocol == game.UDP:
+		return roster.NewUDPTraffic(flows)
 	}
+	return roster.NewTraffic(string(c.Game.Protocol), flows)
+}
+
+func (a *agent) polledSource(s *server, flows roster.Flows) *roster.Polled {
+	c := &s.config
 	return roster.NewPolled(roster.PolledOptions{
 		Rcon:        c.Game.Rcon,
 		Addr:        c.Rcon,

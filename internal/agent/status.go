@@ -5,6 +5,8 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/config"
+	"evenping/internal/game"
 	"evenping/internal/spread"
 	"evenping/loader"
 )
@@ -50,6 +52,7 @@ func (s *server) status() api.Server {
 	status := api.Server{
 		Name:       s.config.Name,
 		Game:       s.config.Game.Family(),
+		Roster:     string(s.config.Game.Roster),
 		Map:        s.roster.Map,
 		State:      s.roster.State(),
 		Error:      s.errorStatus(),
@@ -87,14 +90,14 @@ func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
 	if timed && rtt != p.Base {
 		recent = new(api.ToMillis(rtt))
 	}
-	lacksPing := s.config.Game.ReportsPing() && !p.HasPing
+	lacksPing := s.config.Game.Roster == game.FromRcon && !p.HasPing
 	return recent, !timed && (p.Connecting || lacksPing)
 }
 
 // errorStatus names the server's worst trouble, or is empty.
 func (s *server) errorStatus() string {
 	switch {
-	case s.dryRun && s.fromTraffic:
+	case s.dryRun && (s.fromTraffic || s.config.Game.Roster == game.FromTraffic):
 		return "a dry run sees no connections"
 	case s.roster.Err != nil:
 		return s.roster.Err.Error()
@@ -115,7 +118,8 @@ func (s *server) playerStatus(p *playerState) api.Player {
 		Target:  api.ToMillis(p.Target),
 		Added:   api.ToMillis(p.Added),
 		Stamped: api.ToMillis(stampedDelay(p.Flow)),
-		Source:  string(p.Source),
+		Source:  s.sourceName(p),
+		Format:  s.trackedPlayer(p.Player).Format,
 		Packets: p.Flow.Packets,
 		Reason:  string(p.reason),
 		Note:    s.note(p),
@@ -132,4 +136,12 @@ func (s *server) playerStatus(p *playerState) api.Player {
 		player.Reported = new(api.ToMillis(p.Ping))
 	}
 	return player
+}
+
+// sourceName tells a pushed ping from one that rcon has given, which the balancer does not.
+func (s *server) sourceName(p *playerState) string {
+	if p.Source == balancer.Rcon && s.config.Game.Roster == game.FromPush {
+		return string(config.PushedPings)
+	}
+	return string(p.Source)
 }

@@ -2,20 +2,47 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/game"
 )
 
 // warnings say why a match is not what its settings ask for. They name no player.
 func (s *server) warnings() []string {
-	var warnings []string
-	for _, warning := range []string{s.aboveTargetWarning(), s.teamsWarning(), s.roster.Warning} {
-		if warning != "" {
-			warnings = append(warnings, warning)
+	warnings := []string{s.aboveTargetWarning(), s.teamsWarning(), s.unmeasuredWarning(), s.rosterWarning()}
+	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
+}
+
+func (s *server) rosterWarning() string {
+	if s.config.Game.Roster == game.FromTraffic && s.config.Game.LacksItsRcon() {
+		return "no rcon is given, so the players come from the traffic: their names are unknown, " +
+			"and spectators count as players"
+	}
+	return s.roster.Warning
+}
+
+// unmeasuredWarning tells of players who escape the delays, where the admin has a choice of sources.
+func (s *server) unmeasuredWarning() string {
+	count := 0
+	for i := range s.players {
+		if s.players[i].reason == api.Unmeasured {
+			count++
 		}
 	}
-	return warnings
+	switch {
+	case count == 0:
+		return ""
+	case s.echoes != nil:
+		return fmt.Sprintf("%d of %d players answer no echo requests, and get no delay", count, len(s.players))
+	case s.tracker != nil:
+		return fmt.Sprintf("%d of %d players are seen but cannot be timed, as in an encrypted game: "+
+			`set ping_source = "icmp", or have a plugin push their pings (roster = "push"); `+
+			"`evenping lag set` works without either", count, len(s.players))
+	}
+	return ""
 }
 
 func (s *server) aboveTargetWarning() string {

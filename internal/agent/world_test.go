@@ -218,6 +218,7 @@ func (w *world) startOn(t *testing.T, kernel datapath) {
 	a := newAgent(Options{Discovery: file, Log: zerolog.New(w)}, kernel, func(config.Server) roster.Console { return w })
 	a.statePath = w.statePath
 	a.matchLog = w.matchLog
+	a.pinger = w
 	w.agent = a
 
 	ctx, cancel := context.WithCancel(t.Context())

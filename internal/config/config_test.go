@@ -156,7 +156,7 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 		{"[game.quake3]\nrcon = \"x\"", "e.toml:2: rcon: unknown key"},
 		{`game = "quake3"`, "e.toml:1: game: here it must be a table"},
 		{"\n[server]\nname = \"x\"", "e.toml:2: server: must be written [[server]]"},
-		{"\n[[server]]\ngame = \"quake3\"", "e.toml:2: rcon: is missing"},
+		{"\n[[server]]\ngame = \"quake3\"\npassword_file = \"p\"", "e.toml:2: rcon: is missing"},
 		{"\n[[server]]\nrcon = \"localhost\"", "e.toml:2: game: is missing"},
 		{`server = [{game = "quake3", rcon = 1}]`, `e.toml:1: rcon: 1 is only a port: write "127.0.0.1:1"`},
 		{"[[server]]\ngame = \"qauke3\"", `e.toml:2: game: unknown game "qauke3"; did you mean quake3?`},

@@ -25,7 +25,9 @@ type Host struct {
 	// Metrics is the HOST:PORT on which they are served, or empty.
 	Metrics string
 	// Page is the same for the page for players and casters.
-	Page     string
+	Page string
+	// Push is the same for the rosters that plugins push.
+	Push     string
 	MatchLog MatchLog
 }
 
@@ -47,6 +49,7 @@ func (h *Host) read(root *table, dir string) {
 	set(root, "socket_group", &h.SocketGroup, fromText(parseGroup))
 	set(root, "metrics", &h.Metrics, listenAddr)
 	set(root, "page", &h.Page, listenAddr)
+	set(root, "push", &h.Push, listenAddr)
 	h.MatchLog.read(root.table("match_log"), dir)
 }
 
@@ -68,6 +71,7 @@ func (h Host) Differences(other Host) (keys []string) {
 		"socket_group": fmt.Sprint(h.SocketGroup) == fmt.Sprint(other.SocketGroup),
 		"metrics":      h.Metrics == other.Metrics,
 		"page":         h.Page == other.Page,
+		"push":         h.Push == other.Push,
 		"match_log":    h.MatchLog == other.MatchLog,
 	} {
 		if !same {

@@ -12,6 +12,7 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/internal/transport"
 	"evenping/loader"
 )
 
@@ -22,6 +23,7 @@ type Server struct {
 	Format       loader.Format
 	Rcon         string // HOST:PORT; empty for a game without rcon
 	PasswordFile string
+	TokenFile    string // for pushed rosters
 	GamePort     uint16
 	GameAddr     netip.Addr // zero for any
 	Tuning
@@ -38,9 +40,10 @@ func (s Server) Packets() loader.Source {
 
 // Equal reports whether two servers have the same settings.
 func (s Server) Equal(other Server) bool {
-	// A descriptor has functions in it, which never compare as equal. Its name stands for it.
-	s.Game = game.Game{Name: s.Game.Name}
-	other.Game = game.Game{Name: other.Game.Name}
+	// A descriptor has functions in it, which never compare as equal. These fields stand for it.
+	identity := func(g game.Game) game.Game { return game.Game{Name: g.Name, Roster: g.Roster, Packets: g.Packets} }
+	s.Game = identity(s.Game)
+	other.Game = identity(other.Game)
 	return reflect.DeepEqual(s, other)
 }
 
@@ -50,12 +53,16 @@ func readServer(t *table, in inheritance, dir string) Server {
 		rconAddr hostPort
 	)
 	set(t, "game", &s.Game, fromText(game.Lookup))
-	set(t, "rcon", &rconAddr, hostPortOr(s.Game.Port))
+	set(t, "rcon", &rconAddr, hostPortOr(s.Game.RconPort()))
 	s.Rcon = rconAddr.String()
-	s.GamePort = cmp.Or(rconAddr.port, s.Game.Port)
+	s.GamePort = s.Game.Port
+	if s.Game.Rcon.Port == 0 {
+		s.GamePort = cmp.Or(rconAddr.port, s.Game.Port)
+	}
 	set(t, "game_port", &s.GamePort, port)
 	set(t, "game_addr", &s.GameAddr, fromText(parseAddr))
 	set(t, "password_file", &s.PasswordFile, pathFrom(dir))
+	set(t, "token_file", &s.TokenFile, pathFrom(dir))
 	s.Name = s.defaultName()
 	set(t, "name", &s.Name, text)
 
@@ -71,6 +78,7 @@ func readServer(t *table, in inheritance, dir string) Server {
 	if slices.ContainsFunc(passwordKeys, t.has) {
 		t.doubt("password_file")
 	}
+	s.Game = readVariant(t, s.Game)
 	t.finish()
 	t.require("game", `say which game the server runs, such as "quake3"`)
 	if !knownGame {
@@ -95,41 +103,35 @@ func (s *Server) defaultName() string {
 	return fmt.Sprintf("%s:%d", s.Game.Protocol, s.GamePort)
 }
 
-// checkAccess asks for what it takes to list the server's players.
-func (s *Server) checkAccess(t *table) {
-	if s.Game.Roster == game.FromTraffic {
-		t.forbid(fmt.Sprintf("has no effect for the game %q, whose players are its connections; give game_port instead",
-			s.Game.Name), "rcon", "password_file")
-		if s.GamePort == 0 {
-			protocol := strings.ToUpper(string(s.Game.Protocol))
-			t.require("game_port", fmt.Sprintf("say on which %s port the game listens, such as 25565", protocol))
-		}
-		return
-	}
-	t.require("rcon", fmt.Sprintf(`give the server's address, such as "127.0.0.1:%d"`, s.Game.Port))
-	// A file can be corrected while the agent runs, so its faults stop this server alone. The environment cannot.
-	if s.PasswordFile == "" && s.Rcon != "" {
-		_, err := s.Password()
-		t.fail("password_file", err)
-	}
-}
-
 // complete fills in what follows from the game and the other keys.
 func (s *Server) complete() (err error) {
-	s.MaxAdded = cmp.Or(s.MaxAdded, s.MaxPing)
-	s.LateAcks = s.Game.Packets.LateAcks
-	s.UnconfirmedFormat = !s.Game.Packets.Confirmed
-	s.FromTraffic = s.Game.Roster == game.FromTraffic
-
-	// "auto" becomes what it means where the game leaves no choice.
 	switch {
+	case s.Source == balancer.ICMP && s.Game.Roster == game.FromTraffic:
+		if !s.Game.Packets.Sampled {
+			s.Game = s.Game.WithFormat(transport.Auto) // the kernel knows a player only by round trips of its own
+		}
+	case s.Source == balancer.ICMP:
+	// "auto" becomes what it means where the game leaves no choice.
 	case !s.Game.ReportsPing():
 		s.Source = balancer.Wire
 	case s.Game.Packets.Format == "": // "wire" too, which it can inherit from a relative
 		s.Source = balancer.Rcon
+	case s.Source == PushedPings:
+		s.Source = balancer.Rcon // to the balancer, both are the game's ping
 	}
 
-	s.Format, err = loader.ParseFormat(s.Game.Packets.Format)
+	packets := s.Game.Packets
+	s.MaxAdded = cmp.Or(s.MaxAdded, s.MaxPing)
+	s.LateAcks = packets.LateAcks
+	s.UnconfirmedFormat = !packets.Confirmed
+	s.FromTraffic = s.Game.Roster == game.FromTraffic && !packets.Sampled
+
+	switch {
+	case !packets.Sampled:
+		s.Format, err = loader.ParseFormat(packets.Format)
+	case s.Game.Roster == game.FromTraffic || s.Source == balancer.Auto || s.Source == balancer.Wire:
+		s.Format = loader.Sampled // otherwise nothing would use the packets' heads
+	}
 	return err
 }
 

@@ -15,6 +15,9 @@ import (
 // With longer cycles, one missed poll would end all delays.
 const maxInterval = 15 * time.Second
 
+// PushedPings is the ping source of a server whose plugin sends the game's pings.
+const PushedPings balancer.Source = "push"
+
 // Tuning is what [defaults] and [game.NAME] can set for many servers.
 type Tuning struct {
 	balancer.Settings
@@ -64,7 +67,8 @@ func readTuning(t *table, tuning Tuning) Tuning {
 	set(t, "interval", &tuning.Interval, interval)
 	set(t, "max_ping", &tuning.MaxPing, delay)
 	set(t, "max_added", &tuning.MaxAdded, delay)
-	set(t, "ping_source", &tuning.Source, fromText(oneOf(balancer.Auto, balancer.Rcon, balancer.Wire)))
+	set(t, "ping_source", &tuning.Source, fromText(oneOf(
+		balancer.Auto, balancer.Rcon, balancer.Wire, balancer.ICMP, PushedPings)))
 	set(t, "policy", &tuning.Policy, fromText(oneOf(
 		balancer.Highest, balancer.Capped, balancer.Fixed, balancer.Fraction, balancer.Top3, balancer.Teams)))
 	set(t, "target", &tuning.Target, delay)
@@ -94,12 +98,22 @@ func fitToGame(t *table, g game.Game, tuning Tuning) Tuning {
 type limit struct{ key, why string }
 
 func limitsOf(g game.Game, tuning Tuning) (limits []limit) {
-	add := func(key, format string) { limits = append(limits, limit{key, fmt.Sprintf(format, g.Family())}) }
+	subject := g.Family()
+	if g.LacksItsRcon() {
+		subject = "this server"
+	}
+	add := func(key, format string) { limits = append(limits, limit{key, fmt.Sprintf(format, subject)}) }
 	if tuning.Source == balancer.Wire && g.Packets.Format == "" {
 		add("ping_source", `the packets of %s cannot be timed on the wire; use "auto" or "rcon"`)
 	}
-	if tuning.Source == balancer.Rcon && !g.ReportsPing() {
+	if tuning.Source == balancer.Rcon && g.Roster != game.FromRcon {
 		add("ping_source", `%s has no rcon; use "auto" or "wire"`)
+	}
+	if tuning.Source == PushedPings && g.Roster != game.FromPush {
+		add("ping_source", `nothing pushes the pings of %s; set roster = "push" under its [[server]]`)
+	}
+	if tuning.Source == balancer.ICMP && g.Protocol == game.TCP {
+		add("ping_source", `%s is always timed on the wire; use "auto"`)
 	}
 	if tuning.Announce && g.Announce == "" {
 		add("announce", "%s has no way to tell one player something")

@@ -17,6 +17,7 @@ const timeout = 15 * time.Second
 
 // Agent is what the socket gives access to.
 type Agent interface {
+	RosterTaker
 	Status() api.Status
 	SetLag(Caller, api.LagRequest) (api.Lag, error)
 	// ClearLags returns the lags that it cleared. A zero address selects all.
@@ -49,6 +50,7 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))
 	mux.Handle("POST "+api.ExemptRoute, handle(agent.Exempt))
 	mux.Handle("POST "+api.UnexemptRoute, handle(agent.Unexempt))
+	mux.Handle(rosterPattern, takeRoster(agent))
 	mux.HandleFunc("POST "+api.ReloadRoute, func(w http.ResponseWriter, r *http.Request) {
 		result, err := agent.Reload(callerOf(r.Context()))
 		respond(w, result, err)
@@ -59,19 +61,26 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	return func() { _ = server.Close() }
 }
 
-// handle decodes a request strictly, so that a misspelt field is not ignored.
 func handle[In, Out any](do func(Caller, In) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, 64<<10))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&in); err != nil {
-			respond(w, nil, api.BadRequest("reading the request: "+err.Error()))
+		if err := decode(w, r, 64<<10, &in); err != nil {
+			respond(w, nil, err)
 			return
 		}
 		out, err := do(callerOf(r.Context()), in)
 		respond(w, out, err)
 	}
+}
+
+// decode reads up to limit bytes strictly, so that a misspelt field is not ignored.
+func decode(w http.ResponseWriter, r *http.Request, limit int64, into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return api.BadRequest("reading the request: " + err.Error())
+	}
+	return nil
 }
 
 func respond(w http.ResponseWriter, result any, err error) {

@@ -32,6 +32,12 @@ func (f File) ListOf(c config.Config) List {
 			warning := fmt.Sprintf("%s cannot log in to rcon until you fix its password file: %v", s.Name, err)
 			warnings = append(warnings, warning)
 		}
+		if s.TokenFile != "" && c.Push == "" {
+			warnings = append(warnings, s.Name+` has a token_file, but no plugin can reach it without the key push`)
+		}
+		if err := s.CheckTokenFile(); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s accepts no token until you fix its token file: %v", s.Name, err))
+		}
 	}
 	for _, key := range f.Host.Differences(c.Host) {
 		warnings = append(warnings, key+" has changed, which takes a restart")

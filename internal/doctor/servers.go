@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,10 +38,8 @@ func checkServers(ctx context.Context, setup Setup, status api.Status) []Finding
 
 // checkServer logs in, unless the agent has seen that refused by an engine that bans.
 func checkServer(ctx context.Context, s config.Server, running api.Server, refusals *roster.Refusals) []Finding {
-	if s.Game.Roster == game.FromTraffic {
-		protocol := strings.ToUpper(string(s.Game.Protocol))
-		text := fmt.Sprintf("its players are the connections to %s port %d", protocol, s.GamePort)
-		return []Finding{{OK, s.Name, text, ""}}
+	if s.Game.Roster != game.FromRcon {
+		return []Finding{checkWithoutRcon(s)}
 	}
 	password, err := s.Password()
 	if err != nil {
@@ -59,6 +56,22 @@ func checkServer(ctx context.Context, s config.Server, running api.Server, refus
 		}
 	}
 	return checkRcon(ctx, s, password)
+}
+
+func checkWithoutRcon(s config.Server) Finding {
+	if err := s.CheckTokenFile(); err != nil {
+		return Finding{Fail, s.Name, err.Error(), "put a token there, and give the plugin the same"}
+	}
+	switch {
+	case s.Game.Roster == game.FromPush:
+		return Finding{OK, s.Name, "its players are those that a plugin or a bot pushes", ""}
+	case s.Game.Protocol == game.TCP:
+		return Finding{OK, s.Name, fmt.Sprintf("its players are the connections to TCP port %d", s.GamePort), ""}
+	}
+	return Finding{
+		Note, s.Name, fmt.Sprintf("its players come from the traffic of UDP port %d, without their names", s.GamePort),
+		fmt.Sprintf("while someone plays, `evenping probe --game-port %d` shows whether they can be timed", s.GamePort),
+	}
 }
 
 func checkRcon(ctx context.Context, s config.Server, password string) []Finding {

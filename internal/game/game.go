@@ -47,6 +47,9 @@ type Game struct {
 // Family is the game's name in status, and that of its [game.NAME] table.
 func (g Game) Family() string { return cmp.Or(g.VariantOf, g.Name) }
 
+// RconPort is the default port of the game's rcon.
+func (g Game) RconPort() uint16 { return cmp.Or(g.Rcon.Port, g.Port) }
+
 // AnnounceFormats returns Announce and then OtherAnnounce, or nil for a game without announcements.
 func (g Game) AnnounceFormats() []string {
 	if g.Announce == "" {
@@ -68,6 +71,8 @@ const (
 type Packets struct {
 	// Format names a file in bpf/formats. It is empty if the packets cannot be timed.
 	Format string
+	// Sampled says that they are read in user space, and that Format is one of internal/transport instead.
+	Sampled bool
 	// Confirmed says that the format has matched real traffic. Otherwise it has to prove itself
 	// on each server, and the game's ping is used until then.
 	Confirmed bool
@@ -81,14 +86,18 @@ type RosterSource string
 const (
 	// FromRcon polls the server's status.
 	FromRcon RosterSource = "rcon"
-	// FromTraffic takes each client that the server sends data to for a player.
+	// FromTraffic takes each client that keeps exchanging packets with the server for a player.
 	FromTraffic RosterSource = "traffic"
+	// FromPush is told by a plugin or a bot. It is no game's default.
+	FromPush RosterSource = "push"
 )
 
 // Rcon says how to talk to a server's remote console.
 type Rcon struct {
 	// Dialect names one of package rcon: a transport, and a layout of the reply to status.
 	Dialect string
+	// Port is its default one, where that is not the game's port.
+	Port uint16
 	// Teams names the way in which package rcon asks for the teams, or is empty.
 	Teams string
 	// Requests must be MinGap apart, and MeanGap on average. That leaves

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/internal/game"
+	"evenping/internal/transport"
 	"evenping/loader"
 	"evenping/rcon"
 )
@@ -104,7 +105,10 @@ func TestWhatADescriptorNamesExists(t *testing.T) {
 		require(err == nil, fmt.Sprint(err))
 		require(view.HasRcon() == (g.Rcon.Dialect != ""), "Rcon.Dialect must be one of those in rcon/dialect.go")
 		require(view.HasTeams() == (g.Rcon.Teams != ""), "Rcon.Teams must be one of those in rcon/teams.go")
-		if g.Packets.Format != "" {
+		if g.Packets.Sampled {
+			known := g.Packets.Format == transport.Auto || slices.Contains(transport.Formats(), g.Packets.Format)
+			require(known, "a Sampled format must be one of those in internal/transport")
+		} else if g.Packets.Format != "" {
 			_, err := loader.ParseFormat(g.Packets.Format)
 			require(err == nil, fmt.Sprint("Packets.Format: ", err))
 		}

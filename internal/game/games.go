@@ -18,5 +18,8 @@ var games = slices.Concat(
 	codGames,
 	darkPlacesGames,
 	quakeWorldGames,
+	battlEyeGames,
+	rustGames,
+	udpGames,
 	tcpGames,
 )

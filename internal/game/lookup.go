@@ -34,7 +34,8 @@ func Lookup(name string) (Game, error) {
 	if nearest := probablyMeant(typed); nearest != "" {
 		return Game{}, fmt.Errorf("unknown game %q; did you mean %s?", name, nearest)
 	}
-	return Game{}, fmt.Errorf("unknown game %q; the games are: %s", name, strings.Join(Names(), ", "))
+	return Game{}, fmt.Errorf(`unknown game %q: try "udp" or "tcp" with the game's port, which work for most games; `+
+		"the games are: %s", name, strings.Join(Names(), ", "))
 }
 
 func (g Game) names() []string { return append([]string{g.Name}, g.Aliases...) }

@@ -58,7 +58,7 @@ func NewPolled(opts PolledOptions) *Polled {
 		opts:    opts,
 		budget:  newBudget(opts.Rcon, opts.Interval),
 		teams:   teams{offered: opts.Rcon.Teams != ""},
-		traffic: NewTraffic("player", answered(opts.Flows)),
+		traffic: NewUDPTraffic(opts.Flows),
 	}
 }
 

@@ -34,6 +34,14 @@ type Source interface {
 	RefreshRoles()
 }
 
+// cannotAsk is the part of a Source that needs a server that it can talk to.
+type cannotAsk struct{}
+
+func (cannotAsk) Run(context.Context) {}
+func (cannotAsk) Announce([]Delay)    {}
+func (cannotAsk) Say(string)          {}
+func (cannotAsk) RefreshRoles()       {}
+
 // Flows returns the flows from one server to all its clients, in the order of the clients' addresses.
 type Flows func() []loader.Flow
 
@@ -53,7 +61,9 @@ type Roster struct {
 	RolesAt time.Time
 	// FromTraffic says that each player is a flow, of which the game has told nothing.
 	FromTraffic bool
-	// Warning says why, for a game that usually tells.
+	// Incomplete says that the source has not watched for long enough to have found everybody.
+	Incomplete bool
+	// Warning says why the players come from the traffic, for a game that usually tells.
 	Warning string
 
 	// Updated is when the players were last listed, or zero.

@@ -20,8 +20,10 @@ type Engine struct {
 	MaxName   int
 	Forbidden string
 
-	// protocol answers a datagram. It is nil for Source's rcon over TCP.
+	// protocol answers a datagram. It is nil for rcon over TCP.
 	protocol func(s *Server, request, client string) (datagrams []string)
+	// noMarker says that its datagrams do not start with the four bytes that Quake's do.
+	noMarker bool
 	// A packet holds packetSize bytes of text, and ends anywhere unless wholeLines.
 	packetSize int
 	wholeLines bool
@@ -57,8 +59,13 @@ func (e Engine) WithoutRateLimit() Engine {
 }
 
 func (e Engine) statusCommand() string {
-	if e.Dialect == "darkplaces" {
+	switch e.Dialect {
+	case "darkplaces":
 		return "status 1"
+	case "battleye":
+		return "players"
+	case "webrcon":
+		return "playerlist"
 	}
 	return "status"
 }
@@ -227,6 +234,12 @@ var Engines = []Engine{
 		limit:     rateLimit{burst: 10, period: time.Second, window: true},
 		variables: map[string]string{"sv_crypt_rcon": "1", "sv_minping": "0"},
 	},
+
+	{
+		Name: "arma", Dialect: "battleye", Game: "battleye", Status: battlEyePlayers, MaxName: 48, Forbidden: "\n",
+		protocol: battlEye, noMarker: true, packetSize: 1000,
+	},
+	{Name: "rust", Dialect: "webrcon", Game: "rust", Status: rustPlayers, MaxName: 32, bans: true},
 }
 
 func yamagiHangs(version string, players []Player) bool {

@@ -16,8 +16,12 @@ const (
 	typeAuth         = 3
 )
 
-// ServeTCP answers Source's rcon until the listener is closed, and then ends its sessions.
+// ServeTCP answers until the listener is closed, and then ends its sessions.
 func (s *Server) ServeTCP(listener net.Listener) {
+	if s.engine.Dialect == "webrcon" {
+		s.serveWebRcon(listener)
+		return
+	}
 	defer s.Restart()
 	for {
 		conn, err := listener.Accept()

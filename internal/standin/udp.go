@@ -36,18 +36,23 @@ func IsConnectionless(datagram []byte) bool { return bytes.HasPrefix(datagram, [
 
 // Answer replies to one datagram. It is for a caller that reads conn itself, since a game runs there too.
 func (s *Server) Answer(conn net.PacketConn, datagram []byte, from net.Addr) {
-	if !IsConnectionless(datagram) {
+	marker := connectionless
+	if s.engine.noMarker {
+		marker = ""
+	}
+	request, ok := strings.CutPrefix(string(datagram), marker)
+	if !ok {
 		return
 	}
 	s.mu.Lock()
-	replies := s.engine.protocol(s, string(datagram[len(connectionless):]), from.String())
+	replies := s.engine.protocol(s, request, from.String())
 	hung := s.record.Hung
 	s.mu.Unlock()
 	if hung {
 		return
 	}
 	for _, reply := range replies {
-		_, _ = conn.WriteTo([]byte(connectionless+reply), from) // a server lives with loss
+		_, _ = conn.WriteTo([]byte(marker+reply), from) // a server lives with loss
 	}
 }
 

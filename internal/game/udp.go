@@ -1,0 +1,56 @@
+package game
+
+// udpGames have no rcon that lists addresses. Their packets are read in user space.
+var udpGames = []Game{
+	{
+		Name:     "udp",
+		Engines:  "any game over UDP, without rcon",
+		Protocol: UDP,
+		MaxPing:  150 * ms,
+		Packets:  anyFormat,
+		Roster:   FromTraffic,
+	},
+	{
+		Name:     "bedrock",
+		Aliases:  []string{"minecraftbedrock", "mcpe"},
+		Engines:  "Minecraft Bedrock",
+		Protocol: UDP,
+		Port:     19132,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "raknet", Sampled: true, Confirmed: true},
+		Roster:   FromTraffic,
+	},
+	{
+		Name:     "luanti",
+		Aliases:  []string{"minetest"},
+		Engines:  "Luanti",
+		Protocol: UDP,
+		Port:     30000,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "luanti", Sampled: true, Confirmed: true},
+		Roster:   FromTraffic,
+	},
+	{
+		Name:     "ddnet",
+		Aliases:  []string{"teeworlds"},
+		Engines:  "DDNet, Teeworlds",
+		Protocol: UDP,
+		Port:     8303,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "teeworlds", Sampled: true, Confirmed: true},
+		Roster:   FromTraffic,
+	},
+	{
+		Name:     "sauerbraten",
+		Aliases:  []string{"cube2"},
+		Engines:  "Cube 2: Sauerbraten",
+		Protocol: UDP,
+		Port:     28785,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "enet", Sampled: true, Confirmed: true},
+		Roster:   FromTraffic,
+	},
+}
+
+// anyFormat needs no other proof, since a format that is read in user space proves itself for each player.
+var anyFormat = Packets{Format: "auto", Sampled: true, Confirmed: true}

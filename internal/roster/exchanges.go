@@ -1,0 +1,37 @@
+package roster
+
+import (
+	"time"
+
+	"evenping/internal/transport"
+)
+
+// Exchanges is the Source of a UDP server whose packets are read in user space. Its players are those of a tracker.
+type Exchanges struct {
+	cannotAsk
+
+	found   func() []transport.Player
+	flows   Flows
+	started time.Time
+
+	labels   labels
+	previous []Player
+}
+
+// NewExchanges names its players "player-1", "player-2" and so on.
+func NewExchanges(found func() []transport.Player, flows Flows) *Exchanges {
+	return &Exchanges{found: found, flows: flows, started: time.Now(), labels: labels{prefix: "player"}}
+}
+
+// Roster gives each player their flow.
+func (e *Exchanges) Roster() Roster {
+	var players []Player
+	e.labels.nextRound()
+	for _, p := range e.found() {
+		l := e.labels.of(p.Addr)
+		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: p.Addr, Sharing: 1})
+	}
+	matchFlows(players, e.previous, e.flows())
+	e.previous = players
+	return Roster{Players: players, Updated: time.Now(), Incomplete: time.Since(e.started) < transport.FindingTime}
+}
