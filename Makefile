@@ -12,7 +12,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86 cpio kmod \
 	openarena-server openarena libgl1-mesa-dri libegl1
 ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx ezquake \
-	nexuiz openttd openttd-opengfx
+	nexuiz openttd openttd-opengfx cube2 cube2-server cube2-data ddnet ddnet-server minetest minetest-server xvfb curl
 BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
@@ -68,7 +68,7 @@ $(NFPM):
 
 .PHONY: test test-all test-tools guest-tests test-unit test-race test-native test-vm test-vm-quick test-games \
 	test-games-quick test-games-userspace test-games-fq test-engines test-built-engines test-package test-mmorpg \
-	test-browser fuzz-rcon
+	test-browser fuzz-transport fuzz-rcon
 
 # What to run before a commit. It has to end within five minutes on two cores.
 test: test-tools build guest-tests
@@ -118,7 +118,14 @@ test-games-userspace: test-tools build
 test-games-fq: test-tools build
 	@$(ROOT_TEST) -v -run 'OnFQ$$' ./test/games
 
-test-engines: build
+RAKNET := .cache/raknet/node_modules
+
+$(RAKNET): test/games/testdata/raknet/package-lock.json
+	@test/link-cache
+	@command -v npm >/dev/null || test/install-packages npm
+	mkdir -p $(@D) && cp $(<D)/package*.json $(@D) && cd $(@D) && npm ci --ignore-scripts
+
+test-engines: build $(RAKNET)
 	@test/install-packages $(ENGINE_PACKAGES)
 	@$(ROOT_TEST) -v -run '^TestEngine$(RUN)' ./test/games $(ARGS)
 
@@ -144,6 +151,9 @@ test-browser: build
 # This checks the network that `evenping-lab mmorpg` builds.
 test-mmorpg: test-tools build
 	@$(ROOT_TEST) -tags guest ./test/internal/lab/mmorpg
+
+fuzz-transport:
+	go test -run '^$$' -fuzz . -fuzztime 2m ./internal/transport
 
 fuzz-rcon:
 	@for target in $$(go test -list '^Fuzz' ./rcon | grep '^Fuzz'); do \

@@ -21,13 +21,13 @@ const capturesFolder = "../../loader/internal/replay/testdata"
 
 var captureName = flag.String("capture", "", "save a player's packets for replay under this name, GAME-ENGINE")
 
-// captureIfAsked saves a few seconds of a player's packets, and their description. No delay may be in force.
-func (m *playerLines) captureIfAsked(line *rig.Line) {
+// captureIfAsked saves some seconds of a player's packets, and their description. No delay may be in force.
+func (m *playerLines) captureIfAsked(line *rig.Line, d time.Duration) {
 	m.t.Helper()
 	if *captureName == "" {
 		return
 	}
-	packets, span := line.Record(3200 * ms)
+	packets, span := line.Record(d)
 	if len(packets) == 0 {
 		m.t.Fatal("there are no packets to capture")
 	}

@@ -47,18 +47,17 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 		limit   = 3 * ms
 		slowest = 70 * ms
 	)
-	players := []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host: 11}, {distance: slowest, host: 12}}
 	bed := twoHosts(t, game.port)
 	changeMap := game.start(t, bed.server)
 	m := playerLines{t: t, testbed: bed}
 	var reconnects []func()
-	for i, p := range players {
+	for i, p := range nearToFar {
 		line := m.addLine(p)
 		reconnects = append(reconnects, game.join(t, bed.players, fmt.Sprint("p", i), line.Addr))
 	}
-	m.trimLines(players)
+	m.trimLines(nearToFar)
 	m.roundTrips("without evenping", second)
-	m.captureIfAsked(m.lines[1])
+	m.captureIfAsked(m.lines[1], 3200*ms)
 
 	args := fmt.Sprintf("--interface eth0 --backend userspace --game %s --rcon 127.0.0.1:%d", game.name, game.port)
 	agent := bed.server.StartAgent(rig.Launch{Args: strings.Fields(args)})

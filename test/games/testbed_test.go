@@ -51,11 +51,20 @@ func twoHosts(t *testing.T, port uint16) testbed {
 	return bed
 }
 
-// router has the agent on fq, in a VM that routes for the server. It takes its orders on the console.
-// The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
+// router is routerFor OpenArena.
 func router(t *testing.T) testbed {
 	t.Helper()
-	rig.NeedSlow(t, slices.Concat(Programs, vm.HostPrograms)...)
+	rig.NeedSlow(t, Programs...)
+	bed, run := routerFor(t, 27960)
+	bed.equalize = func(flags string) func() { return run("--game quake3 --rcon 192.0.2.2 " + flags) }
+	return bed
+}
+
+// routerFor has the agent on fq, in a VM that routes for the server. It takes its orders on the console.
+// The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
+func routerFor(t *testing.T, port uint16) (bed testbed, run func(flags string) (stop func())) {
+	t.Helper()
+	rig.NeedSlow(t, vm.HostPrograms...)
 	cmd, err := vm.Guest{
 		KernelDir: "../../.cache/kernels/6.1",
 		Files:     map[string]string{"/bin/evenping": rig.Binary()},
@@ -66,7 +75,7 @@ func router(t *testing.T) testbed {
 			echo 1 >/proc/sys/net/ipv4/ip_forward
 			export EVENPING_RCON_PASSWORD=` + rig.Password + `
 			while echo routing && read flags; do
-				evenping run --interface eth1 --backend fq --game quake3 --rcon 192.0.2.2 $flags &
+				evenping run --interface eth1 --backend fq $flags &
 				read stop && kill $! && wait $!
 			done`,
 	}.Command(t.TempDir())
@@ -75,7 +84,7 @@ func router(t *testing.T) testbed {
 	rig.Must(t, err)
 
 	hypervisor := rig.NewHost(t)
-	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: "192.0.2.2:27960"}
+	bed = testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: fmt.Sprint("192.0.2.2:", port)}
 	guest := Engine{hypervisor.Start(cmd), t, console}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -90,7 +99,7 @@ func router(t *testing.T) testbed {
 	bed.players.IP("link set players0 up", "route add 192.0.2.0/24 via 198.51.100.1")
 
 	runs := 0
-	bed.equalize = func(flags string) func() {
+	return bed, func(flags string) func() {
 		runs++
 		guest.Type(flags)
 		AwaitOutput(t, guest.Process, "attached", runs)
@@ -99,7 +108,6 @@ func router(t *testing.T) testbed {
 			AwaitOutput(t, guest.Process, "routing", runs+1)
 		}
 	}
-	return bed
 }
 
 // player says who joins a match.

@@ -34,6 +34,7 @@ var onlyOn = map[string][]string{
 		"TestTCPClientsEndLevelBehindAFirewall",
 		"TestDoctorWarnsOfExactlyTheFlowtablesThatSkipTheAgent",
 		"TestTheDemoEqualizes",
+		"TestTheProbeNamesTheFormatAndDelaysNobody",
 		"TestTheDemoCleansUpWhenInterrupted",
 		"TestDoctorFindsWhatIsWrongWithTheHostAndChangesNothing",
 		"TestDoctorSeesWhetherPlayersPacketsAreMatched",

@@ -16,8 +16,10 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/pelletier/go-toml/v2"
 
+	"evenping/internal/bpfobj"
 	"evenping/internal/bpfobj/bpftest"
 	"evenping/internal/game"
+	"evenping/internal/transport"
 )
 
 // traffic is one player's packets, and the truth about them.
@@ -27,6 +29,12 @@ type traffic struct {
 	format    string
 	roundTrip time.Duration
 	packets   []packet
+}
+
+// isReadInKernel is false for a format that only user space reads.
+func (tr traffic) isReadInKernel() bool {
+	_, ok := bpfobj.Formats[tr.format]
+	return ok
 }
 
 // captures returns the traffic that was recorded on real servers.
@@ -45,9 +53,9 @@ func captures(t *testing.T) (all []traffic) {
 func readCapture(t *testing.T, path string) traffic {
 	t.Helper()
 	var description struct {
-		Engine, Client string
-		Server         netip.AddrPort
-		RoundTripUs    time.Duration `toml:"round_trip_us"`
+		Engine, Client, Format string
+		Server                 netip.AddrPort
+		RoundTripUs            time.Duration `toml:"round_trip_us"`
 	}
 	text, err := os.ReadFile(path + ".toml")
 	bpftest.Must(t, err)
@@ -60,9 +68,13 @@ func readCapture(t *testing.T, path string) traffic {
 	gameName, _, _ := strings.Cut(name, "-")
 	descriptor, err := game.Lookup(gameName)
 	bpftest.Must(t, err)
+	format := descriptor.Packets.Format
+	if format == transport.Auto {
+		format = description.Format
+	}
 	return traffic{
 		name:      name,
-		format:    descriptor.Packets.Format,
+		format:    format,
 		roundTrip: description.RoundTripUs * time.Microsecond,
 		packets:   readPcap(t, path+".pcap", description.Server),
 	}

@@ -16,7 +16,7 @@ const closeSweeps = 100 * ms
 func TestEachGamesFormatTimesItsTraffic(t *testing.T) {
 	k := newKernel(t)
 	for _, tr := range slices.Concat(captures(t), imitations()) {
-		if tr.format == "" {
+		if !tr.isReadInKernel() {
 			continue
 		}
 		t.Run(tr.name, func(t *testing.T) {

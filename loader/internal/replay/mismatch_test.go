@@ -13,10 +13,10 @@ import (
 
 var otherClientAddr = netip.MustParseAddrPort("192.0.2.3:40000")
 
-// udpFormats returns the names of all formats but that of TCP.
+// udpFormats returns the names of those that time UDP in the kernel.
 func udpFormats() []string {
 	names := slices.Sorted(maps.Keys(bpfobj.Formats))
-	return slices.DeleteFunc(names, func(name string) bool { return name == "tcp" })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "tcp" || name == "sampled" })
 }
 
 // The balancer here has only the wire, so no check against the game's ping can help it.
@@ -45,7 +45,7 @@ func TestAFormatThatDoesNotMatchYieldsNoDelay(t *testing.T) {
 // readsAlike reports whether a format finds only what the game's own does, since the two share a header.
 func (k *kernel) readsAlike(t *testing.T, format string, tr traffic) bool {
 	t.Helper()
-	if tr.format == "" {
+	if !tr.isReadInKernel() {
 		return false
 	}
 	right := slices.Concat(k.replay(t, tr.format, tr.packets, closeSweeps)...)

@@ -1,0 +1,118 @@
+package replay
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf/ringbuf"
+
+	"evenping/balancer"
+	"evenping/internal/bpfobj"
+	"evenping/internal/bpfobj/bpftest"
+	"evenping/internal/transport"
+	"evenping/loader/internal/clock"
+)
+
+// copiedHeads returns what the programs copy to user space of one player's packets.
+func (k *kernel) copiedHeads(t *testing.T, packets []packet) (heads []transport.Packet) {
+	t.Helper()
+	reader, err := ringbuf.NewReader(k.maps[bpfobj.CMapHeads])
+	bpftest.Must(t, err)
+	defer reader.Close()
+	reader.SetDeadline(time.Now())
+
+	k.replay(t, "sampled", packets, time.Hour)
+	for {
+		record, err := reader.Read()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return heads
+		}
+		bpftest.Must(t, err)
+		head := (*bpfobj.CHead)(unsafe.Pointer(&record.RawSample[0]))
+		heads = append(heads, transport.Packet{
+			Client:     clientAddr,
+			FromClient: head.FromClient != 0,
+			At:         clock.Time(time.Duration(head.TimeNs)),
+			Payload:    head.Payload[:min(int(head.Length), len(head.Payload))],
+			Length:     int(head.Length),
+		})
+	}
+}
+
+// track returns the format that fits in the end, and all samples.
+func track(format string, heads []transport.Packet) (found string, samples []balancer.Sample) {
+	tracker := transport.NewTracker(format)
+	for _, head := range heads {
+		tracker.Add(head)
+		for _, player := range tracker.Players(head.At) {
+			found = player.Format
+			for _, s := range player.Samples {
+				samples = append(samples, balancer.Sample{Least: s.Least, Most: s.Most})
+			}
+		}
+	}
+	return found, samples
+}
+
+// sampledFormat is the format of package transport that reads the traffic, or empty.
+func (tr traffic) sampledFormat() string {
+	format := strings.Replace(tr.format, "goldsrc", "netchan", 1)
+	if slices.Contains(transport.Formats(), format) {
+		return format
+	}
+	return ""
+}
+
+func TestInUserSpaceOnlyTheRightFormatGivesRoundTrips(t *testing.T) {
+	for _, tr := range slices.Concat(captures(t), imitations(), noise()) {
+		t.Run(tr.name, func(t *testing.T) {
+			heads := newKernel(t).copiedHeads(t, tr.packets)
+			if len(heads) == 0 {
+				t.Fatal("no head is copied")
+			}
+			own := tr.sampledFormat()
+			for _, format := range append(transport.Formats(), transport.Auto) {
+				found, samples := track(format, heads)
+				switch {
+				case own == "" || format != own && format != transport.Auto:
+					if found != "" || samples != nil {
+						t.Errorf("%s finds %q, and the samples %v", format, found, samples)
+					}
+				case found != own || len(samples) < 5:
+					t.Errorf("%s finds %q, and %d samples", format, found, len(samples))
+				default:
+					wantAround(t, samples, tr.roundTrip)
+					wantSoonestWithin(t, samples, tr.roundTrip+45*ms)
+				}
+			}
+		})
+	}
+}
+
+func wantSoonestWithin(t *testing.T, samples []balancer.Sample, limit time.Duration) {
+	t.Helper()
+	if !slices.ContainsFunc(samples, func(s balancer.Sample) bool { return s.Most <= limit }) {
+		t.Error("no packet is acknowledged within a round trip and a client's frame")
+	}
+}
+
+func TestTheKernelCopiesABoundedNumberOfHeadsAndNoQueries(t *testing.T) {
+	const perSecond = 512
+	var flood []packet
+	for i := range 4000 {
+		at := time.Duration(i) * ms / 2
+		flood = append(flood,
+			packet{at: at, fromClient: i%2 == 1, payload: make([]byte, 1000)},
+			packet{at: at, payload: []byte("\xff\xff\xff\xffinfoResponse")})
+	}
+	heads := newKernel(t).copiedHeads(t, flood)
+	isWrong := func(head transport.Packet) bool { return head.Length != 1000 || len(head.Payload) != 128 }
+	if len(heads) != 2*perSecond || slices.ContainsFunc(heads, isWrong) {
+		t.Errorf("%d heads were copied in two seconds", len(heads))
+	}
+}

@@ -1,0 +1,153 @@
+package games
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"evenping/test/internal/rig"
+)
+
+const (
+	cube2Server  = "/usr/lib/cube2/cube2_server"
+	cube2Client  = "/usr/lib/cube2/cube2_client"
+	ddnetServer  = "/usr/games/DDNet-Server"
+	ddnetClient  = "/usr/games/DDNet"
+	luantiServer = "/usr/games/minetestserver"
+	luantiClient = "/usr/games/minetest"
+)
+
+// startAt runs a program with a home of its own, and with its output unbuffered.
+func startAt(t *testing.T, host *rig.Host, home string, env []string, command ...string) *rig.Process {
+	t.Helper()
+	cmd := exec.Command("stdbuf", append([]string{"-oL"}, command...)...)
+	cmd.Dir = home
+	cmd.Env = append([]string{"HOME=" + home, "PATH=/usr/bin:/bin", "LP_NUM_THREADS=0"}, env...)
+	process := host.Start(cmd)
+	t.Cleanup(func() {
+		if output := process.Output(); t.Failed() {
+			t.Log(output[max(0, len(output)-1500):])
+		}
+	})
+	return process
+}
+
+// startDisplay starts an X server for a client that needs GLX, and returns its variable.
+func startDisplay(t *testing.T, host *rig.Host) string {
+	t.Helper()
+	x := startAt(t, host, t.TempDir(), nil,
+		"sh", "-c", "exec Xvfb -displayfd 1 -nolisten unix -screen 0 640x480x24 2>/dev/null")
+	AwaitOutput(t, x, "\n", 1)
+	return "DISPLAY=:" + strings.TrimSpace(x.Output())
+}
+
+func writeSettings(t *testing.T, path string, lines ...string) {
+	t.Helper()
+	rig.Must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+}
+
+func cube2() udpGame {
+	return udpGame{
+		port: 28785, format: "enet", limit: 5 * ms,
+		start: func(t *testing.T, host *rig.Host) {
+			home := t.TempDir()
+			writeSettings(t, filepath.Join(home, "server-init.cfg"), "updatemaster 0")
+			AwaitOutput(t, startAt(t, host, home, nil, cube2Server, "-q"+home), "dedicated server started", 1)
+		},
+		join: func(t *testing.T, host *rig.Host, name, server string) {
+			home := t.TempDir()
+			commands := fmt.Sprintf("-xsound 0; maxfps 60; name %s; connect %s", name, strings.Replace(server, ":", " ", 1))
+			client := startAt(t, host, home, []string{startDisplay(t, host), "GALLIUM_NOOP=1"},
+				"env", "--chdir=/usr/share/games/cube2", cube2Client, "-q"+home, "-t0", "-w320", "-h200", commands)
+			AwaitOutput(t, client, "connected to server", 1)
+		},
+	}
+}
+
+func TestEngineCube2IsLevel(t *testing.T) {
+	rig.NeedSlow(t, cube2Server, cube2Client, "Xvfb")
+	cube2().isProbedAndLevelled(t)
+}
+
+func ddnet() udpGame {
+	var (
+		server *rig.Process
+		joined int
+	)
+	return udpGame{
+		port: 8303, format: "teeworlds", limit: 5 * ms,
+		start: func(t *testing.T, host *rig.Host) {
+			server = startAt(t, host, t.TempDir(), nil, ddnetServer,
+				"sv_register 0; sv_ipv4only 1; sv_map dm1; sv_port 8303")
+			AwaitOutput(t, server, "server name is", 1)
+		},
+		join: func(t *testing.T, host *rig.Host, name, addr string) {
+			const settings = "snd_enable 0; gfx_fullscreen 0; gfx_refresh_rate 1; cl_refresh_rate 240; " +
+				"cl_refresh_rate_inactive 240; cl_show_welcome 0"
+			startAt(t, host, t.TempDir(), []string{startDisplay(t, host), "GALLIUM_NOOP=1"},
+				ddnetClient, settings+"; player_name "+name+"; connect "+addr)
+			joined++
+			AwaitOutput(t, server, "player has entered the game", joined)
+		},
+	}
+}
+
+func TestEngineDDNetIsLevel(t *testing.T) {
+	rig.NeedSlow(t, ddnetServer, ddnetClient, "Xvfb")
+	ddnet().isProbedAndLevelled(t)
+}
+
+// luanti has the mods in a folder, if one is named, and more settings.
+func luanti(mods string, settings ...string) udpGame {
+	var server *rig.Process
+	return udpGame{
+		port: 30000, format: "luanti", limit: 5 * ms,
+		start: func(t *testing.T, host *rig.Host) {
+			home := t.TempDir()
+			if mods != "" {
+				rig.Must(t, os.CopyFS(filepath.Join(home, "world/worldmods"), os.DirFS(mods)))
+			}
+			writeSettings(t, filepath.Join(home, "server.conf"),
+				append(settings, "server_announce = false", "mg_name = singlenode", "ipv6_server = false")...)
+			server = startAt(t, host, home, nil, luantiServer,
+				"--gameid", "devtest", "--world", "world", "--config", "server.conf")
+			AwaitOutput(t, server, "listening on", 1)
+		},
+		join: func(t *testing.T, host *rig.Host, name, addr string) {
+			home := t.TempDir()
+			writeSettings(t, filepath.Join(home, "client.conf"),
+				"video_driver = null", "enable_sound = false", "viewing_range = 20")
+			ip, port, _ := net.SplitHostPort(addr)
+			startAt(t, host, home, []string{startDisplay(t, host)}, luantiClient,
+				"--go", "--address", ip, "--port", port, "--name", name, "--password", "x", "--config", "client.conf")
+			AwaitOutput(t, server, name+" [", 1)
+		},
+	}
+}
+
+func TestEngineLuantiIsLevel(t *testing.T) {
+	rig.NeedSlow(t, luantiServer, luantiClient, "Xvfb")
+	luanti("").isProbedAndLevelled(t)
+}
+
+func TestEngineLuantisModNamesThePlayers(t *testing.T) {
+	rig.NeedSlow(t, luantiServer, luantiClient, "Xvfb")
+	game := luanti("../../packaging/luanti", "secure.http_mods = evenping", "evenping.token = "+pushToken)
+	bed := twoHosts(t, game.port)
+	m := game.play(t, bed)
+	agent := startWithPush(t, bed.server, "luanti", `game = "luanti"`)
+	m.wantLevelWithin30Seconds(game.limit)
+
+	t.Log("\n" + agent.Command("status"))
+	var names []string
+	for _, p := range agent.Status().Servers[0].Players {
+		names = append(names, p.Name+" on the "+p.Source)
+	}
+	if got := strings.Join(names, ", "); got != "p0 on the wire, p1 on the wire, p2 on the wire" {
+		t.Errorf("the players are %s", got)
+	}
+}
