@@ -50,6 +50,8 @@ enum limit {
 	// How much of a payload is copied to user space, and the size of the ring that takes it there.
 	HEAD_LEN = 128,
 	HEADS_SIZE = 1 << 20,
+	// Clients of such games that are followed at one time.
+	EXCHANGES = 8192,
 	// The priority of the agent's own echo requests, which no manual lag holds. Qdiscs read it as the default, 0.
 	ECHO_PRIORITY = 0x65710000,
 };
@@ -275,11 +277,12 @@ SINGLE(counters, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters);
 SINGLE(hold_waiting_since, BPF_MAP_TYPE_ARRAY, __u64); // its first packet after hold_progress
 LRU_MAP(handshakes, struct flow_key, struct handshake, 8192);
 LRU_MAP(fragments, struct fragment_key, struct fragment, 4096);
-LRU_MAP(exchanges, struct flow_key, struct exchange, 8192);
 
+// The loader enlarges these two once there is a game of the format sampled.
+LRU_MAP(exchanges, struct flow_key, struct exchange, 64);
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, HEADS_SIZE);
+	__uint(max_entries, 1 << 16); // whole pages, on any kernel
 } heads SEC(".maps");
 
 // Without CAP_PERFMON, a key on the stack would cost a speculation barrier.

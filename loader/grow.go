@@ -38,6 +38,9 @@ func (d *Datapath) makeRoom(room bpfmaps.Room) error {
 	if flowsGrow {
 		_ = bpfmaps.MoveFlows(newFlows, oldFlows) // a flow that stays behind is moved by its next packet
 	}
+	if larger[bpfobj.CMapHeads] != nil {
+		d.closeHeads()
+	}
 	for name, m := range larger {
 		d.maps[name].Close()
 		d.maps[name] = m

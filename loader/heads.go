@@ -62,6 +62,14 @@ func (d *Datapath) ReadHeads(visit func(Head)) error {
 	return nil
 }
 
+// closeHeads has the next ReadHeads open the ring again.
+func (d *Datapath) closeHeads() {
+	if d.heads != nil {
+		d.heads.Close()
+		d.heads = nil
+	}
+}
+
 func headOf(head *bpfobj.CHead) Head {
 	key := bpfmaps.Key(head.Key)
 	return Head{

@@ -218,9 +218,7 @@ func (d *Datapath) release() error {
 	if d.rules != nil {
 		d.rules.Close()
 	}
-	if d.heads != nil {
-		d.heads.Close()
-	}
+	d.closeHeads()
 	if d.monitor != nil {
 		d.monitor.Close()
 	}

@@ -157,6 +157,7 @@ const (
 	CLimitSAMPLE_RING       CLimit = 32
 	CLimitHEAD_LEN          CLimit = 128
 	CLimitHEADS_SIZE        CLimit = 1048576
+	CLimitEXCHANGES         CLimit = 8192
 	CLimitECHO_PRIORITY     CLimit = 1701904384
 )
 

@@ -15,16 +15,32 @@ import (
 type Room struct {
 	Ports   int
 	Players int
+	// Sampled says that the heads of some game's packets are copied.
+	Sampled bool
 }
 
 // growing names the maps whose size depends on the Room.
-var growing = []string{bpfobj.CMapGames, bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts}
+var growing = []string{
+	bpfobj.CMapGames, bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts, bpfobj.CMapExchanges, bpfobj.CMapHeads,
+}
 
 func (r Room) entries(name string) uint32 {
-	if name == bpfobj.CMapGames {
+	switch name {
+	case bpfobj.CMapGames:
 		return uint32(r.Ports)
+	case bpfobj.CMapExchanges:
+		return r.ifSampled(bpfobj.CLimitEXCHANGES)
+	case bpfobj.CMapHeads:
+		return r.ifSampled(bpfobj.CLimitHEADS_SIZE)
 	}
 	return uint32(bpfobj.CLimitSPARE_FLOWS) + uint32(max(0, r.Players))
+}
+
+func (r Room) ifSampled(entries bpfobj.CLimit) uint32 {
+	if !r.Sampled {
+		return 0
+	}
+	return uint32(entries)
 }
 
 // roundUp returns the next power of two. The kernel makes that many buckets in any case.

@@ -46,7 +46,7 @@ type kernel struct {
 func newKernel(t *testing.T) *kernel {
 	t.Helper()
 	bpftest.NeedRoot(t)
-	maps, err := bpfmaps.New(bpfmaps.Room{})
+	maps, err := bpfmaps.New(bpfmaps.Room{Sampled: true})
 	bpftest.Must(t, err)
 	t.Cleanup(func() { bpftest.Must(t, maps.Close()) })
 	k := &kernel{maps: maps}

@@ -37,7 +37,8 @@ func (r *Rules) RoomForGames(games Games) (bpfmaps.Room, error) {
 	}
 	// The ports of games that go stay for a while.
 	room := bpfmaps.Room{Ports: len(r.ports), Players: r.countPlayers(games)}
-	for key := range ports {
+	for key, game := range ports {
+		room.Sampled = room.Sampled || game.Format == bpfobj.CFormatFORMAT_SAMPLED
 		if _, ok := r.ports[key]; !ok {
 			room.Ports++
 		}
