@@ -11,6 +11,8 @@ const (
 	// are allowed at once, enough for three searches, and then one in each interval.
 	pingProbeBurst    = 20
 	pingProbeInterval = 2 * time.Minute
+	// Under Auto, the wire gets this long to time a newcomer, which needs no such probe.
+	wireGrace = 8 * time.Second
 )
 
 // pingProbes limits how much one player is probed.
@@ -58,7 +60,8 @@ func (b *Balancer) needsPingProbe(p *playerState, reason Reason) bool {
 	f := &p.ping
 	inDoubt := p.estimate.source == Rcon && f.base.width() > narrowPingRange
 	possible := isStaircase(f.frame) && f.frame <= longestProbedFrame && f.probes.allowed(b.now)
-	return inDoubt && possible && takesPingProbe(reason) && !b.playsAlone()
+	awaitsWire := b.settings.Source != Rcon && b.now.since(p.firstSeen) < wireGrace
+	return inDoubt && possible && !awaitsWire && takesPingProbe(reason) && !b.playsAlone()
 }
 
 func takesPingProbe(reason Reason) bool {

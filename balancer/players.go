@@ -19,6 +19,8 @@ type playerState struct {
 	roleUnknown       bool
 	lastSeen          timestamp
 
+	firstSeen timestamp
+
 	// When they were last measured while neither idle nor a spectator, and in which team.
 	lastPlayed timestamp
 	playedFor  string
@@ -99,7 +101,7 @@ func (b *Balancer) newPlayer(inherited time.Duration) *playerState {
 	if delay > 0 {
 		b.inheritedAt = b.now
 	}
-	return &playerState{goal: delay, added: delay}
+	return &playerState{firstSeen: b.now, goal: delay, added: delay}
 }
 
 func (p *playerState) update(player *Player, now timestamp) {

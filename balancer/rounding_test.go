@@ -125,12 +125,12 @@ func TestAnExemptPlayerGetsNoProbeOfAnothers(t *testing.T) {
 	players := []Player{with(player(0, 98), rounded), with(player(1, 98), rounded), with(player(2, 98), rounded)}
 	players[1].Addr = players[0].Addr
 	players[1].Exempt = true
-	b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms})
+	b := New(Settings{Source: Rcon, MaxPing: 150 * ms, MaxAdded: 150 * ms})
 	wantPlan(t, repeat(b, 0, 2, Round{Players: players}), "50, +0 slowest, +0 exempt, +25 measuring")
 }
 
 func TestAPingThatTurnsOutNotToBeRoundedNeedsOneProbe(t *testing.T) {
-	b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms})
+	b := New(Settings{Source: Rcon, MaxPing: 150 * ms, MaxAdded: 150 * ms})
 	lines := []time.Duration{15 * ms, 70 * ms}
 	players := []Player{player(0, 0), player(1, 0)}
 	var plan Plan
@@ -145,4 +145,20 @@ func TestAPingThatTurnsOutNotToBeRoundedNeedsOneProbe(t *testing.T) {
 		plan = repeat(b, round*2*second, 1, Round{Players: players})
 	}
 	wantPlan(t, plan, "70, +55 equalized, +0 slowest")
+}
+
+// A probe adds up to a frame, also to the slowest player. Sparse samples can take some seconds to begin.
+func TestANewcomerIsNotProbedWhileTheWireMayStillTimeThem(t *testing.T) {
+	b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms})
+	var firstProbe time.Duration
+	for now := second; firstProbe == 0 && now < 30*second; now += second {
+		ping := Ping{At: epoch.Add(now), Valid: true, RTT: 48 * ms, Step: 50 * ms, WholeFrames: true, Limit: second}
+		players := []Player{{Slot: 0, Addr: address(0), Ping: ping}, {Slot: 1, Addr: address(1), Ping: ping}}
+		if b.Step(Round{Now: epoch.Add(now), Players: players}).Decisions[0].Added > 0 {
+			firstProbe = now
+		}
+	}
+	if firstProbe < 8*second || firstProbe > 10*second {
+		t.Errorf("the first probe comes after %s", firstProbe)
+	}
 }

@@ -73,7 +73,12 @@ func (h *sampleHistory) latestRound() rttRange {
 
 // remember stores a window's bounds, less those of its oldest round. The last so many are of its newest.
 func (h *sampleHistory) remember(bounds []micros, newest int) {
-	h.bounds = append(h.bounds[:0], bounds[h.perRound[0]:]...)
+	kept := bounds[h.perRound[0]:]
+	// Append would double the room, and keep it after a burst.
+	if room := cap(h.bounds); room < len(kept) || room > len(kept)*3/2+8 {
+		h.bounds = make([]micros, 0, len(kept)*9/8)
+	}
+	h.bounds = append(h.bounds[:0], kept...)
 	copy(h.perRound[:], h.perRound[1:])
 	h.perRound[len(h.perRound)-1] = newest
 }
