@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -130,6 +131,9 @@ func (tr trial) comparisons(of subject, results map[trial]trialResult) (figures 
 }
 
 func (tr trial) run(t rig.T) (result trialResult) {
+	// A guest seeds its random numbers only when asked. Until then, each packet's IP id costs 10,000 instructions.
+	_, _ = rand.Read(make([]byte, 1)) // it never fails
+
 	box, far := newBox(t)
 	enter(t, box)
 	l := newLink(t, far, tr.Players, true)
