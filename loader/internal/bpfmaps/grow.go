@@ -61,7 +61,7 @@ func (s Set) Has(room Room) bool {
 // Enlarge returns new maps for those that lack room, and leaves s as it is. They have the
 // old ones' entries, except for the flows, which change with each packet: see MoveFlows.
 func (s Set) Enlarge(room Room) (Set, error) {
-	spec, err := bpfobj.LoadC()
+	spec, err := bpfobj.Spec()
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ type Set map[string]*ebpf.Map
 
 // New makes the shared maps.
 func New(room Room) (Set, error) {
-	spec, err := bpfobj.LoadC()
+	spec, err := bpfobj.Spec()
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +51,28 @@ func New(room Room) (Set, error) {
 	}
 	layout := bpfobj.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
 	spec.Maps[bpfobj.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}
-	code := spec.Maps[bpfobj.CMapQuake3Code]
-	for bits, entry := range prefixcode.Quake3() {
-		entry = cmp.Or(entry, prefixcode.Quake3Bits<<8) // the program reads on past a word that no byte has
-		code.Contents = append(code.Contents, ebpf.MapKV{Key: uint32(bits), Value: entry})
-	}
 
-	return Set{}.withNew(spec, slices.Concat(Shared, ownShared))
+	set, err := Set{}.withNew(spec, slices.Concat(Shared, ownShared))
+	if err != nil {
+		return nil, err
+	}
+	if err := fillQuake3Code(set[bpfobj.CMapQuake3Code]); err != nil {
+		return nil, errors.Join(err, set.Close())
+	}
+	return set, nil
+}
+
+// fillQuake3Code writes the table that decodes Quake 3's packets, in one system call.
+func fillQuake3Code(m *ebpf.Map) error {
+	code := prefixcode.Quake3()
+	keys := make([]uint32, len(code))
+	entries := make([]uint16, len(code))
+	for bits, entry := range code {
+		keys[bits] = uint32(bits)
+		entries[bits] = cmp.Or(entry, prefixcode.Quake3Bits<<8) // the program reads on past a word that no byte has
+	}
+	_, err := m.BatchUpdate(keys, entries, nil)
+	return err
 }
 
 // withNew adds empty maps to the set. After an error, all of its maps are closed.
@@ -74,7 +89,7 @@ func (s Set) withNew(spec *ebpf.CollectionSpec, names []string) (Set, error) {
 
 // Open gets the shared maps of an earlier agent from a function that opens one, and checks their layout.
 func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
-	spec, err := bpfobj.LoadC()
+	spec, err := bpfobj.Spec()
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 // CheckFeatures names what the programs need and this kernel lacks.
 // A version would not tell, since distributions bring features to older kernels and leave some out of newer ones.
 func CheckFeatures() error {
-	spec, err := bpfobj.LoadC()
+	spec, err := bpfobj.Spec()
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func CheckFeatures() error {
 
 // Explain words for an admin why the kernel has refused a map or a program.
 func Explain(err error) error {
-	spec, specErr := bpfobj.LoadC()
+	spec, specErr := bpfobj.Spec()
 	if specErr != nil {
 		return errors.Join(err, specErr)
 	}

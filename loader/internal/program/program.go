@@ -35,7 +35,7 @@ type Config struct {
 
 // Load loads the programs with the given maps, and makes those that are not given.
 func Load(config Config, given bpfmaps.Set) (*ebpf.Collection, error) {
-	spec, err := bpfobj.LoadC()
+	spec, err := bpfobj.Spec()
 	if err != nil {
 		return nil, err
 	}
