@@ -183,5 +183,6 @@ func (b *Balancer) playsAlone() bool {
 
 // mayCheckRise reports whether a connection has seemed slower than its base, and its delay is ours to change.
 func mayCheckRise(p *playerState, reason Reason) bool {
-	return p.lateAcks.check != nil && (reason == Equalized || reason == Slowest || reason == AtMaxAdded)
+	seemedSlower := p.lateAcks != nil && p.lateAcks.check != nil
+	return seemedSlower && (reason == Equalized || reason == Slowest || reason == AtMaxAdded)
 }

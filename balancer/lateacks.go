@@ -22,7 +22,7 @@ type lateAckFilter struct {
 	fastest []Sample // of each of the last rounds
 	// promptRounds counts those in which the fastest came at once, for each kind of acknowledgement.
 	promptRounds [BareOfMany + 1]uint8
-	check        *riseCheck // made when it is needed, to keep other games' players small
+	check        *riseCheck // made when it is needed
 }
 
 // filter returns the samples that the wire filter should see. It also starts that from the handshake's round trip.

@@ -27,8 +27,8 @@ type pingFilter struct {
 	pings        []time.Duration // the last few under this delay
 	lastPoll     timestamp       // the last that gave a ping
 
-	known bool
-	base  rttRange
+	known, mayBeInflated bool
+	base                 rttRange
 	// unprobed is the base before any reading under another delay narrowed it.
 	unprobed rttRange
 	frame    time.Duration // what the game rounds to, or 0
@@ -39,7 +39,6 @@ type pingFilter struct {
 	farOffSince          timestamp     // since when they have differed from it by much
 
 	probes          pingProbes
-	mayBeInflated   bool
 	notAppliedSince timestamp
 }
 

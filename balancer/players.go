@@ -31,15 +31,16 @@ type playerState struct {
 	check wireCheck
 
 	estimate estimate
-	idle     bool
 	// aboveMaxPingAt is when they were last above MaxPing, or never once they count again.
 	aboveMaxPingAt timestamp
 
 	goal  time.Duration // the delay that the ramp is heading for
 	added time.Duration // the delay that it has reached
 
-	lateAcks lateAckFilter // only with Settings.LateAcks
-	activity flowActivity  // only with Settings.FromTraffic
+	// These are made when they are needed, to keep other games' players small.
+	lateAcks *lateAckFilter // with Settings.LateAcks
+	activity *flowActivity  // with Settings.FromTraffic
+	idle     bool
 	// lastResent is when a segment was last sent again to them.
 	lastResent timestamp
 }

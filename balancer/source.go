@@ -82,10 +82,16 @@ func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 		return
 	}
 	if b.settings.FromTraffic {
+		if p.activity == nil {
+			p.activity = new(flowActivity)
+		}
 		p.activity.observe(len(seen.Samples))
 		p.idle = !p.activity.playing
 	}
 	if b.settings.LateAcks {
+		if p.lateAcks == nil {
+			p.lateAcks = new(lateAckFilter)
+		}
 		seen.Samples = p.lateAcks.filter(seen, &p.wire, b.congestion.congested)
 	}
 	p.ping.observe(seen, p.added > 0)

@@ -10,7 +10,7 @@ import (
 
 // countSharing sets each player's Sharing, which matchFlows needs.
 func countSharing(players []Player) {
-	counts := make(map[netip.AddrPort]int, len(players))
+	counts := make(map[netip.AddrPort]uint16, len(players))
 	for i := range players {
 		counts[players[i].Addr]++
 	}

@@ -114,16 +114,16 @@ type Player struct {
 	// Connecting says that the player is not in the game yet.
 	Connecting bool
 
-	// Guessed says that Flow may be that of another player at the same address.
-	Guessed bool
-	// Sharing counts the players at Addr, this one included.
-	Sharing int
-	// Flow has no Client if no packets to the player have been seen.
-	Flow *loader.Flow
-
 	// qport is how the client names itself in its packets, if hasQport.
 	qport    uint16
 	hasQport bool
+
+	// Guessed says that Flow may be that of another player at the same address.
+	Guessed bool
+	// Sharing counts the players at Addr, this one included.
+	Sharing uint16
+	// Flow has no Client if no packets to the player have been seen.
+	Flow *loader.Flow
 }
 
 // Role is a player's part in the match.
