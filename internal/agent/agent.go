@@ -59,7 +59,7 @@ type agent struct {
 
 	// Only the cycle uses these.
 	deviceLog deviceLog
-	rounds    roundBuilder
+	buffers   cycleBuffers
 
 	// ctx ends the work that goes on in the background.
 	ctx        context.Context
@@ -167,7 +167,7 @@ func (a *agent) cycle() {
 
 	a.mu.RLock()
 	for _, s := range a.servers {
-		s.cycle(&a.rounds, faulty)
+		s.cycle(&a.buffers, faulty)
 	}
 	a.mu.RUnlock()
 

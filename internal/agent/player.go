@@ -10,7 +10,6 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/roster"
-	"evenping/loader"
 )
 
 // playerState is a player with what the last cycle decided and found.
@@ -29,17 +28,37 @@ func (p *playerState) lacksDelay() bool {
 	return p.Flow.Stamped < p.Added-tolerance
 }
 
+// pastState is what a cycle needs to know about a player from the cycle before.
+type pastState struct {
+	id roster.ID
+	balancer.Decision
+	stamped time.Duration
+	problem *problem
+	reason  balancer.Reason
+}
+
 // newcomer stands for the cycle before a player's first.
-var newcomer = playerState{Player: &roster.Player{Flow: new(loader.Flow)}, reason: balancer.Measuring}
+var newcomer = pastState{reason: balancer.Measuring}
+
+func appendPastStates(past []pastState, players []playerState) []pastState {
+	for i := range players {
+		p := &players[i]
+		past = append(past, pastState{
+			id: p.ID(), Decision: p.Decision, stamped: p.Flow.Stamped, problem: p.problem, reason: p.reason,
+		})
+	}
+	return past
+}
 
 // updatePlayers keeps a cycle's decisions for status, looks for problems, and logs what has changed.
-func (s *server) updatePlayers(decisions []balancer.Decision) {
-	previous := previousStates(s.players, s.roster.Players)
-	s.players = make([]playerState, len(decisions))
+func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) {
+	previous := previousStates(past, s.roster.Players)
+	if len(s.players) != len(decisions) {
+		s.players = make([]playerState, len(decisions))
+	}
 	for i, decision := range decisions {
 		p := &s.players[i]
-		p.Player = &s.roster.Players[i]
-		p.Decision = decision
+		*p = playerState{Player: &s.roster.Players[i], Decision: decision}
 		before := previous[i]
 		p.problem = s.findProblem(p, before)
 		p.reason = decision.Reason
@@ -51,12 +70,12 @@ func (s *server) updatePlayers(decisions []balancer.Decision) {
 }
 
 // previousStates returns each player's state among those of the last cycle.
-func previousStates(states []playerState, players []roster.Player) []*playerState {
-	previous := make([]*playerState, len(players))
-	var byID map[roster.ID]*playerState // needed only when somebody has come or gone
+func previousStates(states []pastState, players []roster.Player) []*pastState {
+	previous := make([]*pastState, len(players))
+	var byID map[roster.ID]*pastState // needed only when somebody has come or gone
 	for i := range players {
 		id := players[i].ID()
-		if i < len(states) && states[i].ID() == id {
+		if i < len(states) && states[i].id == id {
 			previous[i] = &states[i]
 			continue
 		}
@@ -68,15 +87,15 @@ func previousStates(states []playerState, players []roster.Player) []*playerStat
 	return previous
 }
 
-func indexByID(states []playerState) map[roster.ID]*playerState {
-	byID := make(map[roster.ID]*playerState, len(states))
+func indexByID(states []pastState) map[roster.ID]*pastState {
+	byID := make(map[roster.ID]*pastState, len(states))
 	for i := range states {
-		byID[states[i].ID()] = &states[i]
+		byID[states[i].id] = &states[i]
 	}
 	return byID
 }
 
-func (s *server) logChange(p, before *playerState) {
+func (s *server) logChange(p *playerState, before *pastState) {
 	sameDelay := p.Added == before.Added
 	sameSide := (p.Excess > 0) == (before.Excess > 0)
 	if sameDelay && sameSide && p.reason == before.reason && p.Source == before.Source {

@@ -18,7 +18,7 @@ type symptom struct {
 	reason balancer.Reason
 	limit  time.Duration
 	// present looks at a player in this cycle and in the one before.
-	present func(s *server, p, before *playerState) bool
+	present func(s *server, p *playerState, before *pastState) bool
 	// explain gives the likely cause, and what to do.
 	explain func(*server, *playerState) string
 }
@@ -43,7 +43,7 @@ type problem struct {
 func (p *problem) confirmed() bool { return p != nil && p.cause != "" }
 
 // findProblem returns the first symptom that the player shows, or nil.
-func (s *server) findProblem(p, before *playerState) *problem {
+func (s *server) findProblem(p *playerState, before *pastState) *problem {
 	if s.dryRun {
 		return nil
 	}
@@ -64,7 +64,9 @@ func (s *server) findProblem(p, before *playerState) *problem {
 	return nil
 }
 
-func (*server) hasNoPackets(p, _ *playerState) bool { return p.HasPing && !roster.Active(p.Flow) }
+func (*server) hasNoPackets(p *playerState, _ *pastState) bool {
+	return p.HasPing && !roster.Active(p.Flow)
+}
 
 func (s *server) whyNoPackets(p *playerState) string {
 	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
@@ -72,7 +74,7 @@ func (s *server) whyNoPackets(p *playerState) string {
 	return fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort, cause)
 }
 
-func (s *server) fitsNoFormat(p, before *playerState) bool {
+func (s *server) fitsNoFormat(p *playerState, before *pastState) bool {
 	onlyByHeads := s.tracker != nil && s.config.Source == balancer.Wire
 	return onlyByHeads && s.hasNoRoundTrip(p, before) && s.trackedPlayer(p.Player).Format == ""
 }
@@ -84,7 +86,7 @@ func (s *server) whyNoFormat(*playerState) string {
 	return "this player's packets fit no known packet format"
 }
 
-func (*server) hasNoRoundTrip(p, _ *playerState) bool {
+func (*server) hasNoRoundTrip(p *playerState, _ *pastState) bool {
 	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && roster.Active(p.Flow)
 }
 
@@ -110,8 +112,8 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 }
 
 // delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
-func (*server) delayIsStuck(p, before *playerState) bool {
-	return p.lacksDelay() && roster.Active(p.Flow) && p.Flow.Stamped <= before.Flow.Stamped
+func (*server) delayIsStuck(p *playerState, before *pastState) bool {
+	return p.lacksDelay() && roster.Active(p.Flow) && p.Flow.Stamped <= before.stamped
 }
 
 func (s *server) whyDelayIsStuck(*playerState) string {

@@ -13,7 +13,7 @@ import (
 )
 
 // roundBuilder puts a server's roster into the balancer's terms. Each Round, and the decisions made from it,
-// overwrite those before: with hundreds of servers, they would be most of the agent's garbage.
+// overwrite those before.
 type roundBuilder struct {
 	players   []balancer.Player
 	samples   []balancer.Sample

@@ -66,8 +66,16 @@ func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
 	return s
 }
 
+// cycleBuffers is memory that the servers' cycles use in turn.
+// With hundreds of servers, collecting it as garbage would be much of the agent's work.
+type cycleBuffers struct {
+	rounds roundBuilder
+	delays []loader.Delay
+	past   []pastState
+}
+
 // cycle runs once a second: it lists the players, decides their delays, and gives those to the kernel.
-func (s *server) cycle(rounds *roundBuilder, faulty bool) {
+func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
@@ -75,6 +83,8 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 	if s.tracker != nil {
 		s.tracked = s.tracker.Players(time.Now())
 	}
+	// The new roster overwrites what the players point to.
+	buffers.past = appendPastStates(buffers.past[:0], s.players)
 	s.roster = s.source.Roster()
 	if s.awaitsFirstRoster() {
 		return
@@ -87,13 +97,14 @@ func (s *server) cycle(rounds *roundBuilder, faulty bool) {
 		s.balancer.Forget()
 	}
 
-	plan := s.balancer.Step(rounds.build(s, faulty))
+	plan := s.balancer.Step(buffers.rounds.build(s, faulty))
 	s.inherited = nil
 	s.target = plan.Target
 	s.congested = plan.Congested
 
-	s.applyDelays(plan.Decisions)
-	s.updatePlayers(plan.Decisions)
+	buffers.delays = s.appendDelays(buffers.delays[:0], plan.Decisions)
+	s.applyDelays(buffers.delays)
+	s.updatePlayers(buffers.past, plan.Decisions)
 	s.logTeamsWarning()
 	if s.config.Announce && !s.dryRun {
 		s.announce()
@@ -106,9 +117,8 @@ func (s *server) awaitsFirstRoster() bool {
 	return waiting && time.Since(s.started) < roster.SilenceLimit && !s.balancer.Controls().Paused
 }
 
-// applyDelays gives a shared address its players' smallest delay, and each of their flows its own.
-func (s *server) applyDelays(decisions []balancer.Decision) {
-	delays := make([]loader.Delay, 0, len(decisions))
+// appendDelays gives a shared address its players' smallest delay, and each of their flows its own.
+func (s *server) appendDelays(delays []loader.Delay, decisions []balancer.Decision) []loader.Delay {
 	for i, decision := range decisions {
 		p := &s.roster.Players[i]
 		delays = append(delays, loader.Delay{Client: p.Addr, Added: decision.Added})
@@ -116,6 +126,10 @@ func (s *server) applyDelays(decisions []balancer.Decision) {
 			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
 		}
 	}
+	return delays
+}
+
+func (s *server) applyDelays(delays []loader.Delay) {
 	err := errors.Join(
 		s.datapath.SetDelays(s.config.Packets(), delays),
 		s.datapath.LearnAllClients(s.config.Packets(), s.fromTraffic),

@@ -162,11 +162,10 @@ func (a *agent) startServer(c config.Server) *server {
 // rosterSource is the one place that knows where a server's players come from.
 func (a *agent) rosterSource(s *server) roster.Source {
 	c := &s.config
-	var flowCount int
+	var latest []loader.Flow
 	flows := func() []loader.Flow {
-		all := a.datapath.AppendFlows(make([]loader.Flow, 0, flowCount), c.Packets(), netip.AddrPort{})
-		flowCount = len(all)
-		return all
+		latest = a.datapath.AppendFlows(latest[:0], c.Packets(), netip.AddrPort{})
+		return latest
 	}
 	switch {
 	case c.Game.Roster == game.FromRcon:

@@ -14,8 +14,8 @@ type Exchanges struct {
 	flows   Flows
 	started time.Time
 
-	labels   labels
-	previous []Player
+	labels  labels
+	matcher matcher
 }
 
 // NewExchanges names its players "player-1", "player-2" and so on.
@@ -31,7 +31,6 @@ func (e *Exchanges) Roster() Roster {
 		l := e.labels.of(p.Addr)
 		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: p.Addr, Sharing: 1})
 	}
-	matchFlows(players, e.previous, e.flows())
-	e.previous = players
+	e.matcher.match(players, e.flows())
 	return Roster{Players: players, Updated: time.Now(), Incomplete: time.Since(e.started) < transport.FindingTime}
 }

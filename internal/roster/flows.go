@@ -8,7 +8,7 @@ import (
 	"evenping/loader"
 )
 
-// countSharing sets each player's Sharing, which matchFlows needs.
+// countSharing sets each player's Sharing, which a matcher needs.
 func countSharing(players []Player) {
 	counts := make(map[netip.AddrPort]uint16, len(players))
 	for i := range players {
@@ -19,8 +19,20 @@ func countSharing(players []Player) {
 	}
 }
 
-// matchFlows gives each listed player the flow that is theirs. previous are the players of the cycle before.
-func matchFlows(players, previous []Player, flows []loader.Flow) {
+// matcher gives listed players their flows, cycle after cycle.
+type matcher struct {
+	previous []match
+}
+
+// match is what a cycle has found for a player.
+type match struct {
+	id      ID
+	flow    netip.AddrPort
+	guessed bool
+}
+
+// match gives each player the flow that is theirs.
+func (m *matcher) match(players []Player, flows []loader.Flow) {
 	unclear := map[netip.AddrPort][]*Player{}
 	for i := range players {
 		p := &players[i]
@@ -33,7 +45,13 @@ func matchFlows(players, previous []Player, flows []loader.Flow) {
 		}
 	}
 	for addr, group := range unclear {
-		matchAtOneAddress(group, previous, flowsTo(flows, addr))
+		matchAtOneAddress(group, m.previous, flowsTo(flows, addr))
+	}
+
+	m.previous = slices.Grow(m.previous[:0], len(players))
+	for i := range players {
+		p := &players[i]
+		m.previous = append(m.previous, match{id: p.ID(), flow: p.Flow.Client, guessed: p.Guessed})
 	}
 }
 
@@ -53,7 +71,7 @@ func flowsTo(flows []loader.Flow, client netip.AddrPort) []loader.Flow {
 // matchAtOneAddress shares one address's flows out among its players, from the surest evidence to the weakest.
 // Where the engine prints neither port nor qport, only the order of arrival tells:
 // one new player with one new flow is certain.
-func matchAtOneAddress(group []*Player, previous []Player, flows []loader.Flow) {
+func matchAtOneAddress(group []*Player, previous []match, flows []loader.Flow) {
 	m := newMatching(group, previous, flows)
 
 	for _, c := range m.assign(sameQport) {
@@ -81,19 +99,17 @@ type matching struct {
 // candidate is a player who waits for a flow.
 type candidate struct {
 	*Player
-	// What the cycle before found, or zero.
-	lastFlow   netip.AddrPort
-	wasGuessed bool
+	// last is what the cycle before found, or zero.
+	last match
 }
 
-func newMatching(group []*Player, previous []Player, flows []loader.Flow) *matching {
+func newMatching(group []*Player, previous []match, flows []loader.Flow) *matching {
 	m := &matching{free: slices.Clone(flows)}
 	for _, p := range group {
 		c := candidate{Player: p}
-		for i := range previous {
-			if before := &previous[i]; before.ID() == p.ID() {
-				c.lastFlow = before.Flow.Client
-				c.wasGuessed = before.Guessed
+		for _, before := range previous {
+			if before.id == p.ID() {
+				c.last = before
 			}
 		}
 		m.waiting = append(m.waiting, c)
@@ -112,7 +128,7 @@ func (m *matching) assign(fits func(candidate, loader.Flow) bool) (matched []can
 			continue
 		}
 		*c.Flow = m.free[i]
-		c.Guessed = c.wasGuessed
+		c.Guessed = c.last.guessed
 		m.free = slices.Delete(m.free, i, i+1)
 		matched = append(matched, c)
 	}
@@ -136,7 +152,7 @@ func sameQport(c candidate, flow loader.Flow) bool {
 
 func sameActiveFlow(c candidate, flow loader.Flow) bool { return Active(&flow) && sameFlow(c, flow) }
 func anyActiveFlow(_ candidate, flow loader.Flow) bool  { return Active(&flow) }
-func sameFlow(c candidate, flow loader.Flow) bool       { return c.lastFlow == flow.Client }
+func sameFlow(c candidate, flow loader.Flow) bool       { return c.last.flow == flow.Client }
 
 // dropUncertainRoles keeps the role of a guessed flow only if every player whose flow it could be has that role.
 func dropUncertainRoles(group []*Player) {

@@ -77,14 +77,14 @@ func TestPlayersAtOneAddressAreMatchedToFlows(t *testing.T) {
 		"a known spectator": {[]cycle{first, {oneWatches, both.flows}}, "9 7s"},
 		"either may watch":  {[]cycle{{oneWatches, both.flows}}, "7? 9?"},
 	} {
-		var previous []Player
+		var m matcher
+		var players []Player
 		for _, cycle := range c.cycles {
-			players := slices.Clone(cycle.players)
+			players = slices.Clone(cycle.players)
 			countSharing(players)
-			matchFlows(players, previous, cycle.flows)
-			previous = players
+			m.match(players, cycle.flows)
 		}
-		if got := describe(previous); got != c.want {
+		if got := describe(players); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

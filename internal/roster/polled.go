@@ -2,7 +2,6 @@ package roster
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,8 +41,9 @@ type Polled struct {
 	cannotTell sync.Once
 
 	// Only Roster uses these.
-	previous []Player // those that it last returned
-	traffic  *Traffic // for a server that must not be asked for its status
+	players []Player // those that it last returned
+	matcher matcher
+	traffic *Traffic // for a server that must not be asked for its status
 
 	mu        sync.Mutex // never held across a request
 	latest    Roster     // without teams and flows
@@ -69,8 +69,7 @@ func (p *Polled) Roster() Roster {
 		r.Players = p.traffic.Roster().Players
 		return r
 	}
-	matchFlows(r.Players, p.previous, p.opts.Flows())
-	p.previous = r.Players
+	p.matcher.match(r.Players, p.opts.Flows())
 	return r
 }
 
@@ -99,7 +98,8 @@ func (p *Polled) listed() Roster {
 	if r.Expired() {
 		return Roster{Updated: r.Updated, Err: r.Err, Polls: r.Polls}
 	}
-	r.Players = slices.Clone(r.Players)
+	p.players = append(p.players[:0], r.Players...)
+	r.Players = p.players
 	for i := range r.Players {
 		r.Players[i].Role = p.teams.roleOf(&r.Players[i])
 	}

@@ -32,8 +32,7 @@ type Pushed struct {
 
 	flows   Flows
 	started time.Time
-	// previous are the players that Roster last returned.
-	previous []Player
+	matcher matcher
 
 	mu       sync.Mutex
 	latest   Roster
@@ -95,8 +94,7 @@ func (p *Pushed) Roster() Roster {
 		return Roster{Updated: r.Updated, Err: r.Err}
 	}
 	r.Players = slices.Clone(r.Players)
-	matchFlows(r.Players, p.previous, p.flows())
-	p.previous = r.Players
+	p.matcher.match(r.Players, p.flows())
 	return r
 }
 

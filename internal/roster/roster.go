@@ -24,7 +24,8 @@ const activeWithin = 2 * time.Second
 type Source interface {
 	// Run does the source's background work, if it has any, until ctx ends.
 	Run(ctx context.Context)
-	// Roster is called once in each cycle, and never waits for the server. The result must not be changed.
+	// Roster is called once in each cycle, and never waits for the server.
+	// The result must not be changed, and the next call may overwrite its players.
 	Roster() Roster
 	// Announce gives a cycle's delays to a source that can tell players of them.
 	Announce([]Delay)
@@ -43,6 +44,7 @@ func (cannotAsk) Say(string)          {}
 func (cannotAsk) RefreshRoles()       {}
 
 // Flows returns the flows from one server to all its clients, in the order of the clients' addresses.
+// The next call may overwrite them.
 type Flows func() []loader.Flow
 
 // Roster is who is on a server, as far as its source knows.
