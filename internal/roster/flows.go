@@ -9,13 +9,16 @@ import (
 )
 
 // countSharing sets each player's Sharing, which a matcher needs.
+// For a usual server, comparing all pairs costs less than filling a map.
 func countSharing(players []Player) {
-	counts := make(map[netip.AddrPort]uint16, len(players))
 	for i := range players {
-		counts[players[i].Addr]++
-	}
-	for i := range players {
-		players[i].Sharing = counts[players[i].Addr]
+		players[i].Sharing = 1
+		for j := range i {
+			if players[i].Addr == players[j].Addr {
+				players[i].Sharing++
+				players[j].Sharing++
+			}
+		}
 	}
 }
 
