@@ -101,6 +101,12 @@ type Player struct {
 	Recent *Millis `json:"recent_ms,omitempty"`
 	// Uncertainty is the width of the range in which the true base lies, or 0 if that is narrow.
 	Uncertainty Millis `json:"uncertainty_ms,omitempty"`
+	// Varying says that the round trip keeps changing. Base is then its recent mean.
+	Varying bool `json:"varying,omitempty"`
+	// Jitter is the round trip's standard deviation, and Loss the share of packets that were lost, in percent.
+	// They cover the last 15 to 30 s, and are nil where the game's packets do not show them.
+	Jitter *Millis  `json:"jitter_ms,omitempty"`
+	Loss   *float64 `json:"loss_percent,omitempty"`
 	// Loading says that the player is not in the game, as during a map change.
 	Loading bool `json:"loading,omitempty"`
 	// Added is the automatic delay that the agent wants for the player.

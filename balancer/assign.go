@@ -15,8 +15,8 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 	if b.inheritedAt != never {
 		for _, p := range present {
 			kept := Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
-			if p.floor != nil && !p.exempt && !p.spectator {
-				kept.Added = min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
+			if !p.exempt && !p.spectator {
+				kept.Added = b.probeDelay(p)
 			}
 			decisions = append(decisions, kept)
 		}
@@ -32,13 +32,9 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 		p.goal = d.Added
 		p.added = b.ramp(p.added, p.goal)
 		d.Added = p.added
-		mayProbe := b.mayProbe(p, d.Reason)
-		switch {
-		case mayProbe && p.floor != nil:
-			d.Added = min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
-		case mayProbe:
-			d.Added = min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
-		case p.floor != nil:
+		if b.mayProbe(p, d.Reason) {
+			d.Added = b.probeDelay(p)
+		} else if p.floor != nil {
 			p.floor.stopSweep()
 		}
 		if mayCheckRise(p, d.Reason) {
@@ -47,6 +43,19 @@ func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision 
 	}
 	b.probePings(present, decisions)
 	return decisions
+}
+
+// probeDelay returns a player's delay, or the one that a probe or a sweep needs in this round.
+func (b *Balancer) probeDelay(p *playerState) time.Duration {
+	switch {
+	case p.floor != nil:
+		return min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
+	case p.estimate.source != Wire || p.estimate.varying:
+		return p.added
+	case b.settings.LateAcks:
+		return p.added // a probe shifts the wait of a client that sends at a fixed rate, and of no other
+	}
+	return min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
 }
 
 // inheritanceIsOver is false while the slowest player may be one who is not measured yet.
@@ -58,16 +67,24 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 		if p.exempt || p.spectator {
 			return true
 		}
-		swept := p.floor == nil || !p.floor.sweepIsDue()
-		return p.measured() && swept && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
+		return p.measuredWell() && !b.awaitsProbe(p) && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
 	})
+}
+
+// awaitsProbe reports whether a player's base is a wide range that a probe or a sweep is going to narrow.
+func (b *Balancer) awaitsProbe(p *playerState) bool {
+	if p.floor != nil {
+		return p.floor.sweepIsDue()
+	}
+	return p.estimate.source == Wire && !p.estimate.varying && !b.settings.LateAcks && p.wire.awaitsProbe()
 }
 
 // decide returns the delay that a player should have, before any sharing, ramp or probe.
 func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	target, hasTarget := b.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
-	needsNoDelay := wanted <= p.deadBand()
+	needsNoDelay := wanted <= p.deadBand() || p.estimate.varying && p.mean.published.mayReach(target)
+	isNew := p.roleUnknown && !p.countsTowardsTarget() // one who comes back in another slot goes on as before
 
 	d := Decision{
 		Source:      p.estimate.source,
@@ -76,6 +93,9 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		Uncertainty: p.estimate.high - p.estimate.low,
 		Target:      target,
 	}
+	if p.estimate.varying {
+		d.Uncertainty = 0 // a mean is no range
+	}
 	switch {
 	case b.controls.Paused:
 		d.Reason = Paused
@@ -83,11 +103,16 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Reason = Exempt
 	case p.spectator:
 		d.Reason = Spectator
-	case p.idle && (p.lastPlayed == never || needsNoDelay): // one who has played keeps their delay
+	case p.idle && (p.lastPlayed == never && !p.returning || needsNoDelay): // one who has played keeps their delay
 		d.Reason = Idle
+	case p.estimate.provisional || isNew && p.timed():
+		d.Reason = Measuring
+		if !needsNoDelay && !faulty {
+			d.Added = min(wanted, b.settings.MaxAdded)
+		}
 	case !p.measured():
 		d.Reason = Measuring
-	case p.roleUnknown && !p.countsTowardsTarget(): // one who comes back in another slot goes on as before
+	case isNew:
 		d = Decision{Target: target, Reason: Measuring}
 	case !hasTarget && !p.aboveMaxPing():
 		d.Reason = NoTeam
@@ -95,14 +120,14 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Reason = AboveMaxPing
 	case needsNoDelay:
 		d.Excess = b.excess(p, target)
-		d.Reason = whyNoDelay(p, d.Excess)
+		d.Reason = whyNoDelay(p, target, d.Excess)
 	case faulty || p.estimate.notApplied:
 		d.Reason = NotApplied
 		d.Added = min(p.added, wanted)
 	case wanted > b.settings.MaxAdded:
 		d.Reason = AtMaxAdded
 		d.Added = b.settings.MaxAdded
-	case p.timed() && (wanted-p.goal).Abs() <= wireDeadBand:
+	case p.timed() && (wanted-p.goal).Abs() <= p.delayDeadBand():
 		d.Reason = Equalized
 		d.Added = p.goal
 	default:
@@ -123,13 +148,23 @@ func (p *playerState) deadBand() time.Duration {
 	return pingDeadBand
 }
 
+// delayDeadBand is how far a timed player's delay may be off before it is changed.
+func (p *playerState) delayDeadBand() time.Duration {
+	if p.floor == nil && p.lateAcks == nil {
+		return wireResolution
+	}
+	return wireDeadBand
+}
+
 // whyNoDelay is the reason of a player who is at or above the target.
-func whyNoDelay(p *playerState, excess time.Duration) Reason {
+func whyNoDelay(p *playerState, target, excess time.Duration) Reason {
 	switch {
 	case p.aboveMaxPing():
 		return AboveMaxPing
 	case excess > 0:
 		return AboveTarget
+	case p.newcomer && p.estimate.low > target+excessTolerance:
+		return Newcomer
 	}
 	return Slowest
 }
@@ -157,7 +192,10 @@ func shareDelays(present []*playerState, decisions []Decision) {
 			continue
 		}
 		d := &decisions[i]
-		shared := smallest[p.addr]
+		shared, ok := smallest[p.addr]
+		if !ok {
+			continue
+		}
 		if shared < d.Added {
 			d.Reason = SharedAddress
 		}
@@ -167,13 +205,10 @@ func shareDelays(present []*playerState, decisions []Decision) {
 
 // mayProbe reports whether a player's delay is at rest, and a more exact base would be of any use.
 func (b *Balancer) mayProbe(p *playerState, reason Reason) bool {
-	if p.estimate.source != Wire || b.settings.LateAcks {
-		return false // a probe shifts the wait of a client that sends at a fixed rate, and of no other
-	}
-	if b.playsAlone() {
+	if p.estimate.source != Wire || b.playsAlone() {
 		return false
 	}
-	return p.added == p.goal && (reason == Equalized || reason == Slowest)
+	return p.added == p.goal && (reason == Equalized || reason == Slowest || reason == Newcomer)
 }
 
 // playsAlone reports whether there is neither another player nor a set target to be level with.

@@ -15,9 +15,11 @@ type Balancer struct {
 	firstRound    time.Time
 	previousRound timestamp
 	now           timestamp
+	rounds        int // so far
 
 	// players has those of the latest round, in its order, and then those who have just left.
 	players    []*playerState
+	former     []formerPlayer
 	choice     policyChoice
 	targets    targets
 	congestion congestionDetector
@@ -42,17 +44,21 @@ func (b *Balancer) Step(round Round) Plan {
 	present := b.updatePlayers(round.Players)
 	b.observe(round, present)
 	b.estimateBases(round, present)
+	b.recallFormerPlayers(present)
+	b.observeQuality(round, present)
 	b.chooseTargets()
 	return Plan{
 		Target:    b.targets.match,
 		Congested: b.congestion.congested,
 		Decisions: b.assignDelays(round, present),
+		Reserved:  b.reserveDelays(present),
 	}
 }
 
 // Forget drops all that is known about players. A pause and a lock stay.
 func (b *Balancer) Forget() {
 	b.players = nil
+	b.former = nil
 	b.choice = policyChoice{}
 	b.targets = targets{}
 }

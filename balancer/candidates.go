@@ -24,8 +24,10 @@ type policyChoice struct {
 
 // candidate is a player who counts towards the target, as a policy sees them.
 type candidate struct {
+	player       *playerState
 	team         string
 	low, high    time.Duration // as in estimate
+	mean         *lineMean     // nil for a steady line
 	aboveMaxPing bool
 	spectator    bool // within spectatorGrace
 }
@@ -35,19 +37,24 @@ func (b *Balancer) chooseTargets() {
 	candidates := make([]candidate, 0, typicalPlayers)
 	for _, p := range b.players {
 		p.notePlaying()
+		b.serveJoinGrace(p)
 		if !p.countsTowardsTarget() {
 			continue
 		}
 		low := b.trustedLow(p)
 		p.noteAboveMaxPing(low, b.settings.MaxPing)
 		candidates = append(candidates, candidate{
+			player:       p,
 			team:         p.playedFor,
 			low:          low,
 			high:         p.estimate.high,
+			mean:         p.varyingMean(),
 			aboveMaxPing: p.aboveMaxPing(),
 			spectator:    p.spectator,
 		})
 	}
+	candidates = withoutNewcomers(candidates)
+	followSlowestMean(candidates)
 
 	b.choice.targets = b.settings.applyPolicy(candidates)
 	b.choice.restsOnSpectator = b.restsOnSpectator(candidates)
@@ -75,7 +82,7 @@ func (p *playerState) notePlaying() {
 }
 
 func (p *playerState) countsTowardsTarget() bool {
-	return p.measured() && !p.exempt && !p.idle && p.lastSeen.since(p.lastPlayed) <= spectatorGrace
+	return p.measuredWell() && !p.exempt && !p.idle && p.lastSeen.since(p.lastPlayed) <= spectatorGrace
 }
 
 // trustedLow is how far a player may raise the target. Our own delay must never raise it. If the line

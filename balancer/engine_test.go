@@ -13,9 +13,21 @@ import (
 const ms = time.Millisecond
 
 type message struct {
-	at  time.Duration
-	seq int
+	sent, at time.Duration
+	seq      int
 }
+
+type average struct {
+	sum   time.Duration
+	count int
+}
+
+func (a *average) add(d time.Duration) {
+	a.sum += d
+	a.count++
+}
+
+func (a *average) mean() time.Duration { return a.sum / time.Duration(a.count) }
 
 type client struct {
 	addr netip.AddrPort
@@ -23,6 +35,8 @@ type client struct {
 	rtt, jitter      time.Duration
 	loss             float64
 	snapGap, sendGap time.Duration
+	// varying, if set, gives what the line adds to one way of a packet that enters it at this time.
+	varying func(at time.Duration) time.Duration
 	// exact keeps the send period to the microsecond, as the real engine does.
 	exact             bool
 	lag               time.Duration
@@ -36,6 +50,8 @@ type client struct {
 	Decision
 	stamped time.Duration
 	changes int
+	// These add up the snapshots' true round trips, and the part of those for which we held them.
+	roundTrips, holds average
 
 	noise              *rand.Rand
 	down, up           []message
@@ -152,18 +168,16 @@ func (m *match) run(d time.Duration, each ...func()) {
 func (m *match) tick(c *client) {
 	c.stamped += min(max(c.Added+c.lag-c.stamped, -m.frame/8), m.frame/8)
 	send := func(queue *[]message, at time.Duration, seq int) {
-		at += c.rtt/2 + upTo(c.noise, c.jitter) - c.jitter/2
-		if n := len(*queue); n > 0 {
-			at = max(at, (*queue)[n-1].at)
-		}
+		at = c.arrival(*queue, at, upTo(c.noise, c.jitter)-c.jitter/2)
 		if c.noise.Float64() >= c.loss && !c.silent {
-			*queue = append(*queue, message{at, seq})
+			*queue = append(*queue, message{sent: m.now, at: at, seq: seq})
 		}
 	}
 
 	for c.nextSend < m.now {
 		for ; len(c.down) > 0 && c.down[0].at <= c.nextSend; c.down = c.down[1:] {
 			c.received = c.down[0].seq
+			c.timeRoundTrip(c.down[0])
 		}
 		send(&c.up, c.nextSend, c.received)
 		c.nextSend += c.sendGap
@@ -181,6 +195,28 @@ func (m *match) tick(c *client) {
 		c.nextSnap = m.now + c.snapGap
 		c.departed[c.seq%64] = m.now + c.stamped
 		send(&c.down, m.now+m.held(c), c.seq)
+		c.holds.add(m.held(c))
+	}
+}
+
+// arrival is when a packet comes out of one way of the line, which keeps packets in order.
+func (c *client) arrival(queue []message, entry, jitter time.Duration) time.Duration {
+	at := entry + c.rtt/2 + jitter
+	if c.varying != nil {
+		at += c.varying(entry)
+	}
+	if len(queue) > 0 {
+		at = max(at, queue[len(queue)-1].at)
+	}
+	return at
+}
+
+// timeRoundTrip answers a snapshot at once, with a packet that the server ignores.
+func (c *client) timeRoundTrip(snapshot message) {
+	back := c.arrival(c.up, snapshot.at, 0)
+	c.roundTrips.add(back - snapshot.sent)
+	if c.varying != nil {
+		c.up = append(c.up, message{at: back}) // it can hold up the packets behind it
 	}
 }
 
@@ -195,7 +231,11 @@ func (c *client) acknowledge(packet message, frameTime time.Duration) {
 		if c.counter {
 			departed += c.stamped // the answer does not come later with it
 		}
-		c.samples = append(lastOf(c.samples, 31), Sample{Least: c.lastPacket.at - departed, Most: packet.at - departed})
+		c.samples = append(lastOf(c.samples, 31), Sample{
+			Least:   c.lastPacket.at - departed,
+			Most:    packet.at - departed,
+			Skipped: uint8(min(packet.seq-c.lastPacket.seq-1, 15)),
+		})
 	}
 	c.lastPacket = packet
 }
@@ -221,7 +261,7 @@ func (m *match) step() {
 	for slot, c := range m.clients {
 		// Until a poll has listed a player, the kernel has no rule and learns nothing.
 		if c.connected && !c.polled.At.IsZero() {
-			player := Player{Slot: slot, Addr: c.addr, Stamped: c.stamped, Ping: c.polled}
+			player := Player{Slot: slot, Addr: c.addr, Stamped: c.stamped, Ping: c.polled, Gap: c.snapGap}
 			if c.Reason != "" {
 				player.Samples = c.samples
 			}
@@ -252,6 +292,20 @@ func (m *match) trueRTTs() (least, most time.Duration) {
 		}
 	}
 	return slices.Min(rtts), slices.Max(rtts)
+}
+
+// meanRTTs runs the match for a while, and returns each client's mean round trip and mean delay in that time.
+func (m *match) meanRTTs(d time.Duration) (rtts, delays []time.Duration) {
+	for _, c := range m.clients {
+		c.roundTrips = average{}
+		c.holds = average{}
+	}
+	m.run(d)
+	for _, c := range m.clients {
+		rtts = append(rtts, c.roundTrips.mean())
+		delays = append(delays, c.holds.mean())
+	}
+	return rtts, delays
 }
 
 func (m *match) changes() (n int) {

@@ -53,7 +53,7 @@ func TestAProbeRaisesOnlyThoseWithoutDelayToSpare(t *testing.T) {
 		var raisedFor time.Duration
 		m.run(5*time.Minute, func() {
 			near := m.clients[0]
-			if near.rtt+near.stamped > 73*ms || m.clients[2].stamped > widestProbe {
+			if near.rtt+near.stamped > 73*ms || m.clients[2].stamped > smallProbe {
 				t.Fatalf("at %s the delays are %s and %s", m.now, near.stamped, m.clients[2].stamped)
 			}
 			if m.clients[2].stamped > 3*ms {
@@ -81,4 +81,38 @@ func TestAWideRangeReplacesTheBaseOnlyIfItIsClearlyElsewhere(t *testing.T) {
 			t.Errorf("%s: the base is %v, want %v", name, f.base, c.want)
 		}
 	}
+}
+
+// These clients send a packet every 50 ms, as the server does.
+func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
+	for name, inStep := range map[string][]int{
+		"the nearest": {0}, "the middle one": {1}, "the slowest": {2}, "all": {0, 1, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			prepare := func(m *match) {
+				for _, i := range inStep {
+					locked(m.clients[i])
+					m.clients[i].nextSend = m.upTo(50 * ms)
+				}
+				m.always = func() {
+					if m.target > 61*ms {
+						t.Errorf("at %s the target is %s", m.now, m.target)
+					}
+				}
+			}
+			forWireSeeds(t, prepare, func(t *testing.T, m *match) {
+				m.run(5 * second)
+				m.run(5*time.Minute, func() { wantWithin(t, m, 2*ms, 60*ms) })
+			})
+		})
+	}
+}
+
+func TestAClientInStepIsProbedAgainWhenItsLineChanges(t *testing.T) {
+	forWireSeeds(t, func(m *match) { locked(m.clients[2]) }, func(t *testing.T, m *match) {
+		m.run(probeLifetime)
+		m.clients[2].rtt -= 12 * ms
+		m.run(30 * second)
+		wantWithin(t, m, 2*ms, 48*ms)
+	})
 }

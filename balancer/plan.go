@@ -1,6 +1,9 @@
 package balancer
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // Reason says in a fixed word why a player has the delay that they have.
 type Reason string
@@ -12,6 +15,7 @@ const (
 	Measuring     Reason = "measuring"
 	AboveTarget   Reason = "above_target" // slower than a locked or fixed target
 	AboveMaxPing  Reason = "above_max_ping"
+	Newcomer      Reason = "newcomer" // slower than the target, which they may not raise yet
 	AtMaxAdded    Reason = "max_added"
 	Exempt        Reason = "exempt"
 	Spectator     Reason = "spectator"
@@ -30,6 +34,14 @@ type Plan struct {
 	Congested bool
 	// Decisions follow the order of the Round's players.
 	Decisions []Decision
+	// Reserved are for players who have left and may come back.
+	Reserved []Reservation
+}
+
+// Reservation is the delay that a client at this address starts with, before any Round has them.
+type Reservation struct {
+	Addr  netip.Addr
+	Added time.Duration
 }
 
 // Decision is one player's part of a Plan.

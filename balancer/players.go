@@ -20,6 +20,11 @@ type playerState struct {
 	lastSeen          timestamp
 
 	firstSeen timestamp
+	// A newcomer has not yet played for Settings.JoinGrace.
+	newcomer bool
+	played   time.Duration
+	// A returning player starts from a former player's base, until they are measured for the first time.
+	returning, everMeasured bool
 
 	// When they were last measured while neither idle nor a spectator, and in which team.
 	lastPlayed timestamp
@@ -29,6 +34,10 @@ type playerState struct {
 	wire  wireFilter
 	floor *floorFilter // takes the place of wire, if it is not nil
 	check wireCheck
+
+	variation variationDetector
+	mean      *meanFilter // nil for a steady line
+	quality   [2]qualitySums
 
 	estimate estimate
 	// aboveMaxPingAt is when they were last above MaxPing, or never once they count again.
@@ -47,9 +56,11 @@ type playerState struct {
 
 // updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.
 func (b *Balancer) updatePlayers(players []Player) []*playerState {
-	unmatched := slices.DeleteFunc(b.players, func(state *playerState) bool {
+	b.players = slices.DeleteFunc(b.players, func(state *playerState) bool {
 		return b.now.since(state.lastSeen) > reconnectGrace
 	})
+	matchHasStarted := b.matchHasStarted()
+	unmatched := b.players
 	states := make([]*playerState, len(players))
 
 	// A player keeps their state through a change of name or port, and when they come back into another slot.
@@ -60,9 +71,12 @@ func (b *Balancer) updatePlayers(players []Player) []*playerState {
 	for i := range players {
 		if states[i] == nil {
 			states[i] = b.newPlayer(players[i].Inherited)
+			states[i].newcomer = matchHasStarted && b.settings.JoinGrace > 0
 		}
 		states[i].update(&players[i], b.now)
 	}
+
+	b.rememberLeavers(unmatched)
 
 	// Those who are present go first, where the next round looks first.
 	states = append(states, unmatched...)
@@ -116,6 +130,17 @@ func (p *playerState) update(player *Player, now timestamp) {
 }
 
 func (p *playerState) measured() bool { return p.estimate.source != "" }
+
+// measuredWell reports whether the estimate is good enough to move other players.
+func (p *playerState) measuredWell() bool { return p.measured() && !p.estimate.provisional }
+
+// varyingMean is nil unless the player is levelled on their mean.
+func (p *playerState) varyingMean() *lineMean {
+	if !p.estimate.varying {
+		return nil
+	}
+	return &p.mean.published
+}
 
 // lastSample is when one of the player's round trips was last timed.
 func (p *playerState) lastSample() timestamp {

@@ -25,7 +25,7 @@ func TestAClientThatFollowsOurDelayIsProbedOnlyOnce(t *testing.T) {
 			probedRounds++
 		}
 	}
-	if probedRounds == 0 || probedRounds > maxProbeSteps {
-		t.Errorf("the slowest player was delayed in %d rounds, want 1 to %d", probedRounds, maxProbeSteps)
+	if probedRounds == 0 || probedRounds > 5 {
+		t.Errorf("the slowest player was delayed in %d rounds, want 1 to 5", probedRounds)
 	}
 }

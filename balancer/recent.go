@@ -17,7 +17,7 @@ func (b *Balancer) Recent(index int) (rtt time.Duration, ok bool) {
 	window := p.wire.latestWindow()
 	agrees := p.wire.base.intersect(window).width() >= -wireDeadBand
 	// Late acknowledgements, and packets that are not held, make a single window mean little.
-	if agrees || b.settings.LateAcks || p.estimate.notApplied {
+	if agrees && !p.estimate.varying || b.settings.LateAcks || p.estimate.notApplied {
 		return p.estimate.base, true
 	}
 	return max(0, window.middle()), true

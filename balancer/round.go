@@ -24,7 +24,7 @@ type Player struct {
 	// Team is empty for a player without one.
 	Team              string
 	Exempt, Spectator bool
-	// RoleUnknown says that this may be a spectator. They are measured, but have no say and no delay yet.
+	// RoleUnknown says that this may be a spectator. They have no say yet, and a delay only if they are timed.
 	RoleUnknown bool
 
 	// Stamped is the delay on the player's latest packet, manual lag included.
@@ -32,6 +32,10 @@ type Player struct {
 	Ping    Ping
 	// Samples are the round trips timed on the wire since the last Round. They are not kept.
 	Samples []Sample
+	// Gap is the time between the server's packets to the player, or 0 if unknown.
+	Gap time.Duration
+	// Packets counts those since the last Round whose fate is known, and Lost those of them that did not arrive.
+	Packets, Lost int
 	// UpperBoundsOnly says that the Samples have no Least, and may be few. The player's delay is then
 	// raised in small steps for some seconds, to find how long the client waits before it acknowledges.
 	UpperBoundsOnly bool
@@ -69,6 +73,8 @@ type Ping struct {
 type Sample struct {
 	Least, Most time.Duration
 	Ack         Ack
+	// Skipped counts the packets just before this one that had no acknowledgement of their own.
+	Skipped uint8
 }
 
 // Ack is how a TCP client acknowledged a sample.

@@ -8,7 +8,9 @@ type Settings struct {
 	MaxPing time.Duration
 	// MaxAdded is the most that one player is given.
 	MaxAdded time.Duration
-	Source   Source
+	// JoinGrace is how long a newcomer plays before they count towards the target.
+	JoinGrace time.Duration
+	Source    Source
 	// UnconfirmedFormat says that samples may be no round trips at all. Under Auto they then count only once some
 	// have stayed the same through a change of delay, and for each player once the game's ping has allowed for them.
 	UnconfirmedFormat bool

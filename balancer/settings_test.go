@@ -55,7 +55,7 @@ func TestOnlyLateAcksMakeTheBaseAFloor(t *testing.T) {
 	forEachMix(t, func(t *testing.T, s Settings) {
 		p := timed(0, 50, "")
 		p.Samples[0] = Sample{Least: 10 * ms, Most: 10 * ms, Ack: BareOfOne}
-		want := 50 * ms
+		want := 42 * ms // the mean
 		if s.LateAcks {
 			want = 10 * ms
 		}

@@ -35,6 +35,8 @@ type observation struct {
 	now      timestamp // Round.Now
 	polledAt timestamp // Ping.At
 	faulty   bool      // Round.Faulty
+	// steady says that the line has had no spike in the last window.
+	steady bool
 }
 
 // stampedButNotHeld reports whether the player's packets are known to leave earlier than their stamps say.
@@ -49,6 +51,11 @@ type estimate struct {
 	// Where base is uncertain, only low may raise the target, and the
 	// player's own delay is chosen for high. So neither overshoots.
 	low, high time.Duration
+	// provisional says that the estimate is good enough only for the player's own first delay.
+	// One without a source is that of a former player at the address.
+	provisional bool
+	// varying says that it is the mean of a line that keeps changing.
+	varying bool
 	// mayBeInflated says that the estimate may include some of the automatic delay, or of a full link's queue.
 	mayBeInflated bool
 	// notApplied says that our delay does not show in the round trip.
@@ -101,6 +108,10 @@ func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 	if p.floor != nil {
 		p.floor.observe(seen, false)
 	} else {
+		if !b.settings.LateAcks {
+			b.observeVariation(p, seen)
+			seen.steady = p.variation.unsteadyOfLast(windowRounds) == 0
+		}
 		p.wire.observe(seen)
 	}
 	if b.settings.Source != Wire {
@@ -176,6 +187,8 @@ func (b *Balancer) wireEstimate(p *playerState) estimate {
 		return p.floor.estimate(ICMP)
 	case p.floor != nil:
 		return p.floor.estimate(Wire)
+	case p.variation.varying:
+		return p.mean.published.estimate()
 	case !b.settings.LateAcks:
 		return p.wire.estimate()
 	}

@@ -21,6 +21,7 @@ func (b *Balancer) advanceClock(now time.Time) {
 	if b.now == never {
 		b.firstRound = now
 	}
+	b.rounds++
 	b.previousRound = b.now
 	b.now = b.toTimestamp(now)
 }

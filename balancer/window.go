@@ -60,15 +60,33 @@ func (h *sampleHistory) add(samples []Sample, guess rttRange) (window rttRange, 
 	return consensus(bounds, guess), true
 }
 
+// consensusOf returns what some samples show.
+func consensusOf(samples []Sample) rttRange {
+	bounds := make([]micros, 0, typicalBounds)
+	for _, s := range samples {
+		bounds = append(bounds, toMicros(s.Least), toMicros(s.Most))
+	}
+	return consensus(bounds, rttRange{})
+}
+
 // latestRound returns what the newest round shows by itself, or the zero range if there is none.
-// It leaves out the first third, which can still show the delay of the round before.
+// It leaves out the first half, which can still show the delay of the round before.
 func (h *sampleHistory) latestRound() rttRange {
 	samples := h.perRound[len(h.perRound)-1] / 2
-	bounds := lastOf(h.bounds, 2*(samples-samples/3))
+	bounds := lastOf(h.bounds, 2*(samples-samples/2))
 	if len(bounds) == 0 {
 		return rttRange{}
 	}
 	return consensus(slices.Clone(bounds), rttRange{})
+}
+
+// latestWidth is that of the newest sample, or 0 if there is none.
+func (h *sampleHistory) latestWidth() time.Duration {
+	newest := lastOf(h.bounds, 2)
+	if len(newest) == 0 {
+		return 0
+	}
+	return newest[1].duration() - newest[0].duration()
 }
 
 // remember stores a window's bounds, less those of its oldest round. The last so many are of its newest.

@@ -10,8 +10,14 @@ const (
 	lastingWindows = 7
 	// Windows that differ from the base by less than this agree with it.
 	wireDeadBand = 750 * time.Microsecond
+	// A base is worth knowing to within this.
+	wireResolution = 300 * time.Microsecond
+	// So many samples of a player's first round give a provisional base.
+	provisionalSamples = 8
 	// A range this narrow is taken for its middle.
 	narrowRange = 3500 * time.Microsecond
+	// Few samples alone can leave a range this wide. A player's own delay is chosen for its middle.
+	sparseRange = 6 * time.Millisecond
 	// Jitter can leave a narrowed base this far from the truth.
 	probeError = 2500 * time.Microsecond
 	// The wire has failed for a player once the game has measured more pings than this without a sample.
@@ -37,7 +43,7 @@ type wireFilter struct {
 
 	known bool
 	base  rttRange
-	// published follows base, but holds still during a probe.
+	// published follows base, but holds still during a probe. Before a base is known, it is the provisional one.
 	published       rttRange
 	probe           probe
 	given           time.Duration // what probeDelay last returned
@@ -63,9 +69,15 @@ func (f *wireFilter) observe(seen *observation) {
 
 	window, ok := f.samples.add(seen.Samples, f.latestWindow())
 	if !ok {
+		if !f.known && len(seen.Samples) >= provisionalSamples {
+			f.published = consensusOf(seen.Samples)
+		}
 		return
 	}
 	f.addWindow(seen.now, window)
+	if seen.steady && f.steadyRounds > windowRounds {
+		f.refine(window)
+	}
 	f.probe.advance(seen.now, f.base)
 	if !f.probe.active() {
 		f.published = f.base
@@ -111,6 +123,18 @@ func (f *wireFilter) addWindow(now timestamp, window rttRange) {
 	if changed, ok := f.lastingChange(); ok {
 		f.followChange(now, changed)
 	}
+}
+
+// refine moves a narrow base a little towards a window that it lies outside of. Jitter
+// leaves the first windows some tenths of a millisecond off, and many of them average that out.
+func (f *wireFilter) refine(window rttRange) {
+	const share = 8
+	agrees := f.base.intersect(window).width() >= -wireDeadBand
+	if !agrees || f.base.width() > narrowRange || f.probe.active() {
+		return
+	}
+	f.base.low += (clamp(f.base.low, window.low, window.high) - f.base.low) / share
+	f.base.high += (clamp(f.base.high, window.low, window.high) - f.base.high) / share
 }
 
 // lastingChange returns the typical window, if all lie to one side of the base.
@@ -194,7 +218,7 @@ func (f *wireFilter) start(now timestamp, base rttRange) {
 func (f *wireFilter) setBase(now timestamp, base rttRange) {
 	f.base = base
 	f.published = base
-	f.probe = newProbe(now, base)
+	f.probe = probe{endedAt: now}
 }
 
 // probeDelay returns the wanted delay, or the one that a probe needs in this round. Only
@@ -204,11 +228,12 @@ func (f *wireFilter) probeDelay(now timestamp, wanted time.Duration) time.Durati
 	keepsStep := func(w rttRange) bool {
 		return w.width() > narrowRange && w.intersect(f.base).width() >= -2*wireDeadBand
 	}
-	if f.probe.outdated(now) && all(f.windows, keepsStep) {
+	f.probe.followPhase(f.windows, f.stamped, f.steadyRounds)
+	if f.probe.outdated(now, f.latestWindow()) && all(f.windows, keepsStep) {
+		f.probe = probe{endedAt: now, earlier: f.base.middle()}
 		f.base = f.latestWindow()
-		f.probe = newProbe(now, f.base)
 	}
-	f.probe.startIfNeeded(f.base)
+	f.startProbeIfNeeded()
 	previous := f.given
 	f.given = wanted
 	if f.probe.active() {
@@ -217,12 +242,52 @@ func (f *wireFilter) probeDelay(now timestamp, wanted time.Duration) time.Durati
 	return f.given
 }
 
+// startProbeIfNeeded gives a range that may be wide only for want of samples the time to narrow by itself.
+func (f *wireFilter) startProbeIfNeeded() {
+	if f.probe.active() || len(f.windows) < 2 || !f.probe.needed(f.base, f.latestWindow()) {
+		return
+	}
+	keepsStep := f.samples.latestRound().width() >= f.samples.latestWidth()*3/4
+	wide := f.base.width() > narrowRange
+	switch {
+	case wide && keepsStep:
+		f.probe.start(f.base, widestProbe)
+	case keepsStep:
+		f.probe.start(f.base, smallProbe)
+	case wide && len(f.windows) > windowRounds:
+		f.probe.start(f.base, max(f.base.width(), f.latestWindow().width()))
+	case !wide && len(f.windows) >= windowRounds:
+		f.probe.start(f.base, narrowRange)
+	}
+}
+
+// awaitsProbe reports whether the published base is wide, and a probe may yet narrow it.
+func (f *wireFilter) awaitsProbe() bool {
+	return f.published.width() > narrowRange && (f.probe.active() || f.probe.needed(f.base, f.latestWindow()))
+}
+
 func (f *wireFilter) estimate() estimate {
+	if !f.known && f.published.high > 0 {
+		return provisionalEstimate(f.published)
+	}
 	e := f.estimateFromBase()
+	if f.published.width() <= sparseRange {
+		e.high = e.base
+	}
 	tooWideToProbe := func(w rttRange) bool { return w.width() > widestProbe }
 	if len(f.windows) > 0 && all(f.windows, tooWideToProbe) {
 		// No probe can confirm the base, so only what the windows show may raise the target.
 		e.low = max(0, min(e.low, f.medianWindow().low))
+	}
+	return e
+}
+
+// provisionalEstimate is that of a single round. Its few samples leave a wider range than a window's.
+func provisionalEstimate(round rttRange) estimate {
+	base := max(0, round.middle())
+	e := estimate{source: Wire, base: base, low: max(0, round.low), high: round.high, provisional: true}
+	if round.width() <= sparseRange {
+		e.high = base
 	}
 	return e
 }

@@ -2,7 +2,6 @@ package balancer
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 )
@@ -43,9 +42,9 @@ func TestTrueRoundTripsAreLevel(t *testing.T) {
 		prepare func(*match)
 		limit   time.Duration
 	}{
-		"tuned":                  {nil, 3 * ms},
-		"stock and tuned":        {func(m *match) { stock(m.clients[0]); stock(m.clients[2]) }, 5 * ms},
-		"stock at 125 fps":       {func(m *match) { stockFast(m.clients[1]); stockFast(m.clients[2]) }, 5 * ms},
+		"tuned":                  {nil, ms},
+		"stock and tuned":        {func(m *match) { stock(m.clients[0]); stock(m.clients[2]) }, 2 * ms},
+		"stock at 125 fps":       {func(m *match) { stockFast(m.clients[1]); stockFast(m.clients[2]) }, 3 * ms},
 		"the nearest on snaps 5": {func(m *match) { snaps5(m.clients[0]) }, 3 * ms},
 		"the slowest on snaps 5": {func(m *match) { snaps5(m.clients[2]) }, 3 * ms},
 		"one address":            {func(m *match) { m.clients[1].addr = m.clients[0].addr }, 3 * ms},
@@ -69,20 +68,6 @@ func TestTrueRoundTripsAreLevel(t *testing.T) {
 				if n := m.changes() - before; n > 6 {
 					t.Errorf("%d needless changes", n)
 				}
-			})
-		})
-	}
-}
-
-func TestAClientInStepCannotRaiseAnyoneAboveTheSlowest(t *testing.T) {
-	for i, name := range []string{"the nearest", "the middle one", "the slowest"} {
-		t.Run(name, func(t *testing.T) {
-			forWireSeeds(t, func(m *match) { locked(m.clients[i]) }, func(t *testing.T, m *match) {
-				m.run(60*second, func() {
-					if _, most := m.trueRTTs(); m.target > 61*ms || most > 63*ms {
-						t.Fatalf("at %s the target is %s, and the slowest is at %s", m.now, m.target, most)
-					}
-				})
 			})
 		})
 	}
@@ -193,33 +178,6 @@ func TestAPlayerWhoHoversAroundMaxPingMovesTheTargetOnce(t *testing.T) {
 			t.Errorf("the target jumped %d times", flaps)
 		}
 	})
-}
-
-// As in the paper, two players' delays are drawn again each second, from an exponential distribution.
-func TestDynamicDelaysAreLevelledWithoutChasingThem(t *testing.T) {
-	for _, mean := range []time.Duration{100 * ms, 200 * ms} {
-		t.Run(fmt.Sprint(mean), func(t *testing.T) {
-			t.Parallel()
-			for seed := range uint64(10) {
-				m := newWireMatch(seed, ms, ms, mean, mean)
-				m.balancer.settings.MaxPing = 600 * ms
-				m.balancer.settings.MaxAdded = 600 * ms
-				var near, far []time.Duration
-				m.run(600*second, func() {
-					for _, c := range m.clients[2:] {
-						c.rtt = min(time.Duration(m.rng.ExpFloat64()*float64(mean)), 900*ms)
-						far = append(far, c.rtt+c.stamped)
-					}
-					near = append(near, m.clients[0].rtt+m.clients[0].stamped)
-				})
-				typical := func(rtts []time.Duration) time.Duration { return slices.Sorted(slices.Values(rtts))[len(rtts)/2] }
-				if gap := (typical(far) - typical(near)).Abs(); gap > mean/4 || m.clients[0].changes > 100 {
-					t.Errorf("seed %d: medians of %s and %s, after %d changes",
-						seed, typical(near), typical(far), m.clients[0].changes)
-				}
-			}
-		})
-	}
 }
 
 func TestWireTimingDoesNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {

@@ -1,6 +1,9 @@
 package balancer
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Fallback says why a player is measured by the game's ping under Auto.
 type Fallback string
@@ -77,7 +80,13 @@ func (c *wireCheck) provesFormat(wire *wireFilter, now timestamp) bool {
 
 // checkWire compares a player's two sources after a round.
 func (b *Balancer) checkWire(p *playerState, seen *observation) {
-	p.check.compare(b.wireEstimate(p), p.ping.estimate(), seen)
+	wire := b.wireEstimate(p)
+	if wire.varying {
+		// The ping's base may be from any of the line's good or bad seconds.
+		wire.low = slices.Min(p.mean.rounds).duration()
+		wire.high = slices.Max(p.mean.rounds).duration()
+	}
+	p.check.compare(wire, p.ping.estimate(), seen)
 	if b.formatInDoubt() && p.check.provesFormat(&p.wire, seen.now) && p.check.agreed {
 		b.formatProven = true
 	}

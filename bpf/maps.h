@@ -124,12 +124,13 @@ struct timing {
 	__u64 identity;
 	__u64 sequence;
 	__u64 acknowledged;
-	// How well its packets fit the format, in the FORM_ bits of udp_timing.h.
+	// How well its packets fit the format, and how many were lost, in the FORM_ bits of udp_timing.h.
 	__u64 form;
 	struct tcp_timing tcp;
 	// Of samples ever taken.
 	__u64 count;
-	// The ack << 60 | the time since the client's previous packet << 32 | the round trip, in microseconds.
+	// The ack << 60 | the packets that it skips << 56 | the time since the client's previous packet << 32 |
+	// the round trip. Times are in microseconds.
 	__u64 samples[SAMPLE_RING];
 	// The server's sequence << 32 | the departure in microseconds.
 	__u64 sent[SENT_RING];

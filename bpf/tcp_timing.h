@@ -159,7 +159,7 @@ static __always_inline void note_acknowledgement(struct packet *p, struct timing
 	__u64 newest = *sent_slot(timing, first + covered - 1);
 
 	if (covered && newest >> 32 == acknowledgement)
-		add_sample(timing, newest, kind_of_ack(bare, oldest, newest), now);
+		add_sample(timing, newest, kind_of_ack(bare, oldest, newest), 0, now);
 	tcp->answered = first + covered;
 	timing->heard_ns = now;
 }

@@ -4,7 +4,9 @@
 
 #include "dispatch.h"
 
-#define LONGEST_WAIT_NS 60000000000ULL
+// As much as fits into a sample.
+#define LONGEST_WAIT_NS 16000000000ULL
+#define MOST_SKIPPED 15
 
 // How far a is ahead of b, where numbers wrap around at the mask. If it is behind, that is over half the mask.
 static __always_inline __u64 distance(__u64 a, __u64 b, __u64 mask)
@@ -45,11 +47,13 @@ static __always_inline __u64 sent_entry(__u64 sequence, __u64 departure)
 }
 
 // The round trip of the sent entry ended after the client's previous packet, and by this one.
-static __always_inline void add_sample(struct timing *timing, __u64 entry, __u64 ack, __u64 now)
+// So many packets before the entry's had no acknowledgement of their own.
+static __always_inline void add_sample(struct timing *timing, __u64 entry, __u64 ack, __u64 skipped, __u64 now)
 {
 	__u64 most = distance(microseconds(now), entry, LOWER_HALF);
 	__u64 width = MIN(now - timing->heard_ns, LONGEST_WAIT_NS) / 1000;
 
-	*ring_slot(timing->samples, timing->count % SAMPLE_RING) = ack << 60 | width << 32 | most;
+	*ring_slot(timing->samples, timing->count % SAMPLE_RING) =
+		ack << 60 | MIN(skipped, MOST_SKIPPED) << 56 | width << 32 | most;
 	timing->count++;
 }

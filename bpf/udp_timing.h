@@ -16,6 +16,9 @@
 // A bit for each of the last eight accepted packets, set if a misfit of the client's own came before it:
 #define FORM_DOUBTS 0xff00
 #define FORM_NEWEST_DOUBT 0x0100
+// Two counters of 16 bits, which wrap around: the packets that the client has numbered, and those that never came.
+#define FORM_NUMBERED_SHIFT 32
+#define FORM_LOST_SHIFT 48
 
 // An unused slot must not pass for sequence 0.
 static __always_inline bool was_sent(struct timing *timing, __u64 sequence)
@@ -48,6 +51,15 @@ static __always_inline __u64 next_doubts(const struct timing *timing, const stru
 	return timing->form & FORM_MISFIT && has_gap ? doubts | FORM_NEWEST_DOUBT : doubts;
 }
 
+// Returns the counters of timing->form, with a packet that is so far ahead of the client's last.
+static __always_inline __u64 next_counters(const struct timing *timing, __u64 jump)
+{
+	__u64 all_numbered = (timing->form >> FORM_NUMBERED_SHIFT) + jump;
+	__u64 all_lost = (timing->form >> FORM_LOST_SHIFT) + jump - 1;
+
+	return (all_numbered & 0xffff) << FORM_NUMBERED_SHIFT | all_lost << FORM_LOST_SHIFT;
+}
+
 // Returns false for a misfit: the packet acknowledges what was not sent, or less than the one before.
 static __always_inline bool accept_header(struct timing *timing, const struct client_header *header, __u64 mask,
 					  __u64 now, bool after_silence)
@@ -69,13 +81,16 @@ static __always_inline bool accept_header(struct timing *timing, const struct cl
 	__u64 doubts = next_doubts(timing, header, mask);
 	bool several_doubts = doubts & (doubts - 1);
 	if (advance && !several_doubts)
-		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, now);
+		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, advance - 1, now);
 
+	// After a silence the numbers may have started again. A misfit has arrived, and is no loss.
+	__u64 jump = after_silence || timing->form & FORM_MISFIT ? 1 : distance(header->sequence, timing->sequence, mask);
+
+	timing->form = form | doubts | next_counters(timing, jump);
 	timing->heard_ns = now;
 	timing->identity = header->identity;
 	timing->sequence = header->sequence & mask;
 	timing->acknowledged = acknowledged;
-	timing->form = form | doubts;
 	return true;
 }
 

@@ -29,6 +29,8 @@ type Flow struct {
 	Certain time.Duration
 	// Resent counts the TCP segments that were sent again, since the Maintain before.
 	Resent uint16
+	// Of so many Numbered packets since then, so many were Lost: a UDP client's own, or TCP segments to the client.
+	Numbered, Lost uint16
 
 	samples []flows.Sample
 }
@@ -37,7 +39,7 @@ type Flow struct {
 func (f *Flow) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
 		for _, s := range f.samples {
-			if !yield(Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack())}) {
+			if !yield(Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack()), Skipped: s.Skipped()}) {
 				return
 			}
 		}
@@ -50,6 +52,8 @@ func (f *Flow) Samples() iter.Seq[Sample] {
 type Sample struct {
 	Least, Most time.Duration
 	Ack         Ack
+	// Skipped counts the packets just before this one that had no acknowledgement of their own, up to 15.
+	Skipped uint8
 }
 
 // Ack is how a client acknowledged a packet.
@@ -85,6 +89,8 @@ func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) [
 			Identified: f.Identified,
 			Certain:    f.Certain(),
 			Resent:     f.Resent,
+			Numbered:   f.Numbered,
+			Lost:       f.Lost,
 			samples:    d.flows.Samples(f),
 		})
 	})

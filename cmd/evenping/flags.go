@@ -48,6 +48,7 @@ func allServerFlags() *pflag.FlagSet {
 	server.String("game-addr", "", "the game's address on the wire, where servers share a port")
 	server.String("max-ping", "", "the maximum tolerable delay (default: the game's, mostly 150ms)")
 	server.String("max-added", "", "the most delay that one player gets (default: max-ping)")
+	server.String("join-grace", "", "how long a newcomer plays before they can raise the target (default: 0s)")
 	server.String("policy", "",
 		"how the target is chosen: highest, capped, fixed, fraction, top3 or teams (default highest)")
 	server.String("target", "", "the target of the policy fixed")

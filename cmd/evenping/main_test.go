@@ -169,7 +169,7 @@ func TestStatusShowsARunningAgent(t *testing.T) {
 		`"name":"RedFox","addr":"192.0.2.10:0","team":"","target_ms":98,"base_ms":48,"added_ms":48,` +
 			`"stamped_ms":0,"reported_ms":48,"source":"rcon","packets":0,"reason":"shared_address","note":"dry run`,
 		"duel: ok, target 98.0 ms\n",
-		"5     a name of twenty-six bytes  198.51.100.23  98.0  0.0    0.0      98.0    98.0      rcon    slowest\n",
+		"5     a name of twenty-six bytes  198.51.100.23  98.0  0.0    0.0      98.0    98.0      -       -     rcon    slowest\n",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %s in\n%s", want, got)

@@ -31,6 +31,8 @@ func statusCommand(agent *api.Client) *cobra.Command {
   STAMPED   the delay on the latest packet, manual lag included
   RESULT    BASE plus STAMPED, or BASE alone if WHY says that the delay does not work
   REPORTED  the ping that the game shows
+  JITTER    the standard deviation of the round trip, which no delay evens out
+  LOSS      the share of packets that were lost
   SOURCE    where BASE comes from: timed on the wire, the game's ping over rcon or by push, or icmp echoes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -145,7 +147,8 @@ func printServer(w io.Writer, server api.Server) {
 	printMeasurement(w, server.Players)
 	printIf(w, "  %s\n", spread.DescribeTeams(server.Teams))
 
-	table := newTable(w, "SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "SOURCE", "WHY")
+	table := newTable(w,
+		"SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "JITTER", "LOSS", "SOURCE", "WHY")
 	for _, p := range server.Players {
 		var result *api.Millis
 		if p.Base != nil {
@@ -155,7 +158,7 @@ func printServer(w io.Writer, server api.Server) {
 			p.Name += " (" + p.Team + ")"
 		}
 		table.row(p.Slot, p.Name, address(p.Addr), millis(p.Base), millis(&p.Added), millis(&p.Stamped),
-			millis(result), millis(p.Reported), cmp.Or(p.Source, "-"), p.Reason)
+			millis(result), millis(p.Reported), millis(p.Jitter), percent(p.Loss), cmp.Or(p.Source, "-"), p.Reason)
 	}
 	table.flush()
 	for _, p := range server.Players {
@@ -164,6 +167,13 @@ func printServer(w io.Writer, server api.Server) {
 		}
 	}
 	printSkipped(w, server.Skipped)
+}
+
+func percent(share *float64) string {
+	if share == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f%%", *share)
 }
 
 // printMeasurement says what the column SOURCE does not.

@@ -136,6 +136,8 @@ func (s *server) note(p *playerState) string {
 		return "the round trip does not answer to the delay, which is not raised further"
 	case p.Excess > 0:
 		return s.describeExcess(p, "this player's own round trip")
+	case p.reason == balancer.Newcomer:
+		return fmt.Sprintf("this player may raise the target after playing for %s (join_grace)", s.config.JoinGrace)
 	case p.Note != "":
 		return p.Note
 	case p.Unknown:

@@ -26,6 +26,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 	for i := range s.roster.Players {
 		p := &s.roster.Players[i]
 		samples, upperBoundsOnly := b.addSamples(s, p)
+		packets, lost := s.lossOf(p.Flow)
 		b.players = append(b.players, balancer.Player{
 			Slot:            p.Slot,
 			Addr:            p.Addr,
@@ -36,6 +37,9 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 			Stamped:         stampedDelay(p.Flow),
 			Ping:            s.reportedPing(p),
 			Samples:         samples,
+			Gap:             p.Flow.Gap,
+			Packets:         packets,
+			Lost:            lost,
 			UpperBoundsOnly: upperBoundsOnly,
 			Guessed:         p.Guessed,
 			Certain:         p.Flow.Certain,
@@ -63,11 +67,20 @@ func (b *roundBuilder) addSamples(s *server, p *roster.Player) (samples []balanc
 		upperBoundsOnly = tracked.Format != "" && !tracked.Bounded
 	default:
 		for sample := range p.Flow.Samples() {
-			ack := balancer.Ack(sample.Ack)
-			b.samples = append(b.samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Ack: ack})
+			b.samples = append(b.samples, balancer.Sample{
+				Least: sample.Least, Most: sample.Most, Ack: balancer.Ack(sample.Ack), Skipped: sample.Skipped,
+			})
 		}
 	}
 	return b.samples[first:], upperBoundsOnly
+}
+
+// lossOf counts nothing for a game whose numbers do not show a loss.
+func (s *server) lossOf(flow *loader.Flow) (packets, lost int) {
+	if s.config.Game.Packets.SequenceHasGaps {
+		return 0, 0
+	}
+	return int(flow.Numbered), int(flow.Lost)
 }
 
 // trackedPlayer returns what the tracker knows of a player, which is nothing if it has not found them.

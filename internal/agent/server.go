@@ -103,6 +103,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	s.congested = plan.Congested
 
 	buffers.delays = s.appendDelays(buffers.delays[:0], plan.Decisions)
+	buffers.delays = appendReserved(buffers.delays, plan.Reserved)
 	s.applyDelays(buffers.delays)
 	s.updatePlayers(buffers.past, plan.Decisions)
 	s.logTeamsWarning()
@@ -125,6 +126,14 @@ func (s *server) appendDelays(delays []loader.Delay, decisions []balancer.Decisi
 		if p.Sharing > 1 && p.Flow.Client.IsValid() && p.Flow.Client != p.Addr {
 			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
 		}
+	}
+	return delays
+}
+
+// appendReserved lets a player who comes back have their delay from the first packet on, whatever its port.
+func appendReserved(delays []loader.Delay, reserved []balancer.Reservation) []loader.Delay {
+	for _, r := range reserved {
+		delays = append(delays, loader.Delay{Client: netip.AddrPortFrom(r.Addr, 0), Added: r.Added})
 	}
 	return delays
 }

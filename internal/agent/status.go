@@ -71,6 +71,7 @@ func (s *server) status() api.Server {
 	for i := range s.players {
 		player := s.playerStatus(&s.players[i])
 		player.Recent, player.Loading = s.recentPlay(i)
+		addQuality(&player, s.balancer.Quality(i))
 		status.Players = append(status.Players, player)
 	}
 	for _, p := range s.roster.Hidden {
@@ -92,6 +93,19 @@ func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
 	}
 	lacksPing := s.config.Game.Roster == game.FromRcon && !p.HasPing
 	return recent, !timed && (p.Connecting || lacksPing)
+}
+
+func addQuality(player *api.Player, q balancer.Quality) {
+	if q.HasJitter {
+		player.Jitter = new(api.ToMillis(q.Jitter))
+	}
+	if q.HasLoss {
+		player.Loss = new(100 * q.Loss)
+	}
+	player.Varying = q.Varying
+	if q.Varying && player.Note == "" {
+		player.Note = "the round trip keeps changing, so the player is levelled on its mean"
+	}
 }
 
 // errorStatus names the server's worst trouble, or is empty.

@@ -15,6 +15,9 @@ import (
 // With longer cycles, one missed poll would end all delays.
 const maxInterval = 15 * time.Second
 
+// A longer grace would outlast most matches.
+const maxJoinGrace = time.Hour
+
 // PushedPings is the ping source of a server whose plugin sends the game's pings.
 const PushedPings balancer.Source = "push"
 
@@ -67,6 +70,7 @@ func readTuning(t *table, tuning Tuning) Tuning {
 	set(t, "interval", &tuning.Interval, interval)
 	set(t, "max_ping", &tuning.MaxPing, delay)
 	set(t, "max_added", &tuning.MaxAdded, delay)
+	set(t, "join_grace", &tuning.JoinGrace, joinGrace)
 	set(t, "ping_source", &tuning.Source, fromText(oneOf(
 		balancer.Auto, balancer.Rcon, balancer.Wire, balancer.ICMP, PushedPings)))
 	set(t, "policy", &tuning.Policy, fromText(oneOf(

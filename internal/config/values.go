@@ -152,6 +152,17 @@ func interval(value any) (time.Duration, error) {
 	return d, nil
 }
 
+func joinGrace(value any) (time.Duration, error) {
+	d, err := parseDuration(fmt.Sprint(value))
+	if err != nil {
+		return 0, fmt.Errorf(`%q is not a time with a unit, such as "30s"`, fmt.Sprint(value))
+	}
+	if d < 0 || d > maxJoinGrace {
+		return 0, fmt.Errorf("%s is not between 0 and %s", d, maxJoinGrace)
+	}
+	return d, nil
+}
+
 // parseDuration is time.ParseDuration in any case, and with a space before the unit.
 func parseDuration(s string) (time.Duration, error) {
 	s = strings.ToLower(strings.TrimSpace(s))

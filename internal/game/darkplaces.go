@@ -8,7 +8,7 @@ var darkPlacesGames = []Game{
 		Protocol: UDP,
 		Port:     26000,
 		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "darkplaces", Confirmed: true},
+		Packets:  Packets{Format: "darkplaces", Confirmed: true, SequenceHasGaps: true},
 		Roster:   FromRcon,
 		// The engine gives an address one challenge in 500 ms.
 		Rcon: Rcon{Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms},

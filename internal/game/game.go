@@ -78,6 +78,8 @@ type Packets struct {
 	Confirmed bool
 	// LateAcks says that a client may hold an acknowledgement back for a long time, as TCP does.
 	LateAcks bool
+	// SequenceHasGaps says that some of a client's numbered packets are not read, so that a gap is no loss.
+	SequenceHasGaps bool
 }
 
 // RosterSource is where the list of a server's players comes from.

@@ -73,7 +73,10 @@ type Player struct {
 	Recent   *api.Millis `json:"recent_ms,omitempty"`
 	Loading  bool        `json:"loading,omitempty"`
 
-	Uncertainty api.Millis `json:"uncertainty_ms,omitempty"`
+	Uncertainty api.Millis  `json:"uncertainty_ms,omitempty"`
+	Varying     bool        `json:"varying,omitempty"`
+	Jitter      *api.Millis `json:"jitter_ms,omitempty"`
+	Loss        *float64    `json:"loss_percent,omitempty"`
 }
 
 // OwnRTT is the latest that is known of a measured player's round trip without any delay.

@@ -63,17 +63,20 @@ func newPlayer(p api.Player, m mask) Player {
 		Loading:  p.Loading,
 
 		Uncertainty: round(p.Uncertainty),
+		Varying:     p.Varying,
+		Jitter:      roundOptional(p.Jitter),
+		Loss:        roundOptional(p.Loss),
 	}
 }
 
-// round keeps a tenth of a millisecond. More digits would only fill the log.
-func round(m api.Millis) api.Millis { return api.Millis(math.Round(float64(m)*10) / 10) }
+// round keeps one decimal. More would only fill the log.
+func round[T ~float64](figure T) T { return T(math.Round(float64(figure)*10) / 10) }
 
-func roundOptional(m *api.Millis) *api.Millis {
-	if m == nil {
+func roundOptional[T ~float64](figure *T) *T {
+	if figure == nil {
 		return nil
 	}
-	return new(round(*m))
+	return new(round(*figure))
 }
 
 // similarSamples ignores an error's wording, which changes all the time.
@@ -83,10 +86,12 @@ func similarSamples(a, b Sample) bool {
 	return sameState && sameControls && near(a.Target, b.Target) && slices.EqualFunc(a.Players, b.Players, similarPlayers)
 }
 
-// similarPlayers ignores the game's own ping, and small changes of the other figures.
+// similarPlayers ignores the game's own ping, the jitter and the loss, and small changes of the other figures.
 func similarPlayers(a, b Player) bool {
 	// What may differ is made equal, so that one comparison covers all the other fields.
 	a.Reported = b.Reported
+	a.Jitter = b.Jitter
+	a.Loss = b.Loss
 	if a.Base != nil && b.Base != nil && near(*a.Base, *b.Base) {
 		if near(a.OwnRTT(), b.OwnRTT()) {
 			a.Recent = b.Recent

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"maps"
+	"strconv"
 	"strings"
 
 	"evenping/api"
@@ -29,6 +30,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, s := range status.Servers {
 		collectServer(all.with("server", s.Name), s)
 		collectPlayers(all.with("server", s.Name), s.Players)
+		collectLines(all.with("server", s.Name), s.Players)
 		collectTeams(all.with("server", s.Name), s.Teams)
 	}
 }
@@ -76,6 +78,24 @@ func collectPlayers(s series, players []api.Player) {
 	if apart := spread.Of(players); apart.Known() {
 		s.put("server_spread_before_seconds", "The highest base round trip less the lowest.", seconds(apart.Before()))
 		s.put("server_spread_after_seconds", "The same, with the stamped delays.", seconds(apart.After()))
+	}
+}
+
+// collectLines names a player by their slot alone, so that no name or address leaves the host.
+func collectLines(s series, players []api.Player) {
+	seen := map[int]bool{} // a second series with the same labels would fail the whole scrape
+	for _, p := range players {
+		if seen[p.Slot] || balancer.Reason(p.Reason) == balancer.Idle {
+			continue
+		}
+		seen[p.Slot] = true
+		player := s.with("slot", strconv.Itoa(p.Slot))
+		if p.Jitter != nil {
+			player.put("player_jitter_seconds", "The standard deviation of the player's round trip.", seconds(*p.Jitter))
+		}
+		if p.Loss != nil {
+			player.put("player_loss_ratio", "The share of the player's packets that were lost.", *p.Loss/100)
+		}
 	}
 }
 

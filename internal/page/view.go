@@ -135,6 +135,7 @@ var remarks = map[balancer.Reason]string{
 	api.Ramping:            "adjusting",
 	balancer.Measuring:     "being measured",
 	balancer.AboveMaxPing:  "too far to match",
+	balancer.Newcomer:      "has just joined",
 	balancer.AtMaxAdded:    "at the largest delay",
 	balancer.Exempt:        "exempt",
 	balancer.Spectator:     "spectator",

@@ -68,6 +68,7 @@ type playerRow struct {
 	Time                            time.Duration
 	Base, Stamped, Result, Reported *float32
 	Least, Most                     *float32
+	Jitter, Loss                    *float32
 	Lag                             string
 	// OtherTarget is the target that the medians are for, if that is not the section's.
 	OtherTarget *float32
@@ -214,6 +215,8 @@ func newPlayerRow(id string, p *player, usualTarget float32) playerRow {
 		Stamped:    p.stamped.during(steady).median(),
 		Result:     p.result.during(steady).median(),
 		Reported:   p.reported.during(steady).median(),
+		Jitter:     p.jitter.during(steady).median(),
+		Loss:       p.loss.during(steady).median(),
 		Least:      results.quantile(0.05),
 		Most:       results.quantile(0.95),
 	}

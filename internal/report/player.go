@@ -21,6 +21,8 @@ type player struct {
 	clients map[matchlog.Client]*period
 
 	base, stamped, result, reported, lags series
+	// loss is in percent.
+	jitter, loss series
 	// playing has the target while they played with the delays on, and aboveLock how far they were above a locked one.
 	playing, aboveLock series
 	// role is why they were last left out of the match, and competed says that they were known to be in it once.
@@ -101,6 +103,12 @@ func (p *player) recordLast(from, to time.Time, s matchlog.Sample) {
 	if last.Reported != nil {
 		p.reported.put(from, to, *last.Reported)
 	}
+	if last.Jitter != nil {
+		p.jitter.put(from, to, *last.Jitter)
+	}
+	if last.Loss != nil {
+		p.loss.put(from, to, api.Millis(*last.Loss))
+	}
 	if lag := longestLag(last.Client, s.Lags); lag > 0 {
 		p.lags.put(from, to, lag)
 	}
@@ -140,6 +148,7 @@ var reasonTexts = map[balancer.Reason]string{
 	api.Unmeasured:         "cannot be measured, and gets no automatic delay",
 	balancer.Measuring:     "is being measured",
 	balancer.AboveMaxPing:  "is above max_ping, and is left alone",
+	balancer.Newcomer:      "is above the target, and too new to raise it",
 	balancer.AboveTarget:   "is above the target without any delay",
 	balancer.AtMaxAdded:    "gets max_added, which falls short of the target",
 	balancer.Exempt:        "is exempt",

@@ -96,8 +96,8 @@ func TestThePageSettlesADispute(t *testing.T) {
 	wantText(t, render(t, Filter{}, save(t, dispute()...)),
 		"These figures are the agent's own",
 		"Base spread, median 50.0 ms Resulting spread, median 1.0 ms 95% of the time within 99.0 ms",
-		"ann ip-0 2m10s 10.0 49.0 59.0 59.0–159.0 – up to 100 ms, for 30s",
-		"bob ip-1 2m10s 60.0 0.0 60.0 60.0–60.0 – Round trips",
+		"ann ip-0 2m10s 10.0 49.0 59.0 59.0–159.0 – – – up to 100 ms, for 30s",
+		"bob ip-1 2m10s 60.0 0.0 60.0 60.0–60.0 – – – Round trips",
 		"1 19:01:39 Set a manual lag: 100 ms for 30s ann ip-0 alice (uid 1000)", "!carol")
 }
 

@@ -9,7 +9,7 @@ import (
 // is not known here, as from a newer agent or its log, counts as one: it is no evidence that all is well.
 func IsFailure(reason string) bool {
 	switch balancer.Reason(reason) {
-	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring,
+	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring, balancer.Newcomer,
 		balancer.AboveTarget, balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
 		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused:
 		return false

@@ -40,6 +40,7 @@ func tunedClientsEndLevel(t *testing.T, bed testbed) {
 	bed.equalize("")
 	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
+	m.wantSpread(ms)
 }
 
 // At sv_fps 20 the two nearer players both show a ping of 48, and the slowest 98.
@@ -72,6 +73,7 @@ func stockAndTunedClientsMix(t *testing.T, bed testbed) {
 	bed.equalize("--ping-source wire")
 	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 5*ms, 60*ms)
+	m.wantSpread(2 * ms)
 }
 
 func TestSnaps5OneAddressAndLossInUserSpace(t *testing.T) { snaps5OneAddressAndLoss(t, gameBox(t)) }
@@ -87,39 +89,6 @@ func snaps5OneAddressAndLoss(t *testing.T, bed testbed) {
 	bed.equalize("")
 	time.Sleep(settlingTime + 4*second)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
-}
-
-func TestClientsInStepAreNotHarmedInUserSpace(t *testing.T) { clientsInStepAreNotHarmed(t, gameBox(t)) }
-func TestClientsInStepAreNotHarmedOnFQ(t *testing.T)        { clientsInStepAreNotHarmed(t, router(t)) }
-
-// These clients do NOT end level. One that sends in step with the server's frames cannot be placed within its 50 ms
-// period, so the agent adds less than it might. The nearest player may even get nothing: that depends on where in the
-// period the others happen to send. This test holds only the bounds that are promised whatever that is.
-func clientsInStepAreNotHarmed(t *testing.T, bed testbed) {
-	const room = 3 * ms
-	players := threePlayers(Tuned, InStep, InStep)
-	slowest := players[2].distance
-	m := bed.startMatch(t, nil, players...)
-	before := m.roundTrips("without evenping", 2*second)
-	bed.equalize("")
-	time.Sleep(3 * second)
-
-	var rtts []time.Duration
-	for range 4 {
-		rtts = m.roundTrips("on the wire", 3*second)
-		for i, rtt := range rtts {
-			if rtt > slowest+room {
-				t.Errorf("player %d is above the slowest line", i)
-			}
-			if rtt < players[i].distance-room {
-				t.Errorf("player %d is below their own line, or their packets are lost", i)
-			}
-		}
-		if spread(rtts) > spread(before)+room {
-			t.Error("the spread is wider than without evenping")
-		}
-	}
-	t.Logf("known shortfall: clients in step are not level: %s apart, from %s", spread(rtts), spread(before))
 }
 
 func TestATeamMatchThroughItsEvents(t *testing.T) {

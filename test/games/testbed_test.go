@@ -178,6 +178,20 @@ func (m *playerLines) roundTrips(when string, d time.Duration) (rtts []time.Dura
 
 func spread(rtts []time.Duration) time.Duration { return slices.Max(rtts) - slices.Min(rtts) }
 
+// wantSpread judges the last 6 s together, in which a busy machine's noise is below a millisecond.
+func (m *playerLines) wantSpread(limit time.Duration) {
+	m.t.Helper()
+	span := rig.Span{From: time.Now().Add(-6 * second), To: time.Now()}
+	var rtts []time.Duration
+	for _, line := range m.lines {
+		rtts = append(rtts, line.RoundTrip(span).Round(ms/100))
+	}
+	m.t.Logf("measured over both: %v, spread %s", rtts, spread(rtts))
+	if spread(rtts) > limit {
+		m.t.Errorf("want them within %s of each other", limit)
+	}
+}
+
 // wantLevel looks twice, so that a loop that only swings past the target fails.
 func (m *playerLines) wantLevel(when string, limit, target time.Duration) {
 	m.t.Helper()

@@ -27,12 +27,17 @@ type Flow struct {
 	samplesEver uint64
 	resentEver  uint32
 	certainUs   uint32
+	// These wrap around.
+	numberedEver, lostEver uint16
 	// The flow's new samples are this part of Table.samples.
 	firstSample uint32
 	sampleCount uint16
 
 	// Resent counts the TCP segments that were sent again since the sweep before.
-	Resent     uint16
+	Resent uint16
+	// Of so many Numbered packets since then, so many were Lost: a UDP client's own, or TCP segments to the client.
+	Numbered, Lost uint16
+
 	Identity   uint16
 	Identified bool
 }
@@ -46,8 +51,9 @@ func (f *Flow) Certain() time.Duration { return time.Duration(f.certainUs) * tim
 // update takes in the kernel's value, all but its samples.
 func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	lastPacket := time.Duration(value.SeenNs)
+	firstSweep := f.swept == 0
 	f.Gap = 0
-	if f.swept != 0 && f.Packets < value.Packets {
+	if !firstSweep && f.Packets < value.Packets {
 		f.Gap = (lastPacket - f.lastPacket) / time.Duration(value.Packets-f.Packets)
 		if f.Key.Protocol != bpfobj.CProtocolPROTOCOL_TCP {
 			f.Gap = cmp.Or(numberedGap(&value.Timing), f.Gap)
@@ -68,6 +74,24 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	}
 	f.Resent = uint16(min(uint64(tcp.Resent-f.resentEver), sampleRing))
 	f.resentEver = tcp.Resent
+	f.countLoss(&value.Timing, firstSweep)
+}
+
+// countLoss leaves out what came before the first sweep, which may be the whole life of an inherited flow.
+func (f *Flow) countLoss(timing *bpfobj.CTiming, firstSweep bool) {
+	// As the FORM_ bits in bpf/udp_timing.h have them.
+	numbered := uint16(timing.Form >> 32)
+	lost := uint16(timing.Form >> 48)
+	if f.Key.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+		numbered = uint16(timing.Tcp.Sent) + uint16(timing.Tcp.Resent)
+		lost = uint16(timing.Tcp.Resent)
+	}
+	if !firstSweep {
+		f.Numbered = numbered - f.numberedEver
+		f.Lost = lost - f.lostEver
+	}
+	f.numberedEver = numbered
+	f.lostEver = lost
 }
 
 // numberedGap is the mean time between the game's numbered packets, or 0 if there are too few. Other packets
@@ -113,9 +137,12 @@ func (s Sample) Most() time.Duration { return time.Duration(int32(s)) * time.Mic
 
 // Least is the time from the departure to the client's packet before the acknowledgement.
 func (s Sample) Least() time.Duration {
-	const widthMask = 1<<28 - 1
+	const widthMask = 1<<24 - 1
 	return s.Most() - time.Duration(s>>32&widthMask)*time.Microsecond
 }
+
+// Skipped counts the packets before this one that had no acknowledgement of their own, up to 15.
+func (s Sample) Skipped() uint8 { return uint8(s >> 56 & 0xf) }
 
 // Ack is how the packet was acknowledged.
 func (s Sample) Ack() bpfobj.CAck { return bpfobj.CAck(s >> 60) }

@@ -12,10 +12,13 @@ type delayQueue struct {
 	ctx     context.Context
 	waiting chan delivery
 
-	mu        sync.Mutex
-	delay     time.Duration
+	mu    sync.Mutex
+	delay time.Duration
+	// spread is the mean of an exponential distribution, from which each packet gets more delay.
+	spread    time.Duration
 	loseOneIn int64
 	random    *rand.Rand
+	lastDue   time.Time
 }
 
 type delivery struct {
@@ -36,6 +39,12 @@ func (q *delayQueue) lengthen(d time.Duration) {
 	q.delay += d
 }
 
+func (q *delayQueue) setSpread(mean time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.spread = mean
+}
+
 func (q *delayQueue) lose(oneIn int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -49,8 +58,15 @@ func (q *delayQueue) add(arrived time.Time, send func(due time.Time)) {
 	if q.loseOneIn > 0 && q.random.Int64N(q.loseOneIn) == 0 {
 		return
 	}
+	due := arrived.Add(q.delay)
+	if q.spread > 0 {
+		due = due.Add(time.Duration(q.random.ExpFloat64() * float64(q.spread)))
+	}
+	if due.After(q.lastDue) {
+		q.lastDue = due
+	}
 	select {
-	case q.waiting <- delivery{arrived.Add(q.delay), send}:
+	case q.waiting <- delivery{q.lastDue, send}:
 	case <-q.ctx.Done():
 	}
 }

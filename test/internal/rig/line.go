@@ -68,6 +68,13 @@ func (l *Line) Lengthen(d time.Duration) {
 	l.down.lengthen(d / 2)
 }
 
+// Spread gives each packet more delay, from an exponential distribution. The two ways' means add up to the given one.
+// Packets stay in order, so a slow one holds up those behind it.
+func (l *Line) Spread(mean time.Duration) {
+	l.up.setSpread(mean / 2)
+	l.down.setSpread(mean / 2)
+}
+
 // Lose drops one packet in n at random, each way.
 func (l *Line) Lose(n int) {
 	l.up.lose(n)
@@ -109,7 +116,7 @@ func (l *Line) fromClient(d datagram) {
 func (l *Line) fromServer(d datagram) {
 	l.down.add(d.arrived, func(due time.Time) {
 		if bytes.HasPrefix(d.data, probePrefix) {
-			l.returnProbe(d.data, due)
+			l.returnProbe(binary.BigEndian.AppendUint64(d.data, uint64(d.arrived.UnixNano())), due)
 			return
 		}
 		l.record(Packet{At: d.arrived, From: l.server, To: l.from, Payload: d.data})
@@ -130,16 +137,19 @@ func (l *Line) returnProbe(probe []byte, atClient time.Time) {
 func (l *Line) probeReturned(d datagram) {
 	figures := d.data[len(probePrefix):]
 	sent := time.Unix(0, int64(binary.BigEndian.Uint64(figures)))
-	late := time.Duration(binary.BigEndian.Uint64(figures[8:]))
+	atLine := time.Unix(0, int64(binary.BigEndian.Uint64(figures[8:])))
+	late := time.Duration(binary.BigEndian.Uint64(figures[16:]))
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.probes = append(l.probes, probeResult{sent: sent, roundTrip: d.arrived.Sub(sent), late: late})
+	l.probes = append(l.probes, probeResult{sent: sent, roundTrip: d.arrived.Sub(sent), hold: atLine.Sub(sent), late: late})
 }
 
 type probeResult struct {
 	sent      time.Time
 	roundTrip time.Duration
+	// hold is the part of the round trip before the line.
+	hold time.Duration
 	// late is the part of the round trip in which the line waited for a timer or a core.
 	late time.Duration
 }
@@ -149,6 +159,19 @@ func (l *Line) RoundTrip(span Span) time.Duration {
 	return l.median(span, func(p probeResult) time.Duration { return p.roundTrip })
 }
 
+// MeanRoundTrip is the mean of the span's probes that have come back, or 0 if none has.
+func (l *Line) MeanRoundTrip(span Span) time.Duration {
+	return mean(l.figures(span, func(p probeResult) time.Duration { return p.roundTrip }))
+}
+
+// Holds are the times that the span's probes took from the game's port to the line. Any delay of the agent's is in them.
+func (l *Line) Holds(span Span) []time.Duration {
+	return l.figures(span, func(p probeResult) time.Duration { return p.hold })
+}
+
+// MeanHold is the mean of Holds.
+func (l *Line) MeanHold(span Span) time.Duration { return mean(l.Holds(span)) }
+
 // RoundTripOnTime is RoundTrip without the line's own lateness. With many lines on few cores,
 // that is several milliseconds and changes from second to second. All time spent on the server's host still counts.
 func (l *Line) RoundTripOnTime(span Span) time.Duration {
@@ -156,18 +179,30 @@ func (l *Line) RoundTripOnTime(span Span) time.Duration {
 }
 
 func (l *Line) median(span Span, figure func(probeResult) time.Duration) time.Duration {
+	figures := l.figures(span, figure)
+	if len(figures) == 0 {
+		return 0
+	}
+	return Quantile(figures, 0.5)
+}
+
+func mean(figures []time.Duration) time.Duration {
+	var sum time.Duration
+	for _, figure := range figures {
+		sum += figure
+	}
+	return sum / time.Duration(max(1, len(figures)))
+}
+
+func (l *Line) figures(span Span, figure func(probeResult) time.Duration) (figures []time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var figures []time.Duration
 	for _, p := range l.probes {
 		if span.has(p.sent) {
 			figures = append(figures, figure(p))
 		}
 	}
-	if len(figures) == 0 {
-		return 0
-	}
-	return Quantile(figures, 0.5)
+	return figures
 }
 
 func localAddr(conn *net.UDPConn) netip.AddrPort {

@@ -1,0 +1,86 @@
+package balancer
+
+import (
+	"math"
+	"time"
+)
+
+// Quality covers between one and two times so many rounds.
+const qualityRounds = 15
+
+// Quality is what no delay can even out about a player's line, over the last 15 to 30 rounds.
+type Quality struct {
+	// Jitter is the standard deviation of the round trip, if HasJitter.
+	Jitter    time.Duration
+	HasJitter bool
+	// Loss is the share of packets that were lost, from 0 to 1, if HasLoss.
+	Loss    float64
+	HasLoss bool
+	// Varying says that the line keeps changing, so that the player's Base is its mean.
+	Varying bool
+}
+
+// Quality returns that of a player. The index is the player's in the latest Round.
+func (b *Balancer) Quality(index int) Quality {
+	p := b.players[index]
+	older := p.quality[0]
+	newer := p.quality[1]
+	q := Quality{Varying: p.estimate.varying}
+	if samples := older.samples + newer.samples; samples >= minWindowSamples {
+		variance := float64((older.squares + newer.squares) / samples)
+		q.Jitter = time.Duration(math.Sqrt(variance) * float64(time.Second))
+		q.HasJitter = true
+	}
+	if packets := older.packets + newer.packets; packets > 0 {
+		q.Loss = min(1, float64(older.lost+newer.lost)/float64(packets))
+		q.HasLoss = true
+	}
+	return q
+}
+
+// qualitySums add up some rounds. They are float32 to keep a player small.
+type qualitySums struct {
+	samples, squares float32 // the squares are of deviations in seconds
+	packets, lost    float32
+}
+
+// observeQuality comes after the estimates, since deviations are from the base.
+func (b *Balancer) observeQuality(round Round, present []*playerState) {
+	for i, p := range present {
+		if b.rounds%qualityRounds == 0 {
+			p.quality = [2]qualitySums{p.quality[1]}
+		}
+		player := &round.Players[i]
+		sums := &p.quality[1]
+		sums.packets += float32(player.Packets)
+		sums.lost += float32(player.Lost)
+
+		// A wait of unknown length cannot be told from jitter.
+		hasWaits := b.settings.LateAcks || player.UpperBoundsOnly
+		if p.timed() && p.measuredWell() && !p.estimate.notApplied && !hasWaits {
+			sums.addDeviations(withSkipped(player.Samples, player.Gap, p.wire.base.middle()), p.estimate)
+		}
+	}
+}
+
+func (sums *qualitySums) addDeviations(samples []Sample, e estimate) {
+	base := rttRange{low: e.low, high: e.high}
+	if e.varying {
+		base = rttRange{low: e.base, high: e.base}
+	}
+	for _, s := range samples {
+		if e.source == ICMP {
+			s.Least = s.Most
+		}
+		sums.samples++
+		sums.squares += float32(squaredDeviation(s, base))
+	}
+}
+
+// squaredDeviation is right on average, wherever in the sample the round trip lies. A deviation that is
+// smaller than the sample's width shows only now and then, and so has to count for more when it does.
+func squaredDeviation(s Sample, base rttRange) float64 {
+	distance := s.distance(base).Seconds()
+	width := (s.Most - s.Least).Seconds()
+	return distance * max(2*width, distance+width)
+}

@@ -1,0 +1,174 @@
+package balancer
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// minuteLimit is how far apart the mean round trips of a minute may be.
+func minuteLimit(slowest time.Duration) time.Duration { return max(5*ms, slowest/10) }
+
+// varyingMatch has a near player, a middle one and the slowest. The line is the slowest's, or else the middle one's.
+func varyingMatch(seed uint64, l varyingLine, slowest bool) *match {
+	m := newWireMatch(seed, l.mean/5, ms, l.mean+35*ms)
+	varying := m.clients[1]
+	if slowest {
+		m = newWireMatch(seed, l.mean/5, l.mean/2, ms)
+		varying = m.clients[2]
+	}
+	varying.varying = l.make(varying.noise)
+	if seed%2 == 1 {
+		stock(varying)
+	}
+	return m
+}
+
+func TestAVaryingLineIsLevelledOnItsMean(t *testing.T) {
+	const seeds = 20
+	for name, l := range varyingLines {
+		for role, slowest := range map[string]bool{"the slowest": true, "in the middle": false} {
+			t.Run(name+", "+role, func(t *testing.T) {
+				t.Parallel()
+				var misses int
+				for seed := range uint64(seeds) {
+					m := varyingMatch(seed, l, slowest)
+					m.run(40 * second)
+					rtts, delays := m.meanRTTs(time.Minute)
+					if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+						misses++
+					}
+					if delays[2] >= 2*ms {
+						t.Errorf("seed %d: the slowest got %s on average", seed, delays[2])
+					}
+
+					rtts, _ = m.meanRTTs(4 * time.Minute)
+					if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+						t.Errorf("seed %d: the means of four minutes are %v", seed, rtts)
+					}
+				}
+				t.Logf("%d of %d minutes were not level", misses, seeds)
+				if float64(misses) > l.missedMinutes*seeds {
+					t.Errorf("want at most %.0f%% of them", 100*l.missedMinutes)
+				}
+			})
+		}
+	}
+}
+
+// As in the paper, two players' round trips are drawn again each second.
+func TestTwoVaryingLinesAreLevelledWithoutChasingThem(t *testing.T) {
+	for _, mean := range []time.Duration{100 * ms, 200 * ms, 400 * ms} {
+		t.Run(mean.String(), func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(10) {
+				m := newWireMatch(seed, ms, ms, ms, ms)
+				m.balancer.settings.MaxPing = 600 * ms
+				m.balancer.settings.MaxAdded = 600 * ms
+				for _, c := range m.clients[2:] {
+					c.varying = redrawn(c.noise, mean, second)
+				}
+				m.run(20 * second)
+				rtts, delays := m.meanRTTs(580 * second)
+				far := (rtts[2] + rtts[3]) / 2
+				added := (delays[2] + delays[3]) / 2
+				if (far-rtts[0]).Abs() > mean/10 || added > mean/50 || m.clients[0].changes > 100 {
+					t.Errorf("seed %d: means of %v with delays of %v, after %d changes",
+						seed, rtts, delays, m.clients[0].changes)
+				}
+			}
+		})
+	}
+}
+
+func TestASpikeOnAVaryingLineMovesNobody(t *testing.T) {
+	onWiFi := func(m *match) { m.clients[2].varying = wifi(m.clients[2].noise) }
+	forWireSeeds(t, onWiFi, func(t *testing.T, m *match) {
+		m.run(time.Minute)
+		m.clients[2].rtt += 400 * ms
+		m.run(2 * second)
+		m.clients[2].rtt -= 400 * ms
+		m.run(30*second, func() {
+			if m.target > 85*ms {
+				t.Fatalf("at %s the target is %s", m.now, m.target)
+			}
+		})
+	})
+}
+
+func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
+	for name, change := range map[string]func(*client){
+		"it slows":   func(c *client) { c.rtt += 50 * ms },
+		"it settles": func(c *client) { c.varying = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			varying := func(m *match) { m.clients[2].varying = redrawn(m.clients[2].noise, 25*ms, second/5) }
+			forWireSeeds(t, varying, func(t *testing.T, m *match) {
+				m.run(time.Minute)
+				change(m.clients[2])
+				m.run(25 * second)
+				rtts, _ := m.meanRTTs(20 * second)
+				if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+					t.Errorf("the means are %v", rtts)
+				}
+				if got, want := m.balancer.Quality(2).Varying, m.clients[2].varying != nil; got != want {
+					t.Errorf("the line counts as varying: %t", got)
+				}
+			})
+		})
+	}
+}
+
+func TestAVaryingLineDoesNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
+	prepare := func(m *match) {
+		m.broken = true
+		m.clients[0].varying = redrawn(m.clients[0].noise, 25*ms, second/5)
+	}
+	forWireSeeds(t, prepare, func(t *testing.T, m *match) {
+		m.run(90*second, func() {
+			if m.clients[0].Added > 63*ms {
+				t.Fatalf("at %s the delay is %s", m.now, m.clients[0].Added)
+			}
+		})
+	})
+}
+
+func TestJitterIsTheStandardDeviationOfTheRoundTrip(t *testing.T) {
+	for name, c := range map[string]struct {
+		prepare     func(*client)
+		least, most time.Duration
+	}{
+		"steady":          {func(*client) {}, 0, ms},
+		"steady, stock":   {stock, 0, ms},
+		"steady, in step": {locked, 0, ms},
+		"steady, lossy":   {func(c *client) { c.loss = 0.02 }, 0, 7 * ms},
+		// Each way is uniform over 12 ms, which makes 4.9 ms in all.
+		"uniform":        {func(c *client) { c.jitter = 12 * ms }, 3500 * time.Microsecond, 6500 * time.Microsecond},
+		"uniform, stock": {func(c *client) { stock(c); c.jitter = 12 * ms }, 3500 * time.Microsecond, 7 * ms},
+		"exponential":    {func(c *client) { c.varying = redrawn(c.noise, 25*ms, second/5) }, 15 * ms, 35 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forWireSeeds(t, func(m *match) { c.prepare(m.clients[2]) }, func(t *testing.T, m *match) {
+				m.run(42 * second)
+				if q := m.balancer.Quality(2); !q.HasJitter || q.Jitter < c.least || q.Jitter > c.most {
+					t.Errorf("got %+v, want %s to %s", q, c.least, c.most)
+				}
+			})
+		})
+	}
+}
+
+func TestLossIsThatOfTheLastHalfMinute(t *testing.T) {
+	b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms})
+	lose := func(lost int) Round {
+		return Round{Players: []Player{{Addr: address(0), Packets: 50, Lost: lost}, {Slot: 1, Addr: address(1)}}}
+	}
+	repeat(b, 0, 30, lose(2))
+	if q := b.Quality(0); !q.HasLoss || q.Loss != 0.04 || b.Quality(1).HasLoss {
+		t.Errorf("got %+v and %+v, want 4%% and nothing", q, b.Quality(1))
+	}
+	repeat(b, time.Minute, 30, lose(0))
+	if q := b.Quality(0); !q.HasLoss || q.Loss != 0 {
+		t.Errorf("later, got %+v", q)
+	}
+}
