@@ -107,7 +107,7 @@ test-vm-quick: test-tools build guest-tests
 	@$(ROOT_TEST) -v -skip '^TestGuests$$' ./test/vm
 
 test-games: test-tools build
-	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine|^TestBuilt' ./test/games
+	@$(ROOT_TEST) -v -run '$(RUN)' -skip '^TestEngine|^TestBuilt' ./test/games $(ARGS)
 
 test-games-quick: test-tools build
 	@$(ROOT_TEST) -v -run '^(TestTunedClientsEndLevelInUserSpace|TestAFullServerIsEqualized)$$' ./test/games

@@ -150,3 +150,27 @@ func TestTCPIsTimedAcrossAWrap(t *testing.T) {
 		t.Errorf("%d segments count as sent again", resent)
 	}
 }
+
+func TestLostAndSkippedPacketsAreCounted(t *testing.T) {
+	forEachWidth(t, func(t *testing.T, g *game, wrap func(int) uint32) {
+		for n := -5; n <= 25; n++ {
+			g.send(g.toClient(datagram(wrap(n))))
+		}
+		g.send(g.toClient(datagram(wrap(30)))) // the numbers before it were never used
+		packets := []struct{ sequence, acknowledged int }{{-2, -5}, {-1, -4}, {2, -1}, {2, 0}, {3, 25}, {4, 30}}
+		for _, packet := range packets {
+			g.receive(g.fromClient(datagram(wrap(packet.sequence), wrap(packet.acknowledged))))
+		}
+		timing := g.timing()
+		numbered := uint16(timing.Form >> 32)
+		lost := uint16(timing.Form >> 48)
+		if numbered != 7 || lost != 2 {
+			t.Errorf("%d of %d packets count as lost, want 2 of 7", lost, numbered)
+		}
+		for i, want := range []uint64{0, 2, 15, 0} {
+			if skipped := timing.Samples[i] >> 56; skipped != want {
+				t.Errorf("sample %d has skipped %d packets, want %d", i, skipped, want)
+			}
+		}
+	})
+}

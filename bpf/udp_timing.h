@@ -51,6 +51,17 @@ static __always_inline __u64 next_doubts(const struct timing *timing, const stru
 	return timing->form & FORM_MISFIT && has_gap ? doubts | FORM_NEWEST_DOUBT : doubts;
 }
 
+// Counts the packets between the last acknowledged one and this one. A server may also jump over numbers.
+static __always_inline __u64 skipped_packets(struct timing *timing, __u64 acknowledged, __u64 mask)
+{
+	__u64 first = (timing->acknowledged + 1) & mask;
+	__u64 last = (acknowledged - 1) & mask;
+	// Without branches, since each would multiply the verifier's work.
+	__u64 mismatch = (*sent_slot(timing, first) >> 32 ^ first) | (*sent_slot(timing, last) >> 32 ^ last);
+
+	return mismatch ? 0 : distance(acknowledged, first, mask);
+}
+
 // Returns the counters of timing->form, with a packet that is so far ahead of the client's last.
 static __always_inline __u64 next_counters(const struct timing *timing, __u64 jump)
 {
@@ -81,7 +92,8 @@ static __always_inline bool accept_header(struct timing *timing, const struct cl
 	__u64 doubts = next_doubts(timing, header, mask);
 	bool several_doubts = doubts & (doubts - 1);
 	if (advance && !several_doubts)
-		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, advance - 1, now);
+		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED,
+			   skipped_packets(timing, acknowledged, mask), now);
 
 	// After a silence the numbers may have started again. A misfit has arrived, and is no loss.
 	__u64 jump = after_silence || timing->form & FORM_MISFIT ? 1 : distance(header->sequence, timing->sequence, mask);

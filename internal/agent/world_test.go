@@ -52,10 +52,12 @@ type world struct {
 	tellErr   error
 	requests  []request
 	// The kernel.
-	delays   map[netip.AddrPort]time.Duration
-	lags     map[loader.Lag]time.Duration
-	unseen   bool // no packets pass
-	unheld   bool // packets pass without their delay
+	delays map[netip.AddrPort]time.Duration
+	lags   map[loader.Lag]time.Duration
+	unseen bool // no packets pass
+	unheld bool // packets pass without their delay
+	// onWire, if set, is the rest of what the kernel has seen of a flow.
+	onWire   func(*loader.Flow)
 	gamesErr error
 	lagsErr  error
 	renewed  time.Time
@@ -168,7 +170,11 @@ func (w *world) AppendFlows(flows []loader.Flow, _ loader.Source, client netip.A
 	for _, player := range []netip.AddrPort{ann, bob} {
 		if !w.unseen && cmp.Or(client, player).Addr() == player.Addr() {
 			to := netip.AddrPortFrom(player.Addr(), 40000)
-			flows = append(flows, loader.Flow{Client: to, Packets: 7, Stamped: w.stamped(player)})
+			flow := loader.Flow{Client: to, Packets: 7, Stamped: w.stamped(player)}
+			if w.onWire != nil {
+				w.onWire(&flow)
+			}
+			flows = append(flows, flow)
 		}
 	}
 	return flows

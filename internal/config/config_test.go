@@ -69,6 +69,7 @@ game_addr = "192.0.2.7"
 interval = "5s"
 max_ping = "90ms"
 max_added = "40ms"
+join_grace = "2 m"
 exempt = []
 policy = "teams"
 teams = { red = ["192.0.2.0/25"], blue = "192.0.2.200" }
@@ -88,7 +89,7 @@ announce = true
 		Tuning: Tuning{
 			Settings: balancer.Settings{
 				MaxPing: 90 * ms, MaxAdded: 40 * ms, Source: balancer.Rcon, Policy: balancer.Teams, Fraction: 0.8,
-				Ramp: balancer.Linear, RampRate: 20 * ms, RampHalfLife: 2 * time.Second,
+				Ramp: balancer.Linear, RampRate: 20 * ms, RampHalfLife: 2 * time.Second, JoinGrace: 2 * time.Minute,
 			},
 			Interval: 5 * time.Second, Announce: true,
 			Teams: map[string]Networks{
@@ -142,6 +143,8 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 		{duel + `max_ping = "1 5ms"`, `e.toml:6: max_ping: "1 5ms" is not a delay`},
 		{duel + `max_ping = 150ms`, "e.toml:6: max_ping: "},
 		{duel + `interval = 2`, `e.toml:6: interval: "2" is not a time with a unit`},
+		{duel + `join_grace = 30`, `e.toml:6: join_grace: "30" is not a time with a unit`},
+		{duel + `join_grace = "-5s"`, `e.toml:6: join_grace: -5s is not between 0 and 1h`},
 		{duel + `game_port = 70000`, `e.toml:6: game_port: "70000" is not a port`},
 		{duel + `exempt = ["office"]`, `e.toml:6: exempt: "office" is not an address`},
 		{duel + `policy = "lowest"`, `e.toml:6: policy: must be "highest"`},

@@ -28,6 +28,7 @@ var status = api.Status{
 				{
 					Name: "secret", Addr: netip.MustParseAddrPort("198.51.100.10:1"),
 					Base: new(api.Millis(10)), Added: 50, Stamped: 48, Reason: "equalized",
+					Slot: 3, Jitter: new(api.Millis(4)), Loss: new(2.5),
 				},
 				{Name: "secret", Team: "secret", Note: "secret", Base: new(api.Millis(60)), Reason: "slowest"},
 			},
@@ -73,6 +74,8 @@ func TestMetricsFollowTheStatusAndNameNoPlayer(t *testing.T) {
 		`server_spread_after_seconds{server="duel"} 0.002`,
 		`server_shortfall_seconds{server="duel"} 0.002`,
 		`server_players{reason="slowest",server="duel"} 1`,
+		`player_jitter_seconds{server="duel",slot="3"} 0.004`,
+		`player_loss_ratio{server="duel",slot="3"} 0.025`,
 		`server_polls_total{server="duel"} 9`,
 		`server_poll_errors_total{server="duel"} 1`,
 		`server_poll_seconds_total{server="duel"} 0.25`,
@@ -81,7 +84,7 @@ func TestMetricsFollowTheStatusAndNameNoPlayer(t *testing.T) {
 			t.Errorf("no %s", want)
 		}
 	}
-	if found := regexp.MustCompile(`.*(secret|198\.51|spread_.*server="a).*`).FindString(page); found != "" {
+	if found := regexp.MustCompile(`.*(secret|198\.51|spread_.*server="a|slot="0").*`).FindString(page); found != "" {
 		t.Errorf("it shows %s", found)
 	}
 }

@@ -74,6 +74,8 @@ func wantText(t *testing.T, page string, parts ...string) {
 // dispute is 100 calm seconds, sampled sparsely, and then 30 in which ann is lagged.
 func dispute() (records []matchlog.Record) {
 	bob := equalized(1, "bob", 60, 0)
+	bob.Jitter = new(api.Millis(7.5))
+	bob.Loss = new(1.5)
 	for second := 0; second < 100; second += 5 {
 		records = append(records, sample(second, equalized(0, "ann", 10, 49), bob))
 	}
@@ -97,7 +99,7 @@ func TestThePageSettlesADispute(t *testing.T) {
 		"These figures are the agent's own",
 		"Base spread, median 50.0 ms Resulting spread, median 1.0 ms 95% of the time within 99.0 ms",
 		"ann ip-0 2m10s 10.0 49.0 59.0 59.0–159.0 – – – up to 100 ms, for 30s",
-		"bob ip-1 2m10s 60.0 0.0 60.0 60.0–60.0 – – – Round trips",
+		"bob ip-1 2m10s 60.0 0.0 60.0 60.0–60.0 – 7.5 1.5 Round trips",
 		"1 19:01:39 Set a manual lag: 100 ms for 30s ann ip-0 alice (uid 1000)", "!carol")
 }
 

@@ -102,6 +102,7 @@ func TestAVaryingLineIsLevelledOnFQ(t *testing.T) {
 func varyingLinesAreLevelled(t *testing.T, newBed func(*testing.T) testbed, usual varyingLine) {
 	lines := []varyingLine{usual}
 	if *everyLine {
+		t.Parallel() // the two backends, or it takes 40 minutes
 		lines = nil
 		for _, mean := range []time.Duration{25 * ms, 60 * ms} {
 			for _, perSecond := range []int{1, 5, 0} {

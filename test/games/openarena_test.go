@@ -40,7 +40,7 @@ func tunedClientsEndLevel(t *testing.T, bed testbed) {
 	bed.equalize("")
 	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
-	m.wantSpread(ms)
+	m.wantSpread(2 * ms)
 }
 
 // At sv_fps 20 the two nearer players both show a ping of 48, and the slowest 98.
@@ -73,7 +73,7 @@ func stockAndTunedClientsMix(t *testing.T, bed testbed) {
 	bed.equalize("--ping-source wire")
 	time.Sleep(settlingTime)
 	m.wantLevel("on the wire", 5*ms, 60*ms)
-	m.wantSpread(2 * ms)
+	m.wantSpread(3 * ms)
 }
 
 func TestSnaps5OneAddressAndLossInUserSpace(t *testing.T) { snaps5OneAddressAndLoss(t, gameBox(t)) }

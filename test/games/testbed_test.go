@@ -56,58 +56,23 @@ func router(t *testing.T) testbed {
 	t.Helper()
 	rig.NeedSlow(t, Programs...)
 	bed, run := routerFor(t, 27960)
-	bed.equalize = func(flags string) func() { return run("--game quake3 --rcon 192.0.2.2 " + flags) }
+	bed.equalize = func(flags string) func() { return run("--game quake3 --rcon " + RoutedServer + " " + flags) }
 	return bed
 }
 
-// routerFor has the agent on fq, in a VM that routes for the server. It takes its orders on the console.
+// routerFor has the agent on fq, in a VM that routes for the server.
 // The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
 func routerFor(t *testing.T, port uint16) (bed testbed, run func(flags string) (stop func())) {
 	t.Helper()
 	rig.NeedSlow(t, vm.HostPrograms...)
-	cmd, err := vm.Guest{
-		KernelDir: "../../.cache/kernels/6.1",
-		Files:     map[string]string{"/bin/evenping": rig.Binary()},
-		Taps:      []string{"server0", "players0"},
-		Script: `modprobe -a virtio_pci virtio_net sch_fq sch_ingress cls_bpf
-			ip addr add 192.0.2.1/24 dev eth0 && ip link set eth0 up
-			ip addr add 198.51.100.1/24 dev eth1 && ip link set eth1 up
-			echo 1 >/proc/sys/net/ipv4/ip_forward
-			export EVENPING_RCON_PASSWORD=` + rig.Password + `
-			while echo routing && read flags; do
-				evenping run --interface eth1 --backend fq $flags &
-				read stop && kill $! && wait $!
-			done`,
-	}.Command(t.TempDir())
-	rig.Must(t, err)
-	console, err := cmd.StdinPipe()
-	rig.Must(t, err)
-
-	hypervisor := rig.NewHost(t)
-	bed = testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: fmt.Sprint("192.0.2.2:", port)}
-	guest := Engine{hypervisor.Start(cmd), t, console}
+	r := StartRouter(t, "../../.cache/kernels/6.1")
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(guest.Output())
+			t.Log(r.Output())
 		}
 	})
-	AwaitOutput(t, guest.Process, "routing", 1)
-	hypervisor.Give("server0", bed.server)
-	hypervisor.Give("players0", bed.players)
-	bed.server.IP("addr add 192.0.2.2/24 dev server0", "link set server0 up", "route add 198.51.100.0/24 via 192.0.2.1")
-	addressPlayers(bed.players, "players0")
-	bed.players.IP("link set players0 up", "route add 192.0.2.0/24 via 198.51.100.1")
-
-	runs := 0
-	return bed, func(flags string) func() {
-		runs++
-		guest.Type(flags)
-		AwaitOutput(t, guest.Process, "attached", runs)
-		return func() {
-			guest.Type("")
-			AwaitOutput(t, guest.Process, "routing", runs+1)
-		}
-	}
+	addressPlayers(r.Players, "players0")
+	return testbed{server: r.Server, players: r.Players, game: fmt.Sprint(RoutedServer, ":", port)}, r.Run
 }
 
 // player says who joins a match.
@@ -178,7 +143,7 @@ func (m *playerLines) roundTrips(when string, d time.Duration) (rtts []time.Dura
 
 func spread(rtts []time.Duration) time.Duration { return slices.Max(rtts) - slices.Min(rtts) }
 
-// wantSpread judges the last 6 s together, in which a busy machine's noise is below a millisecond.
+// wantSpread judges the last 6 s together. Limits need a millisecond of room for a busy machine, or an emulated router.
 func (m *playerLines) wantSpread(limit time.Duration) {
 	m.t.Helper()
 	span := rig.Span{From: time.Now().Add(-6 * second), To: time.Now()}

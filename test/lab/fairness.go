@@ -36,6 +36,7 @@ func fairnessCommand() *cobra.Command {
 	flags.IntVar(&design.Games, "games", design.Games, "games for each condition")
 	flags.DurationVar(&design.Length, "length", design.Length, "the counted part of a game")
 	flags.Uint64Var(&design.Seed, "seed", design.Seed, "for the bots' choices and the dynamic delays")
+	flags.StringVar(&design.KernelDir, "kernel", design.KernelDir, "for fq: a kernel that test/fetch-kernels has unpacked")
 	flags.IntVar(&parallel, "parallel", 12, "games at a time")
 	return cmd
 }

@@ -21,7 +21,7 @@ func mmorpgCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&plan.Studies, "study", mmorpg.Studies, "the studies to run")
 	flags.Uint64Var(&plan.Seed, "seed", 1, "the seed of the first repeat; the others count up from it")
-	flags.IntVar(&plan.Repeats, "repeats", 2, "trials of each condition")
+	flags.IntVar(&plan.Repeats, "repeats", 5, "trials of each condition")
 	flags.IntVar(&plan.Seconds, "seconds", 10, "how long a trial is measured, on the guest's clock")
 	flags.StringVar(&plan.KernelDir, "kernel", ".cache/kernels/6.12", "a kernel that test/fetch-kernels has unpacked")
 	flags.StringVar(&plan.Dir, "out", "results/mmorpg", "the directory for the CSV file and the plots")

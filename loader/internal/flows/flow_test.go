@@ -32,3 +32,29 @@ func TestTheGapIsThatOfTheNumberedPackets(t *testing.T) {
 		}
 	}
 }
+
+func TestLossIsCountedFromSweepToSweepAcrossAWrap(t *testing.T) {
+	var (
+		udp, tcp           Flow
+		udpValue, tcpValue bpfobj.CFlow
+	)
+	tcp.Key.Protocol = bpfobj.CProtocolPROTOCOL_TCP
+	udpValue.Timing.Form = 65535<<48 | 65500<<32
+	tcpValue.Timing.Tcp.Sent = 65500
+	udp.update(&udpValue, time.Second)
+	tcp.update(&tcpValue, time.Second)
+	if udp.Numbered != 0 || udp.Lost != 0 || tcp.Numbered != 0 {
+		t.Errorf("the first sweep counts %+v and %+v", udp, tcp)
+	}
+
+	udpValue.Timing.Form = 2<<48 | 14<<32
+	tcpValue.Timing.Tcp.Sent += 47
+	tcpValue.Timing.Tcp.Resent += 3
+	udp.update(&udpValue, 2*time.Second)
+	tcp.update(&tcpValue, 2*time.Second)
+	for _, f := range []Flow{udp, tcp} {
+		if f.Numbered != 50 || f.Lost != 3 {
+			t.Errorf("%d of %d are lost, want 3 of 50", f.Lost, f.Numbered)
+		}
+	}
+}

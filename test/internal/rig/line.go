@@ -164,13 +164,10 @@ func (l *Line) MeanRoundTrip(span Span) time.Duration {
 	return mean(l.figures(span, func(p probeResult) time.Duration { return p.roundTrip }))
 }
 
-// Holds are the times that the span's probes took from the game's port to the line. Any delay of the agent's is in them.
-func (l *Line) Holds(span Span) []time.Duration {
-	return l.figures(span, func(p probeResult) time.Duration { return p.hold })
+// MeanHold is the mean time that they took from the game's port to the line. Any delay of the agent's is in it.
+func (l *Line) MeanHold(span Span) time.Duration {
+	return mean(l.figures(span, func(p probeResult) time.Duration { return p.hold }))
 }
-
-// MeanHold is the mean of Holds.
-func (l *Line) MeanHold(span Span) time.Duration { return mean(l.Holds(span)) }
 
 // RoundTripOnTime is RoundTrip without the line's own lateness. With many lines on few cores,
 // that is several milliseconds and changes from second to second. All time spent on the server's host still counts.

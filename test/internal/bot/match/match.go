@@ -37,11 +37,29 @@ type Match struct {
 func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) *Match {
 	t.Helper()
 	rig.Need(t, games.Programs...)
-	m := &Match{host: rig.NewHost(t)}
-	players := rig.NewHost(t)
-	m.host.Connect("eth0", players, "eth0", "")
-	m.host.IP("addr add 198.51.100.1/24 dev eth0")
+	n := network{server: rig.NewHost(t), players: rig.NewHost(t), device: "eth0", game: "198.51.100.1:27960"}
+	n.server.Connect("eth0", n.players, "eth0", "")
+	n.server.IP("addr add 198.51.100.1/24 dev eth0")
+	return n.start(t, seed, distances, settings)
+}
 
+// StartBehind is Start with the router between the server and the bots. The agent is then the router's to run.
+func StartBehind(t rig.T, router *games.Router, seed uint64, distances []time.Duration, settings ...string) *Match {
+	t.Helper()
+	rig.Need(t, games.Programs...)
+	n := network{server: router.Server, players: router.Players, device: "players0", game: games.RoutedServer + ":27960"}
+	return n.start(t, seed, distances, settings)
+}
+
+// network is where a match is played. The device is the players'.
+type network struct {
+	server, players *rig.Host
+	device, game    string
+}
+
+func (n network) start(t rig.T, seed uint64, distances []time.Duration, settings []string) *Match {
+	t.Helper()
+	m := &Match{host: n.server}
 	home := t.TempDir()
 	maps := filepath.Join(home, "baseoa", "maps")
 	rig.Must(t, os.MkdirAll(maps, 0o755))
@@ -51,10 +69,10 @@ func Start(t rig.T, seed uint64, distances []time.Duration, settings ...string) 
 
 	for i, distance := range distances {
 		address := fmt.Sprint("198.51.100.", 10+i)
-		players.IP("addr add " + address + "/24 dev eth0")
-		line := rig.NewLine(players, address+":40000", m.host, "198.51.100.1:27960", distance)
+		n.players.IP("addr add " + address + "/24 dev " + n.device)
+		line := rig.NewLine(n.players, address+":40000", m.host, n.game, distance)
 		var conn net.Conn
-		players.Do(func() (err error) {
+		n.players.Do(func() (err error) {
 			conn, err = net.Dial("udp4", line.Addr)
 			return err
 		})

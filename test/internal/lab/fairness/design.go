@@ -39,6 +39,8 @@ const (
 	agentOff       agentMode = "off"
 	agentAsInPaper agentMode = "paper"
 	agentDefaults  agentMode = "defaults"
+	// agentOnFQ has the defaults too, on a router in a VM.
+	agentOnFQ agentMode = "fq"
 )
 
 var agentFlags = map[agentMode]string{agentAsInPaper: "--interval 5s --max-ping 600ms", agentDefaults: ""}
@@ -49,6 +51,8 @@ type condition struct {
 	Lagged int `csv:"lagged_bots"`
 	// Delay is their round trip, half of it each way.
 	Delay int `csv:"delay_ms"`
+	// Near is the other bots' round trip.
+	Near int `csv:"near_delay_ms"`
 	// Dynamic redraws each one's delay every second, from an exponential distribution with that mean.
 	Dynamic     bool      `csv:"dynamic"`
 	Compensated bool      `csv:"compensated"`
@@ -60,6 +64,9 @@ func (c condition) String() string {
 	kind := "static"
 	if c.Dynamic {
 		kind = "dynamic"
+	}
+	if c.Near > 0 {
+		kind += fmt.Sprintf(" against %d ms", c.Near)
 	}
 	if c.Compensated {
 		kind += " compensated"
@@ -73,6 +80,8 @@ type Design struct {
 	Games  int
 	Length time.Duration
 	Seed   uint64
+	// KernelDir is for the games on fq.
+	KernelDir string
 
 	conditions []condition
 }
@@ -93,7 +102,13 @@ func Full() Design {
 		condition{Lagged: 2, Delay: 100, Dynamic: true, Evenping: agentDefaults},
 		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: agentOff},
 		condition{Lagged: 2, Delay: 200, Compensated: true, Evenping: agentAsInPaper})
-	return Design{Games: 24, Length: time.Minute, Seed: 1, conditions: all}
+	for _, delay := range []int{60, 100} {
+		all = append(all,
+			condition{Lagged: 2, Delay: delay, Near: 20, Evenping: agentOff},
+			condition{Lagged: 2, Delay: delay, Near: 20, Evenping: agentDefaults})
+	}
+	all = append(all, condition{Lagged: 2, Delay: 100, Near: 20, Evenping: agentOnFQ})
+	return Design{Games: 24, Length: time.Minute, Seed: 1, KernelDir: ".cache/kernels/6.1", conditions: all}
 }
 
 // Quick keeps only the main case, and half of its games.

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"evenping/test/games"
 	"evenping/test/internal/bot"
 	"evenping/test/internal/bot/match"
 	"evenping/test/internal/rig"
@@ -69,11 +70,19 @@ func (g game) random() *rand.Rand {
 }
 
 // play warms the game up, and then counts kills for its length.
-func (g game) play(t rig.T, attempt int) result {
-	m := g.start(t)
-	if g.Evenping == agentOff {
+func (g game) play(t rig.T, kernelDir string, attempt int) result {
+	var router *games.Router
+	if g.Evenping == agentOnFQ {
+		router = games.StartRouter(t, kernelDir)
+	}
+	m := g.start(t, router)
+	switch g.Evenping {
+	case agentOff:
 		time.Sleep(plainWarmUp)
-	} else {
+	case agentOnFQ:
+		router.Run("--game quake3 --rcon " + games.RoutedServer)
+		time.Sleep(balancedWarmUp)
+	case agentAsInPaper, agentDefaults:
 		agent := m.Equalize(agentFlags[g.Evenping])
 		defer agent.Status() // fails if the agent has died
 		time.Sleep(balancedWarmUp)
@@ -111,12 +120,13 @@ func (g game) play(t rig.T, attempt int) result {
 	return r
 }
 
-// start starts the server and the bots, with the condition's delays.
-func (g game) start(t rig.T) *match.Match {
+// start starts the server and the bots, with the condition's delays. The router may be nil.
+func (g game) start(t rig.T, router *games.Router) *match.Match {
 	random := g.random()
 	meanDelay := time.Duration(g.Delay) * time.Millisecond
 	distances := make([]time.Duration, botsPerGame)
 	for i := range distances {
+		distances[i] = time.Duration(g.Near) * time.Millisecond
 		if g.lagged(i) {
 			distances[i] = meanDelay
 		}
@@ -125,7 +135,12 @@ func (g game) start(t rig.T) *match.Match {
 	if g.Compensated {
 		compensation = "g_delagHitscan 1"
 	}
-	m := match.Start(t, random.Uint64(), distances, compensation)
+	var m *match.Match
+	if router == nil {
+		m = match.Start(t, random.Uint64(), distances, compensation)
+	} else {
+		m = match.StartBehind(t, router, random.Uint64(), distances, compensation)
+	}
 
 	redrawDelays := func() {
 		for i, line := range m.Lines {

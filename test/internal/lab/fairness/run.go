@@ -34,33 +34,53 @@ func Run(ctx context.Context, d Design, dir string, parallel int, out, progress 
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
 	var done atomic.Int64
-	for _, g := range todo {
-		group.Go(func() error {
-			r, err := playUntilValid(ctx, g, table, progress)
-			if err != nil {
-				return fmt.Errorf("%s, game %d: %w", g.condition, g.Number, err)
-			}
-			finished := done.Add(1)
-			fmt.Fprintf(progress, "%d/%d  %s: kills %d %d %d %d\n",
-				finished, len(todo), g.condition, r[0].kills(), r[1].kills(), r[2].kills(), r[3].kills())
-			return nil
-		})
-		if ctx.Err() != nil {
-			break
+	play := func(ctx context.Context, g game) error {
+		r, err := d.playUntilValid(ctx, g, table, progress)
+		if err != nil {
+			return fmt.Errorf("%s, game %d: %w", g.condition, g.Number, err)
 		}
-		time.Sleep(stagger)
+		finished := done.Add(1)
+		fmt.Fprintf(progress, "%d/%d  %s: kills %d %d %d %d\n",
+			finished, len(todo), g.condition, r[0].kills(), r[1].kills(), r[2].kills(), r[3].kills())
+		return nil
 	}
+
+	// The games on fq go beside the others, in one VM at a time.
+	var onFQ, others []game
+	for _, g := range todo {
+		if g.Evenping == agentOnFQ {
+			onFQ = append(onFQ, g)
+		} else {
+			others = append(others, g)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return playAll(ctx, onFQ, 1, play) })
+	group.Go(func() error { return playAll(ctx, others, parallel, play) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	return report(d.outcomes(table.Rows()), dir, out)
 }
 
+func playAll(ctx context.Context, todo []game, parallel int, play func(context.Context, game) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, g := range todo {
+		group.Go(func() error { return play(ctx, g) })
+		if ctx.Err() != nil {
+			break
+		}
+		time.Sleep(stagger)
+	}
+	return group.Wait()
+}
+
 // playUntilValid plays a game until it is not starved. Every attempt is kept.
-func playUntilValid(ctx context.Context, g game, table *lab.Table[score], progress io.Writer) (result, error) {
+func (d Design) playUntilValid(
+	ctx context.Context, g game, table *lab.Table[score], progress io.Writer,
+) (result, error) {
 	earlierScores := slices.DeleteFunc(table.Rows(), func(s score) bool { return s.game != g })
 	earlier := len(earlierScores) / botsPerGame
 	for attempt := range maxAttempts {
@@ -68,7 +88,7 @@ func playUntilValid(ctx context.Context, g game, table *lab.Table[score], progre
 			return nil, err
 		}
 		played := make(chan result, 1) // an interrupted game may outlive Do
-		if err := lab.Do(ctx, progress, func(t rig.T) { played <- g.play(t, earlier+attempt) }); err != nil {
+		if err := lab.Do(ctx, progress, func(t rig.T) { played <- g.play(t, d.KernelDir, earlier+attempt) }); err != nil {
 			return nil, err
 		}
 		r := <-played

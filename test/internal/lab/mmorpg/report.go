@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat"
-
 	"evenping/test/internal/lab/chart"
+	"evenping/test/internal/lab/stats"
 )
 
 // repeats are the outcomes of one condition.
@@ -42,7 +40,7 @@ func groupByCondition(study string, trials []trial, stored map[key]outcome) (all
 
 func (p Plan) report(out io.Writer, trials []trial, stored map[key]outcome) error {
 	fmt.Fprintf(out, "Trials to a condition: %d, of %d s. ", p.Repeats, p.Seconds)
-	fmt.Fprintln(out, "Cells are their mean ± half their range, and [the paper's figure].")
+	fmt.Fprintln(out, "Cells are their mean ± half its confidence interval, and [the paper's figure].")
 	for _, study := range p.studies() {
 		results := groupByCondition(study, trials, stored)
 		fmt.Fprintf(out, "\n%s\n\n%s", study, markdown(layouts[study], results))
@@ -74,14 +72,14 @@ func markdown(l layout, results []repeats) string {
 	return text.String()
 }
 
-// cell is the mean, half the range, and the paper's figure if there is one.
+// cell is the mean, half its 95% confidence interval, and the paper's figure if there is one.
 func (m measure) cell(r repeats) string {
-	values := r.values(m.of)
-	text := fmt.Sprintf("%.*f", m.decimals, stat.Mean(values, nil))
-	halfRange := fmt.Sprintf("%.*f", m.decimals, (slices.Max(values)-slices.Min(values))/2)
-	roundsToZero := strings.Trim(halfRange, "0.") == ""
-	if !roundsToZero {
-		text += " ±" + halfRange
+	estimate := stats.Of(r.values(m.of))
+	text := fmt.Sprintf("%.*f", m.decimals, estimate.Mean)
+	margin := fmt.Sprintf("%.*f", m.decimals, estimate.Margin(0.95))
+	roundsToZero := strings.Trim(margin, "0.") == ""
+	if estimate.N > 1 && !roundsToZero {
+		text += " ±" + margin
 	}
 	if published, ok := m.paper[r.Name]; ok {
 		text += fmt.Sprintf(" [%.*f]", m.decimals, published)
