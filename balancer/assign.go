@@ -163,7 +163,7 @@ func whyNoDelay(p *playerState, target, excess time.Duration) Reason {
 		return AboveMaxPing
 	case excess > 0:
 		return AboveTarget
-	case p.newcomer && p.estimate.low > target+excessTolerance:
+	case p.isNewcomer() && p.estimate.low > target+excessTolerance:
 		return Newcomer
 	}
 	return Slowest

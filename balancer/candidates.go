@@ -37,7 +37,7 @@ func (b *Balancer) chooseTargets() {
 	candidates := make([]candidate, 0, typicalPlayers)
 	for _, p := range b.players {
 		p.notePlaying()
-		b.serveJoinGrace(p)
+		b.countDownGrace(p)
 		if !p.countsTowardsTarget() {
 			continue
 		}

@@ -9,29 +9,31 @@ import (
 // So do all who are there when the agent starts.
 const startTogether = 5 * time.Second
 
-// matchHasStarted reports whether a player who appears now is a newcomer.
-func (b *Balancer) matchHasStarted() bool {
+// joinGrace returns that of a player who appears now.
+func (b *Balancer) joinGrace() time.Duration {
 	cameEarlier := func(p *playerState) bool { return b.now.since(p.firstSeen) > startTogether }
-	return slices.ContainsFunc(b.players, cameEarlier)
+	if !slices.ContainsFunc(b.players, cameEarlier) {
+		return 0
+	}
+	return b.settings.JoinGrace
 }
 
-// serveJoinGrace counts the time that a newcomer has played. It starts again if they leave.
-func (b *Balancer) serveJoinGrace(p *playerState) {
+func (p *playerState) isNewcomer() bool { return p.graceLeft > 0 }
+
+// countDownGrace goes by the time that a newcomer plays. It starts again if they leave.
+func (b *Balancer) countDownGrace(p *playerState) {
 	switch {
-	case !p.newcomer:
+	case !p.isNewcomer():
 	case p.lastSeen != b.now:
-		p.played = 0
-	case p.lastPlayed != b.now:
-	case p.played >= b.settings.JoinGrace:
-		p.newcomer = false
-	default:
-		p.played += min(b.now.since(b.previousRound), longestRampStep)
+		p.graceLeft = b.settings.JoinGrace
+	case p.lastPlayed == b.now:
+		p.graceLeft -= min(b.now.since(b.previousRound), longestRampStep)
 	}
 }
 
 // withoutNewcomers leaves them in if there is nobody else whom they could disturb.
 func withoutNewcomers(candidates []candidate) []candidate {
-	isNewcomer := func(c candidate) bool { return c.player.newcomer }
+	isNewcomer := func(c candidate) bool { return c.player.isNewcomer() }
 	if all(candidates, isNewcomer) {
 		return candidates
 	}

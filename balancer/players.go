@@ -9,32 +9,31 @@ import (
 // A player who has left still counts towards the target for this long, in case they are reconnecting.
 const reconnectGrace = 6 * time.Second
 
-// playerState is what is remembered of one player.
+// playerState is what is remembered of one player. A host can have very many, so the flags stand together.
 type playerState struct {
 	// As the last Round that had the player gave them.
 	slot              int
 	addr              netip.AddrPort
 	team              string
+	lastSeen          timestamp
 	exempt, spectator bool
 	roleUnknown       bool
-	lastSeen          timestamp
 
-	firstSeen timestamp
-	// A newcomer has not yet played for Settings.JoinGrace.
-	newcomer bool
-	played   time.Duration
+	idle bool
 	// A returning player starts from a former player's base, until they are measured for the first time.
 	returning, everMeasured bool
+	// graceLeft is how long a newcomer has yet to play, before they count towards the target.
+	graceLeft time.Duration
+	firstSeen timestamp
 
 	// When they were last measured while neither idle nor a spectator, and in which team.
 	lastPlayed timestamp
 	playedFor  string
 
-	ping  pingFilter
-	wire  wireFilter
-	floor *floorFilter // takes the place of wire, if it is not nil
-	check wireCheck
-
+	ping      pingFilter
+	wire      wireFilter
+	floor     *floorFilter // takes the place of wire, if it is not nil
+	check     wireCheck
 	variation variationDetector
 	mean      *meanFilter // nil for a steady line
 	quality   [2]qualitySums
@@ -49,7 +48,6 @@ type playerState struct {
 	// These are made when they are needed, to keep other games' players small.
 	lateAcks *lateAckFilter // with Settings.LateAcks
 	activity *flowActivity  // with Settings.FromTraffic
-	idle     bool
 	// lastResent is when a segment was last sent again to them.
 	lastResent timestamp
 }
@@ -59,7 +57,7 @@ func (b *Balancer) updatePlayers(players []Player) []*playerState {
 	b.players = slices.DeleteFunc(b.players, func(state *playerState) bool {
 		return b.now.since(state.lastSeen) > reconnectGrace
 	})
-	matchHasStarted := b.matchHasStarted()
+	grace := b.joinGrace()
 	unmatched := b.players
 	states := make([]*playerState, len(players))
 
@@ -71,7 +69,7 @@ func (b *Balancer) updatePlayers(players []Player) []*playerState {
 	for i := range players {
 		if states[i] == nil {
 			states[i] = b.newPlayer(players[i].Inherited)
-			states[i].newcomer = matchHasStarted && b.settings.JoinGrace > 0
+			states[i].graceLeft = grace
 		}
 		states[i].update(&players[i], b.now)
 	}

@@ -21,10 +21,10 @@ const (
 // times of two of the client's packets, and a change of delay moves both by as much. Each step moves one
 // end to the middle of the base, so the next samples tell in which half the round trip lies.
 type probe struct {
-	period  time.Duration
 	endedAt timestamp
+	period  micros
 	// earlier is what the probe before this one found, or 0.
-	earlier time.Duration
+	earlier micros
 	// arrivals are those of two of the client's packets, from when the server sent its own. They are zero if unknown.
 	arrivals    rttRange
 	phaseJumped bool
@@ -43,7 +43,7 @@ func (p *probe) outdated(now timestamp, latest rttRange) bool {
 }
 
 // followPhase notices when the client's packets begin to arrive at another time, as they do when the line changes.
-func (p *probe) followPhase(windows []rttRange, delay time.Duration, steadyRounds int) {
+func (p *probe) followPhase(windows []rttRange, delay time.Duration, steadyRounds int32) {
 	if len(windows) == 0 || steadyRounds < lastingWindows+windowRounds {
 		return
 	}
@@ -76,7 +76,7 @@ func (p *probe) needed(base, window rttRange) bool {
 
 // start takes the longest period to allow for, which is also the most that the probe changes the delay by.
 func (p *probe) start(base rttRange, period time.Duration) {
-	p.period = period
+	p.period = toMicros(period)
 	p.tries++
 	p.misses = 0
 	p.firstWidth = toMicros(base.width())
@@ -93,7 +93,7 @@ func (p *probe) start(base rttRange, period time.Duration) {
 // delay returns the whole delay for this step. The latest range was seen under the previous delay. The result is
 // within one period of the wanted delay, and at most a millisecond above it where there is room below.
 func (p *probe) delay(base, latest rttRange, previous, wanted time.Duration) time.Duration {
-	period := min(latest.width(), p.period)
+	period := min(latest.width(), p.period.duration())
 	if period <= 0 {
 		return wanted
 	}
@@ -105,8 +105,9 @@ func (p *probe) delay(base, latest rttRange, previous, wanted time.Duration) tim
 // divider is where the next step cuts the base. Most lines have not moved, which two steps show.
 func (p *probe) divider(base rttRange) time.Duration {
 	const margin = wireResolution * 3 / 2
-	for _, beside := range []time.Duration{p.earlier - margin, p.earlier + margin} {
-		if p.earlier != 0 && base.low < beside-wireResolution && beside+wireResolution < base.high {
+	earlier := p.earlier.duration()
+	for _, beside := range []time.Duration{earlier - margin, earlier + margin} {
+		if earlier != 0 && base.low < beside-wireResolution && beside+wireResolution < base.high {
 			return beside
 		}
 	}

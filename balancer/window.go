@@ -40,7 +40,7 @@ func (m micros) duration() time.Duration { return time.Duration(m) * time.Micros
 // sampleHistory has the bounds of the samples that the next window shares with the last.
 type sampleHistory struct {
 	bounds   []micros // the oldest first
-	perRound [windowRounds - 1]int
+	perRound [windowRounds - 1]int32
 }
 
 // add takes in a round's samples, and returns what the window that ends with them shows.
@@ -72,7 +72,7 @@ func consensusOf(samples []Sample) rttRange {
 // latestRound returns what the newest round shows by itself, or the zero range if there is none.
 // It leaves out the first half, which can still show the delay of the round before.
 func (h *sampleHistory) latestRound() rttRange {
-	samples := h.perRound[len(h.perRound)-1] / 2
+	samples := int(h.perRound[len(h.perRound)-1] / 2)
 	bounds := lastOf(h.bounds, 2*(samples-samples/2))
 	if len(bounds) == 0 {
 		return rttRange{}
@@ -98,7 +98,7 @@ func (h *sampleHistory) remember(bounds []micros, newest int) {
 	}
 	h.bounds = append(h.bounds[:0], kept...)
 	copy(h.perRound[:], h.perRound[1:])
-	h.perRound[len(h.perRound)-1] = newest
+	h.perRound[len(h.perRound)-1] = int32(newest)
 }
 
 // consensus finds where as many samples say "more than this" as say "no more than this": the middle of

@@ -33,13 +33,14 @@ type wireFilter struct {
 	samples sampleHistory
 	windows []rttRange // what each of the last few windows showed
 
-	lastSample         timestamp
-	lastPoll           timestamp // the last that gave a ping and no sample
-	pingsWithoutSample int
+	lastSample timestamp
+	lastPoll   timestamp // the last that gave a ping and no sample
 
-	stamped      time.Duration // the delay on the player's packets
-	steadyRounds int           // since it changed
 	provenDelay  time.Duration // the delay under which samples last agreed with the base
+	stamped      time.Duration // the delay on the player's packets
+	steadyRounds int32         // since it changed
+
+	pingsWithoutSample uint8
 
 	known bool
 	base  rttRange
@@ -230,7 +231,7 @@ func (f *wireFilter) probeDelay(now timestamp, wanted time.Duration) time.Durati
 	}
 	f.probe.followPhase(f.windows, f.stamped, f.steadyRounds)
 	if f.probe.outdated(now, f.latestWindow()) && all(f.windows, keepsStep) {
-		f.probe = probe{endedAt: now, earlier: f.base.middle()}
+		f.probe = probe{endedAt: now, earlier: toMicros(f.base.middle())}
 		f.base = f.latestWindow()
 	}
 	f.startProbeIfNeeded()
