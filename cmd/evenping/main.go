@@ -50,7 +50,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
 	root.AddCommand(controlCommands(&agent)...)
 	root.AddCommand(matchesCommand(&agent), reportCommand(&agent), manCommand())
-	root.AddCommand(eventsCommand(&agent), probeCommand())
+	root.AddCommand(eventsCommand(&agent), probeCommand(), initCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -5,6 +5,13 @@ var darkPlacesGames = []Game{
 		Name:     "darkplaces",
 		Aliases:  []string{"xonotic", "nexuiz"},
 		Engines:  "DarkPlaces",
+		Programs: []string{"darkplaces-server", "darkplaces-dedicated", "xonotic*-dedicated"},
+		Console: Console{
+			Password: "rcon_password",
+			Homes:    []string{".xonotic", ".nexuiz"},
+			Folders:  []string{"data"},
+			Configs:  []string{"server.cfg"},
+		},
 		Protocol: UDP,
 		Port:     26000,
 		MaxPing:  150 * ms,

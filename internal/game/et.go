@@ -5,6 +5,13 @@ var etGames = []Game{
 		Name:     "et",
 		Aliases:  []string{"etlegacy", "etl", "enemyterritory", "wolfet", "etpro", "rtcw", "iortcw"},
 		Engines:  "Enemy Territory 2.60, ET: Legacy, Return to Castle Wolfenstein",
+		Programs: []string{"etded*", "etlded*", "iowolfded*"},
+		Console: Console{
+			Password: "rconpassword",
+			Homes:    []string{".etlegacy", ".etwolf", ".wolf"},
+			Folders:  []string{"legacy", "etmain", "main"},
+			Configs:  []string{"autoexec.cfg"},
+		},
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,

@@ -18,6 +18,10 @@ type Game struct {
 	VariantOf string
 	// Engines says what servers this is for, in the manual.
 	Engines string
+	// Programs are patterns for the file names of its servers, in lower case. `evenping init` looks for them.
+	Programs []string
+	// Console is zero for a game whose password `evenping init` cannot find.
+	Console Console
 
 	Protocol Protocol
 	// Port is the default one, or 0 if the admin must give it.

@@ -8,6 +8,12 @@ var goldSrcGames = []Game{
 			"hl1", "hldm", "cscz", "svencoop", "sven",
 		},
 		Engines:  "HLDS, ReHLDS, Xash3D",
+		Programs: []string{"hlds_linux"},
+		Console: Console{
+			Password: "rcon_password",
+			Folders:  []string{"valve"},
+			Configs:  []string{"server.cfg"},
+		},
 		Protocol: UDP,
 		Port:     27015,
 		MaxPing:  225 * ms,

@@ -5,6 +5,13 @@ var quake2Games = []Game{
 		Name:     "quake2",
 		Aliases:  []string{"q2", "yamagi", "yquake2", "q2pro", "r1q2"},
 		Engines:  "id, Yamagi, Q2PRO, R1Q2",
+		Programs: []string{"q2ded*", "q2proded*", "r1q2ded*"},
+		Console: Console{
+			Password: "rcon_password",
+			Homes:    []string{".yq2", ".q2pro"},
+			Folders:  []string{"baseq2"},
+			Configs:  []string{"autoexec.cfg"},
+		},
 		Protocol: UDP,
 		Port:     27910,
 		MaxPing:  150 * ms,

@@ -9,6 +9,13 @@ const (
 
 var quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms, WholeFrames: true}
 
+var quake3Console = Console{
+	Password: "rconpassword",
+	Homes:    []string{".q3a", ".openarena", ".local/share/openjk"},
+	Folders:  []string{"baseq3", "baseoa", "q3ut4", "base"},
+	Configs:  []string{"autoexec.cfg"},
+}
+
 var quake3Games = []Game{
 	{
 		Name: "quake3",
@@ -16,6 +23,8 @@ var quake3Games = []Game{
 			"q3", "q3a", "ioquake3", "ioq3", "openarena", "oa", "cpma", "urbanterror", "urt", "openjk", "jka",
 		},
 		Engines:  "id, ioquake3, OpenArena, Urban Terror, OpenJK",
+		Programs: []string{"ioq3ded*", "q3ded*", "oa_ded*", "openjkded*", "quake3-urt-ded*"},
+		Console:  quake3Console,
 		Protocol: UDP,
 		Port:     27960,
 		MaxPing:  150 * ms,
@@ -31,6 +40,8 @@ var quake3Games = []Game{
 		Name:      "quake3e",
 		VariantOf: "quake3",
 		Engines:   "Quake3e",
+		Programs:  []string{"quake3e.ded*"},
+		Console:   quake3Console,
 		Protocol:  UDP,
 		Port:      27960,
 		MaxPing:   150 * ms,
@@ -60,14 +71,21 @@ var quake3Games = []Game{
 		Aliases:   []string{"mohaa"},
 		VariantOf: "quake3",
 		Engines:   "OpenMoHAA (Medal of Honor: Allied Assault)",
-		Protocol:  UDP,
-		Port:      12203,
-		MaxPing:   150 * ms,
-		Packets:   Packets{Format: "quake3"},
-		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "mohaa", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
-		Ping:      quake3Ping,
-		Announce:  `tell %d "%s"`,
+		Programs:  []string{"omohaaded*"},
+		Console: Console{
+			Password: "rconpassword",
+			Homes:    []string{".openmohaa"},
+			Folders:  []string{"main"},
+			Configs:  []string{"autoexec.cfg"},
+		},
+		Protocol: UDP,
+		Port:     12203,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "quake3"},
+		Roster:   FromRcon,
+		Rcon:     Rcon{Dialect: "mohaa", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:     quake3Ping,
+		Announce: `tell %d "%s"`,
 	},
 	{
 		Name:      "worldofpadman",
@@ -88,14 +106,21 @@ var quake3Games = []Game{
 		Aliases:   []string{"jk2"},
 		VariantOf: "quake3",
 		Engines:   "JK2MV (Jedi Outcast)",
-		Protocol:  UDP,
-		Port:      28070,
-		MaxPing:   150 * ms,
-		Packets:   Packets{Format: "quake3"},
-		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
-		Ping:      Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 2 * ms},
-		Hazards:   []Hazard{pingFixOff},
+		Programs:  []string{"jk2mvded*"},
+		Console: Console{
+			Password: "rconpassword",
+			Homes:    []string{".local/share/jk2mv"},
+			Folders:  []string{"base"},
+			Configs:  []string{"autoexec.cfg"},
+		},
+		Protocol: UDP,
+		Port:     28070,
+		MaxPing:  150 * ms,
+		Packets:  Packets{Format: "quake3"},
+		Roster:   FromRcon,
+		Rcon:     Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 2 * ms},
+		Hazards:  []Hazard{pingFixOff},
 	},
 }
 

@@ -5,6 +5,12 @@ var quakeWorldGames = []Game{
 		Name:     "quakeworld",
 		Aliases:  []string{"qw", "mvdsv", "ktx"},
 		Engines:  "mvdsv",
+		Programs: []string{"mvdsv*"},
+		Console: Console{
+			Password: "rcon_password",
+			Folders:  []string{"qw", "id1"},
+			Configs:  []string{"server.cfg"},
+		},
 		Protocol: UDP,
 		Port:     27500,
 		MaxPing:  150 * ms,

@@ -13,6 +13,8 @@ var sourceGames = []Game{
 			"hl2dm", "hl2", "insurgency", "nmrih",
 		},
 		Engines:  "Source 1",
+		Programs: []string{"srcds_linux*"},
+		Console:  Console{Password: "rcon_password", Subfolder: "cfg", Configs: []string{"server.cfg"}},
 		Protocol: UDP,
 		Port:     27015,
 		MaxPing:  150 * ms,

@@ -33,6 +33,9 @@ var (
 	Checksums = []string{"com_protocol 72", "com_legacyprotocol 0"}
 )
 
+// offlineSettings keep a server from talking to a master server, and from treating its players as local.
+var offlineSettings = []string{"dedicated 1", `sv_master1 ""`, `sv_master2 ""`, "sv_pure 0", "sv_lanForceRate 0"}
+
 // Engine is a running server or client.
 type Engine struct {
 	*rig.Process
@@ -50,10 +53,9 @@ func StartServer(t rig.T, h *rig.Host, settings ...string) Engine {
 // StartServerOn is StartServer on another map.
 func StartServerOn(t rig.T, h *rig.Host, level string, settings ...string) Engine {
 	t.Helper()
+	password := []string{"rconPassword " + rig.Password}
 	// With cheats on, clients may skip drawing, and take a third of the CPU.
-	server := start(t, h, serverProgram, "+devmap "+level, slices.Concat(settings, []string{
-		"dedicated 1", `sv_master1 ""`, `sv_master2 ""`, "rconPassword " + rig.Password, "sv_pure 0", "sv_lanForceRate 0",
-	}))
+	server := start(t, h, serverProgram, "+devmap "+level, slices.Concat(settings, offlineSettings, password))
 	AwaitOutput(t, server.Process, "Opening IP socket", 1)
 	return server
 }

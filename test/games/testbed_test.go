@@ -92,7 +92,13 @@ type match struct {
 // startMatch returns once everyone plays, and each line has been trimmed to its distance.
 func (bed testbed) startMatch(t *testing.T, settings []string, players ...player) *match {
 	t.Helper()
-	m := &match{playerLines: playerLines{t: t, testbed: bed}, server: StartServer(t, bed.server, settings...)}
+	return bed.joinMatch(t, StartServer(t, bed.server, settings...), players...)
+}
+
+// joinMatch is startMatch on a server that runs already.
+func (bed testbed) joinMatch(t *testing.T, server Engine, players ...player) *match {
+	t.Helper()
+	m := &match{playerLines: playerLines{t: t, testbed: bed}, server: server}
 	for i, p := range players {
 		line := m.addLine(p)
 		m.clients = append(m.clients, StartClient(t, bed.players, fmt.Sprint("p", i), line.Addr, p.settings...))
