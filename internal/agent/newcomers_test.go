@@ -38,7 +38,10 @@ func TestANewcomerWaitsForTheJoinGrace(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.restart(t, map[string]any{"join_grace": "1m"})
 		time.Sleep(20 * time.Second)
-		w.with(func() { w.extraRows = []rcon.Row{caster} })
+		w.with(func() {
+			w.extraRows = []rcon.Row{caster}
+			w.alsoSeen = []netip.AddrPort{caster.Addr}
+		})
 		w.wantNoHigherTarget(t, 55*time.Second)
 		if p := w.server().Players[2]; p.Reason != "newcomer" || !strings.Contains(p.Note, "1m0s (join_grace)") {
 			t.Errorf("the newcomer is %+v", p)

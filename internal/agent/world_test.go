@@ -56,6 +56,8 @@ type world struct {
 	lags   map[loader.Lag]time.Duration
 	unseen bool // no packets pass
 	unheld bool // packets pass without their delay
+	// alsoSeen are the others to whom packets pass, in the order of their addresses.
+	alsoSeen []netip.AddrPort
 	// onWire, if set, is the rest of what the kernel has seen of a flow.
 	onWire   func(*loader.Flow)
 	gamesErr error
@@ -167,7 +169,7 @@ func (w *world) SetLags(lags map[loader.Lag]time.Duration) error {
 func (w *world) AppendFlows(flows []loader.Flow, _ loader.Source, client netip.AddrPort) []loader.Flow {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, player := range []netip.AddrPort{ann, bob} {
+	for _, player := range append([]netip.AddrPort{ann, bob}, w.alsoSeen...) {
 		if !w.unseen && cmp.Or(client, player).Addr() == player.Addr() {
 			to := netip.AddrPortFrom(player.Addr(), 40000)
 			flow := loader.Flow{Client: to, Packets: 7, Stamped: w.stamped(player)}

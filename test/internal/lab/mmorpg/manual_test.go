@@ -17,7 +17,7 @@ func TestTheManualHasTheTablesOfItsData(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/tcp-games.md")
 	rig.Must(t, err)
 
-	for study, repeats := range map[string]int{"bulk": 2, "udp": 1, "rtt": 1, "population": 1, "equalize": 3} {
+	for study, repeats := range map[string]int{"bulk": 5, "udp": 5, "rtt": 5, "population": 5, "equalize": 3} {
 		plan := Plan{Studies: []string{study}, Seed: 1, Repeats: repeats, Seconds: 10, Dir: dir}
 		var out strings.Builder
 		rig.Must(t, plan.Run(t.Context(), &out, io.Discard))

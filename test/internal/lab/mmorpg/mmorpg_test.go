@@ -50,7 +50,7 @@ func TestOnlyTheSpanIsCountedAndAMissingMessageIsSlow(t *testing.T) {
 	}
 }
 
-func TestATableHasMeansRangesAndThePapersFigures(t *testing.T) {
+func TestATableHasMeansIntervalsAndThePapersFigures(t *testing.T) {
 	pair := func(near, far figure) outcome {
 		return outcome{
 			{Lowest: near, Highest: near + 1, Segments: 300, Retransmitted: 2},
@@ -64,7 +64,7 @@ func TestATableHasMeansRangesAndThePapersFigures(t *testing.T) {
 	})
 	want := "| case | spread, ms | retransmitted, % |\n" +
 		"| --- | --- | --- |\n" +
-		"| a | 13.00 ±4.00 [7.00] | 0.50 |\n" +
+		"| a | 13.00 ±10.83 [7.00] | 0.50 |\n" +
 		"| b | 85.00 | 0.50 |\n"
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
