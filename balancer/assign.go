@@ -121,6 +121,9 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	case needsNoDelay:
 		d.Excess = b.excess(p, target)
 		d.Reason = whyNoDelay(p, target, d.Excess)
+	case p.estimate.halveDelay && !faulty:
+		d.Reason = NotApplied
+		d.Added = min(p.added, min(wanted, b.settings.MaxAdded)/2)
 	case faulty || p.estimate.notApplied:
 		d.Reason = NotApplied
 		d.Added = min(p.added, wanted)

@@ -40,6 +40,8 @@ type pingFilter struct {
 
 	probes          pingProbes
 	notAppliedSince timestamp
+	// While the delay seems not to be applied, doubted was the last reading, under the delay doubtedAt.
+	doubted, doubtedAt time.Duration
 }
 
 // observe takes in a round. Delayed says whether the player has an automatic delay.
@@ -118,9 +120,16 @@ func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseM
 		return true
 	}
 
+	if f.notApplied() && f.followsLowerDelay(reading) {
+		f.notAppliedSince = never
+		f.moveBase(reading, reading-f.doubted, ping)
+		return true
+	}
 	possible := ping.readingsOf(f.base.plus(f.stamped))
 	f.checkApplied(reading, possible, seen)
 	if f.notApplied() {
+		f.doubted = reading
+		f.doubtedAt = f.stamped
 		return false
 	}
 	if !f.delayChanged() && !f.probes.active {
@@ -224,6 +233,13 @@ func (f *pingFilter) checkApplied(reading time.Duration, possible rttRange, seen
 	}
 }
 
+// followsLowerDelay reports whether a ping that is not rounded has fallen by as much as the delay.
+// Then the delay does work, and the ping had only been too high before it.
+func (f *pingFilter) followsLowerDelay(reading time.Duration) bool {
+	fall := f.doubtedAt - f.stamped
+	return !isStaircase(f.frame) && fall >= 2*pingDeadBand && (f.doubted-reading-fall).Abs() <= fall/3
+}
+
 func (f *pingFilter) notApplied() bool { return f.notAppliedSince != never }
 
 func (f *pingFilter) estimate() estimate {
@@ -243,5 +259,6 @@ func (f *pingFilter) estimate() estimate {
 		high:          high,
 		mayBeInflated: f.mayBeInflated,
 		notApplied:    f.notApplied(),
+		halveDelay:    f.notApplied() && !isStaircase(f.frame),
 	}
 }

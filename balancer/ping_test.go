@@ -230,6 +230,34 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	})
 }
 
+// QUIC's own round trip can include the client's wait before it acknowledges, until the first delay ends that.
+func TestAPingThatIsTooHighOnlyWithoutADelayIsCorrectedSoon(t *testing.T) {
+	for _, excess := range []time.Duration{12 * ms, 15 * ms, 18 * ms} {
+		b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms, Source: Rcon})
+		var near Decision
+		for i := range 30 {
+			now := time.Unix(int64(1000+i), 0)
+			ping := func(rtt time.Duration) Ping {
+				return Ping{At: now, Valid: true, RTT: rtt, Window: 3 * second, Step: ms, Limit: 999 * ms}
+			}
+			rtt := 40*ms + near.Added
+			if near.Added == 0 {
+				rtt += excess
+			}
+			near = b.Step(Round{Now: now, Players: []Player{
+				{Slot: 0, Addr: address(0), Stamped: near.Added, Ping: ping(rtt)},
+				{Slot: 1, Addr: address(1), Ping: ping(70 * ms)},
+			}}).Decisions[0]
+			if near.Added > 30*ms {
+				t.Fatalf("%s too high: after %d s the delay is %s", excess, i, near.Added)
+			}
+		}
+		if near.Reason != Equalized || near.Added != 30*ms {
+			t.Errorf("%s too high: %+v", excess, near)
+		}
+	}
+}
+
 func TestNoWindUpWhenTheDelayVanishesMidMatch(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, _ := randomMatch(seed, fps)

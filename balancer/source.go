@@ -60,6 +60,8 @@ type estimate struct {
 	mayBeInflated bool
 	// notApplied says that our delay does not show in the round trip.
 	notApplied bool
+	// halveDelay asks for half the delay, to see whether the round trip follows that.
+	halveDelay bool
 }
 
 // observe gives a round's measurements to each player's filters.
