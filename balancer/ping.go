@@ -140,6 +140,10 @@ func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseM
 	if (reading - nearest).Abs() > largeOffset(ping) {
 		return f.followLine(reading, nearest, seen)
 	}
+	if f.showsLowerBase(reading, ping) {
+		f.moveBase(reading, reading-nearest, ping)
+		return false // a base that has only fallen has none of our delay in it
+	}
 	if f.probeShowsNoRounding() {
 		f.narrow(rttRange{low: reading, high: reading}.plus(-f.stamped))
 	} else {
@@ -147,6 +151,14 @@ func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseM
 	}
 	f.expect(nearest, ping)
 	return false
+}
+
+// showsLowerBase reports whether an exact ping has risen by most of a new delay, but clearly not by all of it.
+// Then the earlier pings were too high. Each such correction is under half the one before, so they cannot add up.
+func (f *pingFilter) showsLowerBase(reading time.Duration, ping *Ping) bool {
+	exact := ping.frame() == 0 && ping.Step < pingDeadBand
+	missing := f.base.low + f.stamped - reading
+	return exact && missing > pingDeadBand && missing < (f.stamped-f.expectedAt)/2
 }
 
 // baseShownBy allows for each of the rounded pings behind a reading, so that neither a spike nor noise misleads.

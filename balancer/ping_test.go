@@ -232,13 +232,13 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 
 // QUIC's own round trip can include the client's wait before it acknowledges, until the first delay ends that.
 func TestAPingThatIsTooHighOnlyWithoutADelayIsCorrectedSoon(t *testing.T) {
-	for _, excess := range []time.Duration{12 * ms, 15 * ms, 18 * ms} {
+	for _, excess := range []time.Duration{4 * ms, 6 * ms, 9 * ms, 12 * ms, 15 * ms, 18 * ms} {
 		b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms, Source: Rcon})
 		var near Decision
 		for i := range 30 {
 			now := time.Unix(int64(1000+i), 0)
 			ping := func(rtt time.Duration) Ping {
-				return Ping{At: now, Valid: true, RTT: rtt, Window: 3 * second, Step: ms, Limit: 999 * ms}
+				return Ping{At: now, Valid: true, RTT: rtt, Window: 3 * second, Step: 2 * ms, Limit: 999 * ms}
 			}
 			rtt := 40*ms + near.Added
 			if near.Added == 0 {
