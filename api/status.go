@@ -10,6 +10,10 @@ type Status struct {
 	Version string   `json:"version"`
 	// ConfigError says why the last reload was refused.
 	ConfigError string `json:"config_error"`
+	// RefusedContainers ask to be equalized, and are not.
+	RefusedContainers []RefusedContainer `json:"refused_containers,omitempty"`
+	// DiscoveryErrors say why containers that start or stop now are not noticed.
+	DiscoveryErrors []string `json:"discovery_errors,omitempty"`
 }
 
 // Device is a network interface.

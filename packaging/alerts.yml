@@ -73,6 +73,22 @@ groups:
           summary: "A player on {{ $labels.server }} is {{ $value | humanizeDuration }} above the locked or fixed target"
           description: "The match is not level. See evenping status, and wait for the line or raise the target."
 
+      - alert: EvenpingFindsNoContainers
+        expr: evenping_discovery_error == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The agent on {{ $labels.instance }} does not notice containers that start or stop"
+          description: "Those that it knows keep their delays. evenping status says why."
+
+      - alert: EvenpingContainerRefused
+        expr: evenping_refused_containers > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A container on {{ $labels.instance }} is not equalized"
+          description: "evenping status says which, and why."
+
       - alert: EvenpingConfigRefused
         expr: evenping_config_error == 1
         for: 5m

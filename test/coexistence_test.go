@@ -179,7 +179,7 @@ func TestTheDefaultInterfaceIsThatOfTheDefaultRoute(t *testing.T) {
 // tcx would take a stolen packet's verdict for "next", and send it twice.
 func TestATCXProgramThatPassesPacketsOnChangesNothing(t *testing.T) {
 	l := backendLAN(t)
-	supported := l.box.AddTCX("eth0", rig.Next)
+	_, supported := l.box.AddTCX("eth0", rig.Next)
 	agent := l.start()
 	wantLagHolds(t, agent, 200, l.flow(l.box.ListenUDP(game4), ann4))
 	if warning := agent.Status().Devices[0].Warning; supported != (warning != "") {

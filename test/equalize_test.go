@@ -134,9 +134,25 @@ func (l *lan) entries(name string) int {
 	return len(entries)
 }
 
-func TestOnlyGamePacketsAreLearnedAndOnlyUpToAQuota(t *testing.T) {
+func TestAClientIsLearnedBeforeItIsListedButNotFromAQuery(t *testing.T) {
 	l := backendLAN(t)
 	d, _ := l.startDuel(false)
+	for port := range uint16(300) {
+		stranger := netip.AddrPortFrom(netip.MustParseAddr("198.51.100.13"), 50000+port)
+		_, _ = d.server.WriteToUDPAddrPort([]byte("\xff\xff\xff\xffstatusResponse"), stranger)
+	}
+	l.flow(d.server.UDPConn, cho4).Send(200)
+	if n := l.entries("flows"); n != 3 {
+		t.Errorf("%d flows, want the two players' and the newcomer's", n)
+	}
+}
+
+// On the game's ping, only listed players are learned.
+func TestOnlyGamePacketsAreLearnedAndOnlyUpToAQuota(t *testing.T) {
+	l := backendLAN(t)
+	d := l.duel(false)
+	l.box.StartAgent(l.launch(serverConfig("duel", game4, `ping_source = "rcon"`)))
+	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
 	sendToManyPorts := func(host, payload string) {
 		for port := range uint16(300) {
 			_, _ = d.server.WriteToUDPAddrPort([]byte(payload), netip.AddrPortFrom(netip.MustParseAddr(host), 50000+port))

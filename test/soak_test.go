@@ -87,8 +87,9 @@ func TestTenThousandJoinsAndLeavesLeakNothing(t *testing.T) {
 	if withPackets != (5+waves)*players {
 		t.Error("not everyone has joined")
 	}
-	for _, name := range []string{"delays", "lags", "flows", "flow_counts"} {
-		if n := l.entries(name); n > 0 {
+	// The one delay is the server's rule for clients who are not listed yet.
+	for name, want := range map[string]int{"delays": 1, "lags": 0, "flows": 0, "flow_counts": 0} {
+		if n := l.entries(name); n != want {
 			t.Errorf("%d entries are left in %s", n, name)
 		}
 	}

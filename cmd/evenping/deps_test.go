@@ -7,14 +7,14 @@ import (
 	"testing"
 )
 
-func TestTheLabStaysOutOfTheAgent(t *testing.T) {
+func TestTheLabAndKubernetesStayOutOfTheAgent(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
 	packages := strings.Fields(string(out))
 	if err != nil || !slices.Contains(packages, "evenping/loader") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	for _, name := range packages {
-		for _, unwanted := range []string{"evenping/test", "gonum.org/", "github.com/gopacket/"} {
+		for _, unwanted := range []string{"evenping/test", "gonum.org/", "github.com/gopacket/", "k8s.io/"} {
 			if strings.HasPrefix(name, unwanted) {
 				t.Errorf("the agent imports %s", name)
 			}

@@ -63,6 +63,7 @@ func allServerFlags() *pflag.FlagSet {
 // runFlags say how the agent runs. The command doctor takes the same, to check them.
 type runFlags struct {
 	path, backend string
+	metrics       string
 	interfaces    []string
 	dryRun        bool
 	server        *pflag.FlagSet
@@ -73,6 +74,7 @@ func (f *runFlags) addTo(flags *pflag.FlagSet, dryRunUsage string) {
 	flags.StringVarP(&f.path, "config", "c", "", "the config file (default "+config.DefaultPath+")")
 	flags.StringSliceVarP(&f.interfaces, "interface", "i", nil, interfaceUsage)
 	flags.StringVar(&f.backend, "backend", "", "what holds packets: auto, fq or userspace (default auto)")
+	flags.StringVar(&f.metrics, "metrics", "", "where to serve metrics, as HOST:PORT (default: off)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, dryRunUsage)
 	f.server = allServerFlags()
 	flags.AddFlagSet(f.server)
@@ -84,15 +86,22 @@ func (f *runFlags) load() (config.Config, error) {
 	if len(f.interfaces) > 0 {
 		c.Interfaces = f.interfaces
 	}
-	if f.backend == "" {
-		return c, err
+	return c, errors.Join(err,
+		override(&c.Backend, "--backend", f.backend, config.ParseBackend),
+		override(&c.Metrics, "--metrics", f.metrics, config.ParseListenAddr))
+}
+
+// override puts a flag's value in the place of a setting, if the flag is given.
+func override[T any](setting *T, flag, value string, parse func(string) (T, error)) error {
+	if value == "" {
+		return nil
 	}
-	backend, backendErr := config.ParseBackend(f.backend)
-	if backendErr != nil {
-		return c, errors.Join(err, fmt.Errorf("--backend: %w", backendErr))
+	parsed, err := parse(value)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
 	}
-	c.Backend = backend
-	return c, err
+	*setting = parsed
+	return nil
 }
 
 // file returns the path of the config file, or "" if flags stand for it.

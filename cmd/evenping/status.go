@@ -85,6 +85,12 @@ func printStatus(w io.Writer, status api.Status) {
 		printDevice(w, d)
 	}
 	printIf(w, "The config file was refused, and the old settings hold: %s\n", status.ConfigError)
+	for _, problem := range status.DiscoveryErrors {
+		fmt.Fprintf(w, "Containers that start or stop are not noticed: %s\n", problem)
+	}
+	for _, c := range status.RefusedContainers {
+		fmt.Fprintf(w, "The container %s is not equalized: %s\n", c.Name, c.Error)
+	}
 	if len(status.Servers) == 0 {
 		fmt.Fprintln(w, "\nNo server is configured.")
 	}

@@ -8,13 +8,16 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/discovery"
+	"evenping/internal/discovery/docker"
 	"evenping/internal/echo"
 	"evenping/internal/events"
 	"evenping/internal/matchlog"
@@ -22,7 +25,11 @@ import (
 	"evenping/loader"
 )
 
-const cycleInterval = time.Second
+const (
+	cycleInterval = time.Second
+	// An agent that misses its cycles for this long should be replaced, before the kernel ends the delays.
+	longestCycleGap = 4 * time.Second
+)
 
 // datapath is loader.Datapath, or a stand-in for a dry run.
 type datapath interface {
@@ -45,6 +52,7 @@ type agent struct {
 	log       zerolog.Logger
 	version   string
 	discovery discovery.Source
+	origins   config.Discovery
 	connect   func(config.Server) roster.Console
 	datapath  datapath
 	heads     *headReader
@@ -56,6 +64,7 @@ type agent struct {
 	matches   matches
 	refusals  *roster.Refusals
 	events    events.Hub
+	lastCycle atomic.Pointer[time.Time]
 
 	// Only the cycle uses these.
 	deviceLog deviceLog
@@ -70,10 +79,17 @@ type agent struct {
 	schedule *roster.Schedule
 	saveErr  error
 	stopping bool
+	// The servers are made of these two.
+	file       discovery.List
+	containers discovery.Containers
 
 	mu        sync.RWMutex
 	servers   []*server
 	configErr error
+	// What the status says of containers.
+	refused         []api.RefusedContainer
+	discoveryErrors map[discovery.Origin]string
+	lastFeed        time.Time
 }
 
 func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Console) *agent {
@@ -81,6 +97,7 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		log:       opts.Log,
 		version:   opts.Version,
 		discovery: opts.Discovery,
+		origins:   opts.Host.Discovery,
 		connect:   connect,
 		datapath:  dp,
 		heads:     newHeadReader(dp),
@@ -88,6 +105,9 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		lags:      &lags{datapath: dp},
 		deviceLog: deviceLog{log: opts.Log},
 		schedule:  roster.NewSchedule(),
+
+		discoveryErrors: map[discovery.Origin]string{},
+		lastFeed:        time.Now(),
 	}
 }
 
@@ -108,6 +128,9 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	a.background.Go(func() { a.heads.run(ctx) })
 	a.background.Go(func() { a.pinger.Run(ctx) })
 	a.background.Go(func() { a.reloadOn(reloads) })
+	if socket := a.origins.DockerSocket; socket != "" {
+		a.background.Go(func() { docker.Watch(ctx, socket, a.takeDockerReport) })
+	}
 	a.systemd.ready()
 	defer a.systemd.stopping()
 
@@ -127,8 +150,9 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 func (a *agent) start(first discovery.List) error {
 	saved := a.loadState()
 	a.refusals = roster.NewRefusals(saved.Refusals)
-	a.restoreLags(saved, first.Servers)
-	result, err := a.applyServers(first, savedControls(saved))
+	all, containers := a.savedContainers(saved).Admit(first)
+	a.restoreLags(saved, all.Servers)
+	result, err := a.applyServers(first, containers, savedControls(saved))
 	if err != nil {
 		return err
 	}
@@ -137,7 +161,7 @@ func (a *agent) start(first discovery.List) error {
 
 	a.deviceLog.attached(a.datapath.Devices())
 	a.warn(result.Warnings)
-	if len(first.Servers) == 0 {
+	if len(first.Servers) == 0 && !a.origins.On() {
 		a.log.Info().Msg("no server is configured: manual lag only")
 	}
 	if lags := len(a.lags.list()); lags+len(saved.Matches)+len(saved.Exemptions) > 0 {
@@ -178,6 +202,13 @@ func (a *agent) cycle() {
 		a.matchLog.Record(a.Status())
 	}
 	a.systemd.alive()
+	a.lastCycle.Store(new(time.Now()))
+}
+
+// healthy reports whether the cycle runs. It takes no lock, so it answers also when the agent hangs.
+func (a *agent) healthy() bool {
+	last := a.lastCycle.Load()
+	return last != nil && time.Since(*last) < longestCycleGap
 }
 
 func (a *agent) currentServers() []*server {

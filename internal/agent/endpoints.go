@@ -77,7 +77,7 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 		stops = append(stops, control.Serve(e.socket, a))
 	}
 	if e.metrics != nil {
-		stops = append(stops, metrics.Serve(e.metrics, a.Status))
+		stops = append(stops, metrics.Serve(e.metrics, a.Status, a.healthy))
 	}
 	if e.page != nil {
 		stops = append(stops, page.New().Serve(e.page, a.Status))

@@ -62,12 +62,15 @@ func (a *agent) reload() (api.Reloaded, error) {
 	if err != nil {
 		return api.Reloaded{}, api.BadRequest(err.Error())
 	}
-	return a.applyServers(list, nil)
+	return a.applyServers(list, a.containers, nil)
 }
 
-// applyServers makes the servers those of the list, or changes nothing.
+// applyServers makes the servers those of the config file and the containers, or changes nothing.
 // saved has a referee's controls for servers that are new, by name.
-func (a *agent) applyServers(list discovery.List, saved map[string]balancer.Controls) (api.Reloaded, error) {
+func (a *agent) applyServers(
+	file discovery.List, containers discovery.Containers, saved map[string]balancer.Controls,
+) (api.Reloaded, error) {
+	list, containers := containers.Admit(file)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
@@ -75,6 +78,9 @@ func (a *agent) applyServers(list discovery.List, saved map[string]balancer.Cont
 	if err := a.applyToKernel(list.Servers); err != nil {
 		return api.Reloaded{}, err
 	}
+	a.file = file
+	a.containers = containers
+	a.setRefused(list.Refused)
 	var rconAddrs []string
 	for _, s := range list.Servers {
 		rconAddrs = append(rconAddrs, s.Rcon)
@@ -191,6 +197,7 @@ func (a *agent) polledSource(s *server, flows roster.Flows) *roster.Polled {
 		FirstPoll:   a.schedule.FirstPoll(c.Interval),
 		Interval:    c.Interval,
 		Flows:       flows,
+		MayIdle:     s.learnsUnlisted(),
 		Log:         s.log,
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"evenping/internal/state"
 )
 
-// How often a save that has failed is tried again.
+// How often a save that has failed is tried again, and containers are saved as being still in use.
 const saveRetry = 10 * time.Second
 
 // How often a running match is saved. After a crash, the time since then is not known to have been level.
@@ -62,6 +62,10 @@ func (a *agent) save() {
 		}
 	}
 	a.matches.copyTo(&saved)
+	if len(a.containers) > 0 {
+		saved.Containers = a.containers
+		saved.ContainersAt = time.Now()
+	}
 	a.saveErr = saved.Save(a.statePath)
 	if a.saveErr != nil {
 		a.log.Warn().Err(a.saveErr).Msg("matches, locks, pauses, exemptions and manual lags would not survive a restart")
@@ -75,7 +79,7 @@ func (a *agent) saveRunningMatches() {
 	}
 }
 
-// keepSaving saves what no command has: refused logins, running matches, and what a full disk did not take.
+// keepSaving saves what no command has: refused logins, running matches, containers, and what a full disk did not take.
 func (a *agent) keepSaving() {
 	retry := time.Tick(saveRetry)
 	progress := time.Tick(saveMatchesEvery)
@@ -94,7 +98,7 @@ func (a *agent) keepSaving() {
 			continue
 		}
 		a.commands.Lock()
-		if changed || a.saveErr != nil {
+		if changed || a.saveErr != nil || len(a.containers) > 0 {
 			a.save()
 		}
 		a.commands.Unlock()

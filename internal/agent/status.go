@@ -16,6 +16,8 @@ func (a *agent) Status() api.Status {
 	a.mu.RLock()
 	servers := a.servers
 	configErr := a.configErr
+	refused := a.refused
+	discoveryErrors := a.discoveryStatus()
 	a.mu.RUnlock()
 
 	status := api.Status{
@@ -24,6 +26,9 @@ func (a *agent) Status() api.Status {
 		Lags:        a.lags.list(),
 		Version:     a.version,
 		ConfigError: errorText(configErr),
+
+		RefusedContainers: refused,
+		DiscoveryErrors:   discoveryErrors,
 	}
 	for _, device := range a.datapath.Devices() {
 		status.Devices = append(status.Devices, deviceStatus(device))

@@ -37,10 +37,26 @@ func (k *learningKernel) learns() (learning bool) {
 	return learning
 }
 
+func TestUnlistedClientsAreLearnedOnlyUnderAConfirmedFormat(t *testing.T) {
+	for name, want := range map[string]bool{"quake3": true, "goldsrc": true, "source": false, "cs2": false} {
+		inWorld(t, func(t *testing.T, w *world) {
+			kernel := &learningKernel{world: w}
+			w.settings = map[string]any{"game": name, "rcon": "192.0.2.1"}
+			w.stop()
+			w.startOn(t, kernel)
+			time.Sleep(5 * time.Second)
+			if kernel.learns() != want {
+				t.Errorf("%s: the kernel learns all clients: %t", name, kernel.learns())
+			}
+		})
+	}
+}
+
 func TestAServerThatMustNotBePolledHasThePlayersOfItsTraffic(t *testing.T) {
 	const why = "status can hang this server"
 	inWorld(t, func(t *testing.T, w *world) {
 		kernel := &learningKernel{world: w}
+		w.settings["ping_source"] = "rcon" // so that only the switch to the traffic has all clients learned
 		w.stop()
 		w.startOn(t, kernel)
 		time.Sleep(20 * time.Second)

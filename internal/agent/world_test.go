@@ -45,6 +45,7 @@ type world struct {
 	mu sync.Mutex
 	// The game.
 	distances map[netip.AddrPort]time.Duration
+	empty     bool
 	extraRows []rcon.Row
 	roles     map[int]rcon.Role
 	rolesErr  error
@@ -101,6 +102,9 @@ func (w *world) Poll(context.Context, string) ([]rcon.Row, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.requests = append(w.requests, request{time.Now(), "status"})
+	if w.empty {
+		return nil, w.err
+	}
 	var rows []rcon.Row
 	for slot, addr := range []netip.AddrPort{ann, bob} {
 		rows = append(rows, rcon.Row{Slot: slot, Name: "p", Addr: addr, Ping: w.distances[addr] + w.stamped(addr)})
@@ -218,12 +222,14 @@ func (w *world) start(t *testing.T) {
 
 func (w *world) startOn(t *testing.T, kernel datapath) {
 	t.Helper()
-	file := discovery.File{Load: w.load, Host: config.Default().Host}
-	servers, err := file.List()
+	c, err := w.load()
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := newAgent(Options{Discovery: file, Log: zerolog.New(w)}, kernel, func(config.Server) roster.Console { return w })
+	file := discovery.File{Load: w.load, Host: c.Host}
+	servers := file.ListOf(c)
+	opts := Options{Host: c.Host, Discovery: file, Log: zerolog.New(w)}
+	a := newAgent(opts, kernel, func(config.Server) roster.Console { return w })
 	a.statePath = w.statePath
 	a.matchLog = w.matchLog
 	a.pinger = w

@@ -75,7 +75,7 @@ func (s *Server) whyNoRcon(t *table) string {
 func (s *Server) checkRcon(t *table) {
 	t.require("rcon", fmt.Sprintf(`give the server's address, such as "127.0.0.1:%d"`, s.Game.RconPort()))
 	// A file can be corrected while the agent runs, so its faults stop this server alone. The environment cannot.
-	if s.PasswordFile == "" && s.Rcon != "" {
+	if s.PasswordFile == "" && s.Rcon != "" && s.containerPassword == nil {
 		_, err := s.Password()
 		t.fail("password_file", err)
 	}

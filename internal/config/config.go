@@ -13,7 +13,8 @@ const DefaultPath = "/etc/evenping/evenping.toml"
 // Config is a whole, checked configuration.
 type Config struct {
 	Host
-	Servers []Server
+	Servers  []Server
+	Defaults Defaults
 	// Warnings name settings that could not be taken as they were.
 	Warnings []string
 }
@@ -51,7 +52,9 @@ func FromFlags(server map[string]any) (Config, error) {
 func build(root *table, dir string) (Config, error) {
 	c := Default()
 	c.read(root, dir)
-	c.Servers = readServers(root, newInheritance(root), dir)
+	in := newInheritance(root)
+	c.Servers = readServers(root, in, dir)
+	c.Defaults = Defaults{&in}
 	root.finish()
 	c.Warnings = root.doc.warnings
 	return c, root.doc.err()
@@ -66,7 +69,8 @@ func readServers(root *table, in inheritance, dir string) []Server {
 	var servers []Server
 	taken := newRegistry()
 	for _, t := range tables {
-		server := readServer(t, in, dir)
+		var server Server
+		server.read(t, in, dir)
 		taken.add(t, server)
 		servers = append(servers, server)
 	}

@@ -48,6 +48,7 @@ func mustLoad(t *testing.T, text string) Config {
 var compare = cmp.Options{
 	cmp.Comparer(func(a, b game.Game) bool { return a.Name == b.Name }),
 	cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}),
+	cmpopts.IgnoreUnexported(Server{}, Defaults{}),
 }
 
 func TestAServerOverridesItsGameWhichOverridesTheDefault(t *testing.T) {

@@ -27,8 +27,9 @@ type Host struct {
 	// Page is the same for the page for players and casters.
 	Page string
 	// Push is the same for the rosters that plugins push.
-	Push     string
-	MatchLog MatchLog
+	Push      string
+	MatchLog  MatchLog
+	Discovery Discovery
 }
 
 // MatchLog is off without a Path.
@@ -51,6 +52,7 @@ func (h *Host) read(root *table, dir string) {
 	set(root, "page", &h.Page, listenAddr)
 	set(root, "push", &h.Push, listenAddr)
 	h.MatchLog.read(root.table("match_log"), dir)
+	h.Discovery.read(root.table("discovery"), dir)
 }
 
 func (l *MatchLog) read(t *table, dir string) {
@@ -73,6 +75,7 @@ func (h Host) Differences(other Host) (keys []string) {
 		"page":         h.Page == other.Page,
 		"push":         h.Push == other.Push,
 		"match_log":    h.MatchLog == other.MatchLog,
+		"discovery":    h.Discovery == other.Discovery,
 	} {
 		if !same {
 			keys = append(keys, key)
@@ -98,6 +101,9 @@ func parseGroup(name string) (*user.Group, error) {
 	}
 	return group, err
 }
+
+// ParseListenAddr reads the address of a listener, such as that for the metrics.
+func ParseListenAddr(addr string) (string, error) { return listenAddr(addr) }
 
 // listenAddr takes a bare port to be on the loopback address.
 func listenAddr(value any) (string, error) {

@@ -46,6 +46,9 @@ func (s Server) CheckPasswordFile() error {
 }
 
 func (s Server) readPassword() (password, source string, err error) {
+	if s.containerPassword != nil {
+		return *s.containerPassword, "the container's password", nil
+	}
 	if s.PasswordFile == "" {
 		password = os.Getenv(PasswordVariable)
 		if password == "" {

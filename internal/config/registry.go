@@ -46,7 +46,7 @@ func (r registry) addPort(t *table, s Server) (conflict bool) {
 	if !t.sure("game", "rcon", "game_port", "game_addr") {
 		return false
 	}
-	port := loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
+	port := portOf(s)
 	for _, other := range r.ports[port] {
 		if err := checkSharedPort(s, other); err != nil {
 			t.fail("game_addr", err)
@@ -55,6 +55,38 @@ func (r registry) addPort(t *table, s Server) (conflict bool) {
 	}
 	r.ports[port] = append(r.ports[port], s)
 	return false
+}
+
+// checkFree says why a server cannot join those that are reserved.
+func (r registry) checkFree(s Server) error {
+	if len(r.names) >= maxServers {
+		return fmt.Errorf("one agent takes at most %d servers", maxServers)
+	}
+	if r.names[s.Name] {
+		return fmt.Errorf("there is a server named %q already", s.Name)
+	}
+	if other, taken := r.rcons[s.Rcon]; taken {
+		return fmt.Errorf("server %q has the rcon address %s already", other, s.Rcon)
+	}
+	for _, other := range r.ports[portOf(s)] {
+		if err := checkSharedPort(s, other); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reserve adds a server that is known to have no conflict.
+func (r registry) reserve(s Server) {
+	r.names[s.Name] = true
+	if s.Rcon != "" {
+		r.rcons[s.Rcon] = s.Name
+	}
+	r.ports[portOf(s)] = append(r.ports[portOf(s)], s)
+}
+
+func portOf(s Server) loader.Source {
+	return loader.Source{Protocol: s.Packets().Protocol, Port: s.GamePort}
 }
 
 // checkSharedPort says why two servers cannot use the same port.

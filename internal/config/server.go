@@ -27,6 +27,9 @@ type Server struct {
 	GamePort     uint16
 	GameAddr     netip.Addr // zero for any
 	Tuning
+
+	// containerPassword is nil for a server of the config file. As a pointer, it is not printed with the rest.
+	containerPassword *string
 }
 
 // Packets selects those that the server sends to its players.
@@ -47,11 +50,11 @@ func (s Server) Equal(other Server) bool {
 	return reflect.DeepEqual(s, other)
 }
 
-func readServer(t *table, in inheritance, dir string) Server {
-	var (
-		s        Server
-		rconAddr hostPort
-	)
+// passwordKeys are those that an admin may try for the password itself.
+var passwordKeys = []string{"password", "rcon_password", "rconpassword"}
+
+func (s *Server) read(t *table, in inheritance, dir string) {
+	var rconAddr hostPort
 	set(t, "game", &s.Game, fromText(game.Lookup))
 	set(t, "rcon", &rconAddr, hostPortOr(s.Game.RconPort()))
 	s.Rcon = rconAddr.String()
@@ -73,7 +76,6 @@ func readServer(t *table, in inheritance, dir string) Server {
 	}
 	s.Tuning = readTuning(t, base.tuning)
 
-	passwordKeys := []string{"password", "rcon_password", "rconpassword"}
 	t.forbid("a password does not belong here: put it in a file, and name that in password_file", passwordKeys...)
 	if slices.ContainsFunc(passwordKeys, t.has) {
 		t.doubt("password_file")
@@ -82,7 +84,7 @@ func readServer(t *table, in inheritance, dir string) Server {
 	t.finish()
 	t.require("game", `say which game the server runs, such as "quake3"`)
 	if !knownGame {
-		return s // the other checks depend on the game, or on what is inherited through it
+		return // the other checks depend on the game, or on what is inherited through it
 	}
 
 	t.doubt(slices.DeleteFunc(slices.Clone(base.doubtful), t.has)...)
@@ -90,7 +92,6 @@ func readServer(t *table, in inheritance, dir string) Server {
 	s.checkAccess(t)
 	s.checkPolicy(t)
 	t.fail("game", s.complete())
-	return s
 }
 
 func (s *Server) defaultName() string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 type table struct {
@@ -54,8 +55,9 @@ func (t *table) table(key string) *table {
 	value, present := t.get(key)
 	values, ok := value.(map[string]any)
 	if present && !ok {
-		advice := fmt.Sprintf("must be a table, [%s], with its keys below it", key)
-		if key == "game" || len(t.path) > 0 {
+		heading := strings.Join(slices.Concat(t.path, []string{key}), ".")
+		advice := fmt.Sprintf("must be a table, [%s], with its keys below it", heading)
+		if key == "game" || slices.Contains(t.path, "game") {
 			advice = "here it must be a table such as [game.quake3]; a server's keys go under [[server]]"
 		}
 		t.fail(key, errors.New(advice))

@@ -30,6 +30,7 @@ type Agent interface {
 	Exempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
 	Unexempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
 	Reload(Caller) (api.Reloaded, error)
+	FeedContainers(api.ContainerList) (api.ContainersAccepted, error)
 	Subscribe() (*events.Subscription, error)
 }
 
@@ -51,6 +52,7 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.Handle("POST "+api.ExemptRoute, handle(agent.Exempt))
 	mux.Handle("POST "+api.UnexemptRoute, handle(agent.Unexempt))
 	mux.Handle(rosterPattern, takeRoster(agent))
+	mux.Handle("POST "+api.ContainersRoute, takeContainers(agent))
 	mux.HandleFunc("POST "+api.ReloadRoute, func(w http.ResponseWriter, r *http.Request) {
 		result, err := agent.Reload(callerOf(r.Context()))
 		respond(w, result, err)

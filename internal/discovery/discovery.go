@@ -1,7 +1,10 @@
-// Package discovery finds the servers to equalize. Each way of finding them is a Source, in a file of its own.
+// Package discovery makes one list of the servers to equalize: those of the config file, and those in containers.
 package discovery
 
-import "evenping/internal/config"
+import (
+	"evenping/api"
+	"evenping/internal/config"
+)
 
 // Source knows which servers there are.
 type Source interface {
@@ -12,6 +15,10 @@ type Source interface {
 // List is a complete, checked set of servers. The agent applies it whole or not at all.
 type List struct {
 	Servers []config.Server
+	// Defaults are what containers inherit, and the limits of their labels.
+	Defaults config.Defaults
+	// Refused are the containers that have no server in the list.
+	Refused []api.RefusedContainer
 	// Warnings name what an admin should look at, though the list can be used.
 	Warnings []string
 }

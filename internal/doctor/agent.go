@@ -41,6 +41,12 @@ func checkAgent(ctx context.Context, setup Setup, first snapshot) []Finding {
 			"fix the file, and run `evenping reload`",
 		})
 	}
+	for _, problem := range now.DiscoveryErrors {
+		findings = append(findings, Finding{Fail, "containers", problem, "until then, only the known ones are equalized"})
+	}
+	for _, c := range now.RefusedContainers {
+		findings = append(findings, Finding{Warn, c.Name, "not equalized: " + c.Error, "its owner must correct that"})
+	}
 	for _, d := range now.Devices {
 		findings = append(findings, checkHolding(d)...)
 	}

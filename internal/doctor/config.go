@@ -22,7 +22,9 @@ func checkConfig(setup Setup) []Finding {
 	servers := setup.Config.Servers
 
 	summary := Finding{OK, subject, count(len(servers), "server") + " in " + cmp.Or(setup.File, "the flags"), ""}
-	if len(servers) == 0 {
+	if setup.Config.Discovery.On() {
+		summary.Text += ", and those in containers"
+	} else if len(servers) == 0 {
 		advice := "add a [[server]] to " + setup.File
 		summary = Finding{Note, subject, "it has no server, so there is only manual lag", advice}
 	}

@@ -104,6 +104,8 @@ type Rcon struct {
 	Dialect string
 	// Port is its default one, where that is not the game's port.
 	Port uint16
+	// OverTCP is false for a dialect over UDP.
+	OverTCP bool
 	// Teams names the way in which package rcon asks for the teams, or is empty.
 	Teams string
 	// Requests must be MinGap apart, and MeanGap on average. That leaves
@@ -111,6 +113,14 @@ type Rcon struct {
 	MinGap, MeanGap time.Duration
 	// Bans says that the engine shuts an address out after a few bad logins.
 	Bans bool
+}
+
+// Protocol is what carries the requests.
+func (r Rcon) Protocol() Protocol {
+	if r.OverTCP {
+		return TCP
+	}
+	return UDP
 }
 
 // DefaultInterval is the time between polls unless the admin sets it.

@@ -24,6 +24,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	all.with("version", status.Version).put("build_info", "The running version.", 1)
 	all.put("config_error", "1 if the last reload was refused.", flag(status.ConfigError != ""))
 	all.put("manual_lags", "Manual lags in force.", float64(len(status.Lags)))
+	all.put("refused_containers", "Containers that ask to be equalized, and are not.",
+		float64(len(status.RefusedContainers)))
+	all.put("discovery_error", "1 if containers that start or stop are not noticed.",
+		flag(len(status.DiscoveryErrors) > 0))
 	for _, d := range status.Devices {
 		collectDevice(all.with("device", d.Name), d)
 	}

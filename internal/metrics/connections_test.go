@@ -39,7 +39,7 @@ func serveLargePage(t *testing.T) (address string) {
 	for i := range 10 {
 		large.Servers = append(large.Servers, api.Server{Name: fmt.Sprintf("%1500d", i)})
 	}
-	t.Cleanup(Serve(listener, func() api.Status { return large }))
+	t.Cleanup(Serve(listener, func() api.Status { return large }, nil))
 	return listener.Addr().String()
 }
 

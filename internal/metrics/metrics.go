@@ -21,9 +21,14 @@ const (
 	maxPagesInFlight = 16
 )
 
-// Serve answers GET /metrics in the background until stop is called, which closes the listener.
-func Serve(listener net.Listener, status func() api.Status) (stop func()) {
+// Serve answers GET /metrics and /healthz in the background until stop is called, which closes the listener.
+func Serve(listener net.Listener, status func() api.Status, healthy func() bool) (stop func()) {
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if !healthy() {
+			http.Error(w, "the agent's cycle does not run", http.StatusServiceUnavailable)
+		}
+	})
 	mux.Handle("GET /metrics", newPageHandler(status))
 	mux.Handle("GET /{$}", http.RedirectHandler("/metrics", http.StatusFound))
 	return connlimit.Serve(listener, maxConnections, mux)

@@ -42,7 +42,7 @@ func scrape(t *testing.T, status api.Status) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer Serve(listener, func() api.Status { return status })()
+	defer Serve(listener, func() api.Status { return status }, nil)()
 	response, err := http.Get("http://" + listener.Addr().String() + "/metrics")
 	if err != nil {
 		t.Fatal(err)
@@ -156,6 +156,24 @@ func TestWhatTheDashboardAndTheRulesUseExists(t *testing.T) {
 	}
 }
 
+func TestHealthzFailsWhileTheAgentIsNotHealthy(t *testing.T) {
+	for healthy, want := range map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(Serve(listener, nil, func() bool { return healthy }))
+		response, err := http.Get("http://" + listener.Addr().String() + "/healthz")
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		if response.StatusCode != want {
+			t.Errorf("healthy is %t, and the answer is %s", healthy, response.Status)
+		}
+	}
+}
+
 func TestStopFreesThePortAtOnce(t *testing.T) {
 	address := "127.0.0.1:0"
 	for range 20 {
@@ -164,6 +182,6 @@ func TestStopFreesThePortAtOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		address = listener.Addr().String()
-		Serve(listener, func() api.Status { return status })()
+		Serve(listener, func() api.Status { return status }, nil)()
 	}
 }

@@ -28,16 +28,20 @@ type PolledOptions struct {
 	Interval  time.Duration
 
 	Flows Flows
-	Log   zerolog.Logger
+	// MayIdle lets an empty server be polled seldom. Flows must then show a client whom no poll has listed.
+	MayIdle bool
+	Log     zerolog.Logger
 }
 
 // Polled is the Source that asks a server over rcon. Run does the asking, so a slow server holds up no cycle.
 type Polled struct {
-	opts PolledOptions
+	opts     PolledOptions
+	idleness idleness
 
 	// Only Run uses these.
 	login      login
 	budget     budget
+	lastPoll   time.Time
 	logged     string // the outcome of a poll that was last logged
 	cannotTell sync.Once
 
@@ -56,10 +60,11 @@ type Polled struct {
 // NewPolled sends nothing until Run is called.
 func NewPolled(opts PolledOptions) *Polled {
 	return &Polled{
-		opts:    opts,
-		budget:  newBudget(opts.Rcon, opts.Interval),
-		teams:   teams{offered: opts.Rcon.Teams != ""},
-		traffic: NewUDPTraffic(opts.Flows),
+		opts:     opts,
+		idleness: idleness{woken: make(chan struct{}, 1)},
+		budget:   newBudget(opts.Rcon, opts.Interval),
+		teams:    teams{offered: opts.Rcon.Teams != ""},
+		traffic:  NewUDPTraffic(opts.Flows),
 	}
 }
 
@@ -68,9 +73,14 @@ func (p *Polled) Roster() Roster {
 	r := p.listed()
 	if r.FromTraffic {
 		r.Players = p.traffic.Roster().Players
+		p.idleness.idle.Store(false)
 		return r
 	}
-	p.matcher.match(r.Players, p.opts.Flows())
+	flows := p.opts.Flows()
+	p.matcher.match(r.Players, flows)
+	if p.opts.MayIdle {
+		p.idleness.observe(r, flows)
+	}
 	return r
 }
 

@@ -25,20 +25,37 @@ func (p *Polled) Run(ctx context.Context) {
 	p.login = login{opts: &p.opts, console: p.opts.Connect()}
 	defer p.login.close()
 
-	for due := p.opts.FirstPoll; sleepUntil(ctx, due); due = nextPoll(due, p.opts.Interval) {
-		// Requests grow a goroutine's stack. Kept between polls, that would be a tenth of a server's memory.
-		var requests sync.WaitGroup
-		requests.Go(func() { p.sendRequests(ctx) })
-		requests.Wait()
+	interval := p.opts.Interval
+	due := p.opts.FirstPoll
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(due)):
+			if !p.idleness.idle.Load() || time.Since(p.lastPoll)+interval > idleInterval {
+				p.sendRequests(ctx, interval)
+			}
+			due = nextPoll(due, interval)
+		case <-p.idleness.woken:
+			// This makes up for a poll that was left out. The later ones keep their place in the schedule.
+			if time.Since(p.lastPoll) >= interval && time.Until(due) >= p.budget.gap() {
+				p.sendRequests(ctx, time.Until(due))
+				due = nextPoll(due.Add(-interval), interval)
+			}
+		}
 	}
 }
 
-// sendRequests sends one interval's.
-func (p *Polled) sendRequests(ctx context.Context) {
-	start := time.Now()
-	if p.poll(ctx) {
-		p.sendExtras(ctx, start)
-	}
+// sendRequests polls, and sends what else fits into the time until the next poll.
+func (p *Polled) sendRequests(ctx context.Context, untilNext time.Duration) {
+	p.lastPoll = time.Now()
+	// Requests grow a goroutine's stack. Kept between polls, that would be a tenth of a server's memory.
+	var requests sync.WaitGroup
+	requests.Go(func() {
+		if p.poll(ctx) {
+			p.sendExtras(ctx, untilNext)
+		}
+	})
+	requests.Wait()
 }
 
 // poll reports whether the server answered.
@@ -73,11 +90,11 @@ func (p *Polled) logChange(r Roster) {
 }
 
 // sendExtras sends the other requests that are due and fit in before the next poll.
-func (p *Polled) sendExtras(ctx context.Context, polled time.Time) {
+func (p *Polled) sendExtras(ctx context.Context, untilNext time.Duration) {
 	p.budget.earn()
 	gap := p.budget.gap()
-	for offset := gap; offset+gap <= p.opts.Interval; offset += gap {
-		if p.nextExtra() == nil || !sleepUntil(ctx, polled.Add(offset)) {
+	for offset := gap; offset+gap <= untilNext; offset += gap {
+		if p.nextExtra() == nil || !sleepUntil(ctx, p.lastPoll.Add(offset)) {
 			return
 		}
 		// A cycle may have changed what is due in the meantime.

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 
 	"evenping/api"
+	"evenping/internal/discovery"
 	"evenping/internal/roster"
 	"evenping/internal/verdict"
 )
@@ -31,6 +33,9 @@ type State struct {
 	// Running are the matches that have started and not ended, and Finished the latest of the others.
 	Running  []RunningMatch    `json:"running_matches,omitempty"`
 	Finished []api.MatchRecord `json:"finished_matches,omitempty"`
+	// Containers were in use at the time ContainersAt. They have their rcon passwords.
+	Containers   discovery.Containers `json:"containers,omitempty"`
+	ContainersAt time.Time            `json:"containers_at,omitzero"`
 }
 
 // RunningMatch is a match with what has been judged of it. Its Record has no verdict yet.
@@ -71,7 +76,8 @@ func Load(path string) (s State, err error) {
 
 // Save replaces the file as a whole, or removes it when there is nothing to keep.
 func (s State) Save(path string) error {
-	if len(s.Lags)+len(s.Exemptions)+len(s.Matches)+len(s.Refusals)+len(s.Running)+len(s.Finished) == 0 {
+	controls := len(s.Lags) + len(s.Exemptions) + len(s.Matches)
+	if controls+len(s.Refusals)+len(s.Running)+len(s.Finished)+len(s.Containers) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -49,6 +49,7 @@ var onlyOn = map[string][]string{
 		"TestAnAdminsFiltersStayAndStillSeePackets",
 		"TestTheUserSpaceHoldIsRepairedWhenItsDeviceIsChanged",
 		"TestControlsAndLagsSurviveARestart",
+		"TestAFedContainerKeepsItsDelaysThroughAnUpdate",
 	},
 	"6.12": {
 		"TestShortConnectionsToATCPGameHoldNoPlayerLonger",
@@ -74,5 +75,6 @@ var onlyOn = map[string][]string{
 		"TestWithRconAloneOneAddressSharesTheSmallerDelay",
 		"TestARefereesControlsReachThePackets",
 		"TestPoliciesAndRampsReachThePackets",
+		"TestTheFirstPlayersOfAnIdleServerAreLevelAsSoonAsOnABusyOne",
 	},
 }

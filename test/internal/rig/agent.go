@@ -131,6 +131,7 @@ type Status struct {
 	}
 	Servers []struct {
 		State   string
+		Polls   int
 		Players []struct {
 			Name, Addr, Team, Source, Reason, Note string
 			Added                                  float64 `json:"added_ms"`

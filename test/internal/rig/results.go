@@ -159,3 +159,16 @@ func Quantile(values []time.Duration, q float64) time.Duration {
 	rank := int(q * float64(len(sorted)))
 	return sorted[min(rank, len(sorted)-1)]
 }
+
+// FirstHeldFor returns when the first packet was sent from which on all have taken at least so long, or the zero time.
+func (f *Flow) FirstHeldFor(least time.Duration) (sent time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range slices.Backward(f.arrivals) {
+		if a.hold < least {
+			break
+		}
+		sent = a.sent
+	}
+	return sent
+}

@@ -31,11 +31,16 @@ type StandInPlayer struct {
 // NewStandIn prints clients' ports, as id's engine does, or like OpenArena does not.
 func NewStandIn(h *Host, addr string, ports bool) *StandIn {
 	h.t.Helper()
+	return StandInOn(h.ListenUDP(addr), ports)
+}
+
+// StandInOn is NewStandIn for a socket that is open already.
+func StandInOn(conn *net.UDPConn, ports bool) *StandIn {
 	engine := standin.Named("openarena")
 	if ports {
 		engine = standin.Named("quake3")
 	}
-	s := &StandIn{UDPConn: h.ListenUDP(addr)}
+	s := &StandIn{UDPConn: conn}
 	go s.serve(standin.New(engine.WithoutRateLimit(), Password))
 	return s
 }

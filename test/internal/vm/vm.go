@@ -2,12 +2,14 @@
 package vm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"evenping/test/internal/rig"
@@ -42,6 +44,10 @@ type Guest struct {
 	Script string
 	// Programs are the host's that it needs beyond the usual ones.
 	Programs []string
+	// Modules are the kernel's that it needs beyond the usual ones.
+	Modules []string
+	// Memory is as for QEMU's -m. The default is 1G.
+	Memory string
 	// KernelArgs are added to the kernel's command line.
 	KernelArgs string
 	// Taps are the host's ends of eth0, eth1 and so on. A guest without any
@@ -76,7 +82,7 @@ func (g Guest) Command(dir string) (*exec.Cmd, error) {
 	release := strings.TrimPrefix(filepath.Base(kernels[0]), "vmlinuz-")
 	root := filepath.Join(dir, "root")
 	image := filepath.Join(dir, "initramfs")
-	if err := errors.Join(g.addFiles(root), g.addPrograms(root), addModules(root, g.KernelDir, release)); err != nil {
+	if err := errors.Join(g.addFiles(root), g.addPrograms(root), g.addModules(root, release)); err != nil {
 		return nil, err
 	}
 	if _, err := output("sh", "-c", `cd "$1" && find . | cpio --quiet -o -H newc >"$2"`, "sh", root, image); err != nil {
@@ -85,7 +91,8 @@ func (g Guest) Command(dir string) (*exec.Cmd, error) {
 
 	// When the script ends, so does init. The kernel panics, and QEMU exits.
 	args := []string{
-		"-accel", "tcg", "-m", "1G", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
+		"-accel", "tcg", "-m", cmp.Or(g.Memory, "1G"),
+		"-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
 		"-kernel", kernels[0], "-initrd", image,
 		"-append", "console=ttyS0 loglevel=0 panic=-1 cryptomgr.notests " + g.KernelArgs,
 	}
@@ -139,9 +146,10 @@ func (g Guest) addPrograms(root string) error {
 var insmodLine = regexp.MustCompile(`(?m)^insmod .*(/lib/modules/\S+)`)
 
 // addModules copies only the modules that the tests need, and those that they depend on.
-func addModules(root, kernelDir, release string) error {
+func (g Guest) addModules(root, release string) error {
+	kernelDir := g.KernelDir
 	args := []string{"-C", os.DevNull, "-d", kernelDir, "-S", release, "--show-depends", "-a"}
-	plan, err := output("modprobe", append(args, modules...)...)
+	plan, err := output("modprobe", slices.Concat(args, modules, g.Modules)...)
 	for _, match := range insmodLine.FindAllStringSubmatch(plan, -1) {
 		err = errors.Join(err, rig.CopyFile(filepath.Join(kernelDir, match[1]), filepath.Join(root, match[1])))
 	}

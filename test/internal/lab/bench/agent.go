@@ -16,23 +16,27 @@ const (
 	distance = 40 * time.Millisecond
 	// By then every server has been polled, and the balancer's windows are full.
 	agentWarmUp = 15 * time.Second
+	// After this much more, the agent polls an empty server seldom.
+	idleWarmUp = 30 * time.Second
 )
 
 // fleet is so many servers, whose players each have so many round trips timed a second.
 type fleet struct {
 	servers int
 	hertz   float64
+	// empty is how many of the servers have no player.
+	empty int
 }
 
 type agentCost struct{ cpu, memory float64 }
 
 func measureAgent(t rig.T, plan Plan) (figures []figure) {
 	// One core cannot make up Quake 3's 20 Hz for 160,000 players. At 1 Hz or less, no round trip is timed.
-	fleets := []fleet{{1, 20}, {500, 20}, {500, 1.25}, {2000, 1.25}, {5000, 1.25}}
-	if len(plan.Servers) > 0 || plan.Hertz != 0 {
+	fleets := []fleet{{1, 20, 0}, {500, 20, 450}, {500, 20, 0}, {500, 1.25, 0}, {2000, 1.25, 0}, {5000, 1.25, 0}}
+	if len(plan.Servers) > 0 || plan.Hertz != 0 || plan.Empty != 0 {
 		fleets = nil
 		for _, servers := range sizesOr(plan.Servers, 1, 500) {
-			fleets = append(fleets, fleet{servers, cmp.Or(plan.Hertz, 20)})
+			fleets = append(fleets, fleet{servers, cmp.Or(plan.Hertz, 20), min(plan.Empty, servers-1)})
 		}
 	}
 	costs := map[fleet]agentCost{}
@@ -52,14 +56,16 @@ func (f fleet) judge(costs map[fleet]agentCost) []figure {
 	cost := costs[f]
 	cpu := of.figure("CPU", cost.cpu, "% of a core")
 	memory := of.figure("peak memory", cost.memory, "MB")
-	switch f.servers {
-	case 1:
+	switch {
+	case f.servers == 1:
 		return []figure{cpu.under(0.2), memory.under(25)}
-	case 500:
+	case f.servers == 500 && f.empty >= 450:
+		return []figure{cpu.under(3), memory.under(80)}
+	case f.servers == 500:
 		return []figure{cpu.under(5), memory.under(80)}
 	}
 	figures := []figure{cpu, memory}
-	if base, ok := costs[fleet{500, f.hertz}]; ok && f.servers > 500 {
+	if base, ok := costs[fleet{500, f.hertz, 0}]; ok && f.servers > 500 {
 		linear := decimal(f.servers) / 500
 		figures = append(figures,
 			of.figure("CPU, against 500 servers", cost.cpu/base.cpu, "times").atMost(linear),
@@ -68,10 +74,16 @@ func (f fleet) judge(costs map[fleet]agentCost) []figure {
 	return figures
 }
 
-func (f fleet) players() int { return f.servers * serverSize }
+func (f fleet) inUse() int { return f.servers - f.empty }
+
+func (f fleet) players() int { return f.inUse() * serverSize }
 
 func (f fleet) subject() subject {
-	return subject{fmt.Sprintf("%d x %d at %g Hz", f.servers, serverSize, f.hertz), f.players()}
+	name := fmt.Sprintf("%d x %d at %g Hz", f.inUse(), serverSize, f.hertz)
+	if f.empty > 0 {
+		name += fmt.Sprintf(" and %d empty", f.empty)
+	}
+	return subject{name, f.players()}
 }
 
 func (f fleet) measure(t rig.T, duration time.Duration) (cost agentCost, checks []figure) {
@@ -81,19 +93,22 @@ func (f fleet) measure(t rig.T, duration time.Duration) (cost agentCost, checks 
 	agent := box.StartAgent(rig.Launch{Config: config})
 	t.Cleanup(agent.Stop)
 	polls := func() (total int) {
-		for _, server := range servers {
+		for _, server := range servers[:f.inUse()] {
 			total += server.Record().Polls
 		}
 		return total
 	}
 	game := newFakeGame(t, f)
 	game.play(agentWarmUp)
+	if f.empty > 0 {
+		game.play(idleWarmUp)
+	}
 
 	t.Logf("%s: measuring process %d for %s", f.subject().name, agent.Pid(), duration)
 	pollsBefore := polls()
 	answersBefore := game.up.packets
 	cost.cpu = coreShare(t, agent.Pid(), func() { game.play(duration) })
-	pollRate := float64(polls()-pollsBefore) / float64(f.servers) / duration.Seconds()
+	pollRate := float64(polls()-pollsBefore) / float64(f.inUse()) / duration.Seconds()
 	answerRate := float64(game.up.packets-answersBefore) / float64(f.players()) / duration.Seconds()
 	cost.memory = peakMegabytes(t, agent.Pid())
 
@@ -151,14 +166,16 @@ func (f fleet) serve(box *rig.Host) (servers []*standin.Server, config string) {
 	var text strings.Builder
 	// The target is below everyone, so that the user-space hold has no work: on fq the agent sees no packet.
 	text.WriteString("interface = \"eth0\"\n[game.quake3]\npolicy = \"fixed\"\ntarget = \"1ms\"\n")
-	for first := player(0); int(first) < f.players(); first += serverSize {
+	for first := player(0); int(first) < f.servers*serverSize; first += serverSize {
 		server := standin.New(standin.Named("ioquake3"), rig.Password)
 		players := standin.Players(serverSize)
 		for i := range players {
 			players[i].Addr = (first + player(i)).addr()
 			players[i].Ping = distance
 		}
-		server.SetPlayers(players...)
+		if int(first) < f.players() {
+			server.SetPlayers(players...)
+		}
 		addr := fmt.Sprint("127.0.0.1:", first.server().Port())
 		go server.ServeUDP(box.ListenUDP(addr))
 		servers = append(servers, server)

@@ -21,8 +21,9 @@ import (
 // Plan says what to measure. Where a size, rate or duration is zero, each part has its own.
 type Plan struct {
 	Parts []string
-	// Servers and Hertz are for the agent's part, and Players for the others.
+	// Servers, Hertz and Empty are for the agent's part, and Players for the others.
 	Servers, Players []int
+	Empty            int
 	Hertz            float64
 	Duration         time.Duration
 	// KernelDir is as for vm.Guest. The results go to Dir.
@@ -101,6 +102,8 @@ func (p Plan) check() error {
 		return fmt.Errorf("players must be from 1 to %d", maxServers*serverSize)
 	case p.Hertz != 0 && !(p.Hertz > 1 && p.Hertz <= 1000):
 		return errors.New("the rate must be above 1 Hz, and at most 1000")
+	case p.Empty < 0:
+		return errors.New("the number of empty servers cannot be negative")
 	case p.Duration != 0 && p.Duration < time.Second:
 		return errors.New("the duration must be at least 1s")
 	}

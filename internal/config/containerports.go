@@ -1,0 +1,158 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"evenping/api"
+	"evenping/internal/game"
+)
+
+var loopback = netip.MustParseAddr("127.0.0.1")
+
+// useHostAddresses turns the ports and addresses of a container's labels into those that the agent sees.
+// It refuses any that are not the container's own.
+func useHostAddresses(t *table, c api.Container, g game.Game) {
+	var (
+		wantedPort uint16
+		wantedAddr netip.Addr
+	)
+	set(t, "game_port", &wantedPort, port)
+	set(t, "game_addr", &wantedAddr, fromText(parseAddr))
+	if !t.sure("game_port", "game_addr") {
+		return
+	}
+	ports, err := gamePorts(c, g, wantedPort)
+	if err != nil {
+		t.fail("game_port", err)
+		return
+	}
+	published, err := portAt(ports, wantedAddr)
+	if err != nil {
+		t.fail("game_addr", err)
+		return
+	}
+	t.values["game_port"] = published.HostPort
+	if published.HostAddr.IsValid() {
+		t.values["game_addr"] = published.HostAddr.String()
+	}
+	useRconAddress(t, c, g, published.Port)
+}
+
+// gamePorts returns the ways in which the game's port is published. The wanted port is 0 if no label names one.
+func gamePorts(c api.Container, g game.Game, wanted uint16) ([]api.ContainerPort, error) {
+	all := portsOf(c, g.Protocol)
+	number := cmp.Or(wanted, g.Port)
+	inside := where(all, func(p api.ContainerPort) bool { return p.Port == number })
+	outside := where(all, func(p api.ContainerPort) bool { return p.HostPort == wanted })
+	others := where(all, func(p api.ContainerPort) bool { return p.Port != all[0].Port })
+
+	protocol := strings.ToUpper(string(g.Protocol))
+	switch {
+	case len(inside) > 0:
+		return inside, nil
+	case len(outside) > 0:
+		return outside, nil
+	case c.HostNetwork && number != 0:
+		return nil, fmt.Errorf("the container does not listen on %s port %d", protocol, number)
+	case wanted != 0:
+		return nil, fmt.Errorf("the container does not publish %s port %d", protocol, wanted)
+	case len(all) == 0 && !c.HostNetwork:
+		return nil, fmt.Errorf("the container publishes no %s port", protocol)
+	case len(others) == 0 && !c.HostNetwork: // on the host's network, a container's ports come and go
+		return all, nil
+	}
+	return nil, fmt.Errorf("is missing: say which of the container's %s ports is the game's", protocol)
+}
+
+// portAt picks the one way in which players reach the game. The wanted address is zero if no label names one.
+func portAt(ports []api.ContainerPort, wanted netip.Addr) (api.ContainerPort, error) {
+	if wanted.IsValid() {
+		ports = where(ports, func(p api.ContainerPort) bool { return p.HostAddr == wanted || !p.HostAddr.IsValid() })
+	}
+	ports = slices.Compact(ports)
+	switch {
+	case len(ports) == 0:
+		return api.ContainerPort{}, fmt.Errorf("the game's port is not published at %s", wanted)
+	case len(ports) > 1:
+		return api.ContainerPort{}, errors.New("the game's port is published more than once: " +
+			"give the host's address here, or the host's port in game_port")
+	}
+	return ports[0], nil
+}
+
+// useRconAddress gives a container with a password its rcon address. Without one, its players come from the traffic.
+func useRconAddress(t *table, c api.Container, g game.Game, gamePort uint16) {
+	source := g.Roster
+	set(t, "roster", &source, fromText(oneOf(game.FromRcon, game.FromTraffic, game.FromPush)))
+	if source != game.FromRcon || g.Roster != game.FromRcon {
+		return // reading the server refuses a label that has no effect
+	}
+	if c.Password == "" {
+		t.forbid("rcon needs a password: "+whereToPutAPassword, "rcon", "roster")
+		return
+	}
+
+	wanted := hostPort{host: "localhost", port: cmp.Or(g.Rcon.Port, gamePort)}
+	if number, err := port(t.values["rcon"]); err == nil {
+		wanted.port = number
+	} else {
+		set(t, "rcon", &wanted, hostPortOr(wanted.port))
+	}
+	addr, err := rconAddress(c, g, wanted)
+	t.fail("rcon", err)
+	t.values["rcon"] = addr.String()
+}
+
+// rconAddress takes a loopback address to mean the container itself. It looks up no other name.
+func rconAddress(c api.Container, g game.Game, wanted hostPort) (netip.AddrPort, error) {
+	addr, _ := netip.ParseAddr(wanted.host) // zero for a name
+	itself := addr.IsLoopback() || strings.EqualFold(wanted.host, "localhost")
+
+	own := c.Addrs
+	if c.HostNetwork {
+		own = listeningAddrs(c, g.Rcon.Protocol(), wanted.port)
+	}
+	switch {
+	case len(own) == 0 && c.HostNetwork:
+		protocol := strings.ToUpper(string(g.Rcon.Protocol()))
+		return netip.AddrPort{}, fmt.Errorf("the container does not listen on %s port %d", protocol, wanted.port)
+	case len(own) == 0:
+		return netip.AddrPort{}, errors.New("the container has no address")
+	case slices.Contains(own, addr):
+		return netip.AddrPortFrom(addr, wanted.port), nil
+	case itself:
+		return netip.AddrPortFrom(own[0], wanted.port), nil
+	}
+	return netip.AddrPort{}, fmt.Errorf("%q is not the container's address: give only the port", wanted.host)
+}
+
+// listeningAddrs returns where a container on the host's network can be reached on a port.
+func listeningAddrs(c api.Container, protocol game.Protocol, number uint16) (addrs []netip.Addr) {
+	for _, p := range portsOf(c, protocol) {
+		if p.HostPort == number {
+			addrs = append(addrs, cmp.Or(p.HostAddr, loopback))
+		}
+	}
+	return addrs
+}
+
+// portsOf returns a container's ports of one protocol, with a zero address for "any".
+func portsOf(c api.Container, protocol game.Protocol) []api.ContainerPort {
+	ports := where(c.Ports, func(p api.ContainerPort) bool { return p.Protocol == string(protocol) && p.HostPort != 0 })
+	for i := range ports {
+		ports[i].HostAddr = ports[i].HostAddr.Unmap()
+		if ports[i].HostAddr.IsUnspecified() {
+			ports[i].HostAddr = netip.Addr{}
+		}
+	}
+	return ports
+}
+
+func where(ports []api.ContainerPort, keep func(api.ContainerPort) bool) []api.ContainerPort {
+	return slices.DeleteFunc(slices.Clone(ports), func(p api.ContainerPort) bool { return !keep(p) })
+}
