@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: evenping
+  labels:
+    # The agent needs the node's network, two of its directories, and two capabilities.
+    pod-security.kubernetes.io/enforce: privileged
