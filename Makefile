@@ -5,6 +5,7 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 NFPM_VERSION := v2.48.0
 NFPM := .cache/nfpm-$(NFPM_VERSION)/nfpm
 DEB_VERSION ?= $(shell packaging/deb/version)
+ARCHITECTURES := amd64 arm64
 
 # Debian keeps tc and its kin out of a user's PATH.
 export PATH := $(PATH):/usr/sbin:/sbin
@@ -14,6 +15,7 @@ TEST_PACKAGES := gcc libc6-dev iproute2 nftables ethtool bpftool qemu-system-x86
 ENGINE_PACKAGES := iproute2 openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx ezquake \
 	nexuiz openttd openttd-opengfx cube2 cube2-server cube2-data ddnet ddnet-server minetest minetest-server xvfb curl
 BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core
+FLEET_PACKAGES := iproute2 nftables etcd-server prometheus mmdebstrap skopeo
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 
 # With these, everything but the race detector shares one set of compiled packages, among clones too.
@@ -29,7 +31,7 @@ TEST_ENVIRONMENT = "PATH=$(PATH)" EVENPING_TEST_ALL=1 EVENPING_TEST_BINARY=$(CUR
 	"EVENPING_TEST_SCREENSHOTS=$(abspath $(SCREENSHOTS))"
 
 # The unit tests are those of every package that has no target of its own. The ones that load BPF need root.
-UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/browser|/compat|/games|/vm|/systemd)?$$')
+UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/browser|/compat|/games|/vm|/systemd|/kubernetes|/prometheus)?$$')
 ROOT_PACKAGES := ^evenping/(bpf|loader|internal/bpfobj)(/|$$)
 
 .PHONY: build lab demo lint generate check-generated clean
@@ -49,7 +51,7 @@ bench: test-tools lab
 demo: build
 	$(SUDO) bin/evenping demo
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb rpm dist image
 
 # These two take PREFIX, SYSCONFDIR and DESTDIR. After `make`, `sudo make install` needs no Go of root's.
 install: $(if $(and $(SUDO_USER),$(wildcard bin/evenping)),,build)
@@ -60,7 +62,20 @@ uninstall:
 
 deb: build $(NFPM)
 	rm -f dist/evenping_*.deb
-	for arch in amd64 arm64; do packaging/deb/build $(NFPM) $$arch $(DEB_VERSION) dist || exit; done
+	for arch in $(ARCHITECTURES); do packaging/deb/build $(NFPM) $$arch $(DEB_VERSION) dist || exit; done
+
+# RPM orders these versions as dpkg does, but allows no hyphen in them.
+rpm: build $(NFPM)
+	rm -f dist/evenping-*.rpm
+	for arch in $(ARCHITECTURES); do packaging/rpm/build $(NFPM) $$arch $(subst -,.,$(DEB_VERSION)) dist || exit; done
+
+dist: deb rpm
+	rm -f dist/evenping_*.tar.gz
+	for arch in $(ARCHITECTURES); do packaging/archive $$arch $(DEB_VERSION) dist || exit; done
+	cd dist && sha256sum evenping_*.tar.gz evenping_*.deb evenping-*.rpm >SHA256SUMS
+
+image:
+	packaging/image/build $(DEB_VERSION) dist/image $(ARCHITECTURES)
 
 $(NFPM):
 	@test/link-cache
@@ -68,7 +83,7 @@ $(NFPM):
 
 .PHONY: test test-all test-tools guest-tests test-unit test-race test-native test-vm test-vm-quick test-games \
 	test-games-quick test-games-userspace test-games-fq test-engines test-built-engines test-package test-mmorpg \
-	test-browser fuzz-transport fuzz-rcon
+	test-browser test-docker test-kubernetes test-prometheus fuzz-transport fuzz-rcon
 
 # What to run before a commit. It has to end within five minutes on two cores.
 test: test-tools build guest-tests
@@ -76,9 +91,9 @@ test: test-tools build guest-tests
 
 # All of `make test` and the rest, each test once.
 test-all: test-tools build guest-tests
-	@test/install-packages $(ENGINE_PACKAGES) mmdebstrap lintian
+	@test/install-packages $(ENGINE_PACKAGES) $(FLEET_PACKAGES) lintian rpm
 	@test/run-parts test-race test-native test-games-userspace test-games-fq test-engines \
-		test-browser test-vm test-package test-mmorpg
+		test-browser test-kubernetes test-prometheus test-vm test-package test-docker test-mmorpg
 
 test-tools:
 	@test/install-packages $(TEST_PACKAGES)
@@ -134,13 +149,34 @@ test-built-engines: build
 	@$(ROOT_TEST) -v -run '^TestBuilt$(RUN)' ./test/games -engines '$(abspath $(ENGINES))' $(ARGS)
 
 test-package: test-tools build $(NFPM)
-	@test/install-packages mmdebstrap lintian
+	@test/install-packages mmdebstrap lintian rpm
 	@$(SUDO) test/fetch-root
 	@test/compat/build-released
 	.cache/released/packaging/deb/build $(CURDIR)/$(NFPM) amd64 0 $(CURDIR)/bin
 	for version in 1 2; do packaging/deb/build $(NFPM) amd64 $$version bin || exit; done
+	for version in 1 2; do packaging/rpm/build $(NFPM) amd64 $$version bin || exit; done
+	packaging/archive amd64 1 bin
 	$(GO) test -c -vet=off -tags guest -o bin/systemd.test ./test/systemd
-	@$(ROOT_TEST) -v ./test/systemd
+	@$(ROOT_TEST) -v -skip '^TestDocker$$' ./test/systemd
+
+test-docker: test-tools build $(NFPM)
+	@test/install-packages $(FLEET_PACKAGES)
+	@$(SUDO) test/fetch-root docker.io
+	packaging/deb/build $(NFPM) amd64 1 bin
+	packaging/image/build 1 bin/image amd64
+	rm -f bin/image.tar && skopeo copy --quiet oci:bin/image docker-archive:bin/image.tar:evenping:latest
+	$(GO) test -c -vet=off -tags guest -o bin/systemd.test ./test/systemd
+	@$(ROOT_TEST) -v -run '^TestDocker$$' ./test/systemd
+
+test-kubernetes: build
+	@test/install-packages $(FLEET_PACKAGES)
+	@test/fetch-kubernetes
+	$(GO) build -o bin/evenping-kubernetes ./cmd/evenping-kubernetes
+	@$(ROOT_TEST) -v ./test/kubernetes
+
+test-prometheus: build
+	@test/install-packages $(FLEET_PACKAGES)
+	@$(ROOT_TEST) -v ./test/prometheus
 
 # SCREENSHOTS=DIR keeps what the browser showed.
 test-browser: build
@@ -162,6 +198,7 @@ fuzz-rcon:
 lint: $(LINT)
 	$(GO) vet -tags guest ./...
 	$(LINT) run ./...
+	cd packaging/image && $(GO) vet . && $(CURDIR)/$(LINT) run .
 
 $(LINT):
 	@test/link-cache

@@ -2,6 +2,7 @@
 package systemd
 
 import (
+	"log"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,6 +29,9 @@ var packages = map[string]string{
 }
 
 func TestMain(m *testing.M) {
+	if addr := os.Getenv(listenVariable); addr != "" {
+		log.Fatal(runInContainer(addr))
+	}
 	if rig.Guest() {
 		os.Exit(m.Run())
 	}
@@ -40,21 +44,37 @@ func TestPackage(t *testing.T) {
 	source := filepath.Join(t.TempDir(), "source.tar")
 	rig.NewHost(t).Run("tar -cf " + source + " -C ../.. bin/evenping packaging docs README.md CONTRIBUTING.md LICENSE")
 
-	files := map[string]string{
-		"/boot":              "boot",
-		"/debian.tar":        debianTar,
-		"/test/systemd.test": "../../bin/systemd.test",
-		"/test/source.tar":   source,
-	}
+	files := map[string]string{"/debian.tar": debianTar, "/test/source.tar": source}
 	maps.Copy(files, packages)
-	cmd, err := vm.Guest{
-		KernelDir:  "../../.cache/kernels/6.1",
-		KernelArgs: kernelArgs,
-		Programs:   []string{"tar", "rm", "cp", "chroot"},
-		Files:      files,
-	}.Command(t.TempDir())
+	runInGuest(t, "TestInGuest", vm.Guest{Files: files})
+}
+
+// TestDocker boots a guest with Debian's Docker engine.
+func TestDocker(t *testing.T) {
+	rig.NeedSlow(t, vm.HostPrograms...)
+	runInGuest(t, "TestContainersInGuest", vm.Guest{
+		Memory:     "3G",
+		KernelArgs: "apparmor=0", // the guest lacks its tools
+		Modules: strings.Fields(`br_netfilter nft_compat xt_nat xt_tcpudp xt_MASQUERADE xt_addrtype xt_conntrack
+			nf_conntrack_netlink xfrm_user overlay udp_diag tcp_diag`),
+		Files: map[string]string{
+			"/debian.tar":     "../../.cache/debian-12-docker.io.tar",
+			"/test/1.deb":     packages["/test/1.deb"],
+			"/test/image.tar": "../../bin/image.tar",
+		},
+	})
+}
+
+// runInGuest runs one test of this package under systemd. The guest's files must include /debian.tar.
+func runInGuest(t *testing.T, test string, guest vm.Guest) {
+	guest.KernelDir = "../../.cache/kernels/6.1"
+	guest.KernelArgs += " " + kernelArgs + " GUEST_TEST=" + test
+	guest.Programs = []string{"tar", "rm", "cp", "chroot"}
+	guest.Files["/boot"] = "boot"
+	guest.Files["/test/systemd.test"] = "../../bin/systemd.test"
+	cmd, err := guest.Command(t.TempDir())
 	if err != nil {
-		t.Fatalf("%v: run this with `make test-package`", err)
+		t.Fatalf("%v: run this with `make test-package` or `make test-docker`", err)
 	}
 	qemu := rig.NewHost(t).Start(cmd)
 	timeout := time.AfterFunc(50*time.Minute, func() { qemu.Signal(syscall.SIGKILL) })
@@ -69,7 +89,7 @@ func TestPackage(t *testing.T) {
 	qemu.Wait()
 	stop()
 	show()
-	if !vm.Passed(qemu.Output()) || !strings.Contains(qemu.Output(), "--- PASS: TestInGuest") {
+	if !vm.Passed(qemu.Output()) || !strings.Contains(qemu.Output(), "--- PASS: "+test) {
 		t.Error("the guest's test has not passed")
 	}
 }
