@@ -88,7 +88,8 @@ func TestAContainersPortsBecomeTheHosts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, err := newAdmission(t).Admit(c.container)
 			got := fmt.Sprint(s.GamePort, " ", s.GameAddr, " ", s.Game.Roster, " ", s.Rcon)
-			if got = strings.Replace(got, "invalid IP", "any", 1); err != nil || got != c.want {
+			got = strings.Replace(got, "invalid IP", "any", 1)
+			if err != nil || got != c.want {
 				t.Errorf("got %q and %v, want %q", got, err, c.want)
 			}
 		})

@@ -40,7 +40,8 @@ func write(dir, version string, roots []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", root, err)
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})
+		entry := mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}}
+		index = mutate.AppendManifests(index, entry)
 	}
 	path, err := layout.Write(dir, empty.Index)
 	if err != nil {

@@ -18,7 +18,6 @@ spec:
       serviceAccountName: evenping
       hostNetwork: true
       nodeSelector: {kubernetes.io/os: linux}
-      priorityClassName: system-node-critical
       securityContext:
         # The agent can give its socket only to a group that it is in.
         supplementalGroups: [65532]

@@ -28,7 +28,10 @@ spec:
   names: {kind: GameServer, plural: gameservers}
   scope: Namespaced
   versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `
 
 // scenario is a node on which one match goes on from the start to the end.
@@ -52,7 +55,8 @@ func TestANode(t *testing.T) {
 	} {
 		step()
 	}
-	if shown := s.agent.Output() + s.feed.Output() + s.agent.Command("status --json"); strings.Contains(shown, rig.Password) {
+	shown := s.agent.Output() + s.feed.Output() + s.agent.Command("status --json")
+	if strings.Contains(shown, rig.Password) {
 		t.Errorf("the password is in:\n%s", shown)
 	}
 }
@@ -61,7 +65,8 @@ func (s *scenario) checkManifests() {
 	// Only a Pod passes all of the admission's checks.
 	spec := s.kubectl("get daemonset evenping --namespace evenping --output jsonpath={.spec.template.spec}")
 	s.apply(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"agent","namespace":"evenping"},"spec":` + spec + "}")
-	probe := s.kubectl("get pod agent --namespace evenping --output jsonpath={.spec.containers[0].livenessProbe.httpGet.path}")
+	probe := s.kubectl("get pod agent --namespace evenping " +
+		"--output jsonpath={.spec.containers[0].livenessProbe.httpGet.path}")
 	rig.Eventually(s.t, soon, func() error {
 		_, err := s.host.Get("http://198.51.100.1:9464" + probe)
 		return err

@@ -2,7 +2,6 @@ package docker
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -39,7 +38,7 @@ func describe(c container.InspectResponse) (e entry, wanted bool) {
 		e.Password = env[variable]
 		if e.Password == "" {
 			// The label is not repeated: it may be the password itself, by mistake.
-			e.Error = fmt.Sprintf("%spassword_env: the container has no variable of that name, or it is empty", labels.Prefix)
+			e.Error = labels.Prefix + "password_env: the container has no variable of that name, or it is empty"
 		}
 	}
 	return e, true

@@ -40,7 +40,9 @@ func NewDuel(server *StandIn, public string, players *Host, port int) *Duel {
 	time.Sleep(200 * time.Millisecond) // a NAT must see the players' packets first
 
 	d.Joined = time.Now()
-	server.SetPlayers(&StandInPlayer{Flow: d.Near, Distance: nearDistance}, &StandInPlayer{Flow: d.Far, Distance: farDistance})
+	server.SetPlayers(
+		&StandInPlayer{Flow: d.Near, Distance: nearDistance},
+		&StandInPlayer{Flow: d.Far, Distance: farDistance})
 	d.stops = append(d.stops, Play(d.t, 40, 200, d.Near, d.Far))
 	return d
 }
@@ -80,8 +82,10 @@ func (d *Duel) WantLevelThroughout(what string, span Span) {
 			d.t.Errorf("%s: the packets to %s were disturbed: %+v", what, flow.Addr, tally)
 		}
 	}
-	d.t.Logf("measured: %s: of %d packets in %s, 99%% were within %s of their delay, all within %s, each second's median within %s",
-		what, len(errors), span.To.Sub(span.From).Round(time.Second), Quantile(errors, 0.99), slices.Max(errors), worstMedian)
+	d.t.Logf("measured: %s: of %d packets in %s, 99%% were within %s of their delay, all within %s, "+
+		"and each second's median within %s",
+		what, len(errors), span.To.Sub(span.From).Round(time.Second),
+		Quantile(errors, 0.99), slices.Max(errors), worstMedian)
 	if worstMedian > room {
 		d.t.Errorf("%s: the delays have moved", what)
 	}
