@@ -30,12 +30,12 @@ type Container struct {
 type Containers []Container
 
 // Replace returns the containers with a source's new list. Those that stay keep their places.
-func (old Containers) Replace(origin Origin, listed []api.Container) (updated Containers, changed bool) {
+func (c Containers) Replace(origin Origin, listed []api.Container) (updated Containers, changed bool) {
 	unplaced := make(map[string]api.Container, len(listed))
-	for _, c := range listed {
-		unplaced[c.ID] = labels.LimitSize(c)
+	for _, container := range listed {
+		unplaced[container.ID] = labels.LimitSize(container)
 	}
-	for _, known := range old {
+	for _, known := range c {
 		now, stays := unplaced[known.ID]
 		switch {
 		case known.Origin != origin:
@@ -49,13 +49,13 @@ func (old Containers) Replace(origin Origin, listed []api.Container) (updated Co
 		}
 		delete(unplaced, known.ID)
 	}
-	for _, c := range listed {
-		if now, isNew := unplaced[c.ID]; isNew {
+	for _, container := range listed {
+		if now, isNew := unplaced[container.ID]; isNew {
 			updated = append(updated, Container{now, origin})
-			delete(unplaced, c.ID)
+			delete(unplaced, container.ID)
 		}
 	}
-	return updated, !reflect.DeepEqual(old, updated)
+	return updated, !reflect.DeepEqual(c, updated)
 }
 
 // Admit adds the containers' servers to those of the config file.

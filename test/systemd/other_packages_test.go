@@ -13,8 +13,8 @@ import (
 func TestTheRPMInstallsUpgradesAndLeavesTheAdminsConfig(t *testing.T) {
 	rig.NeedSlow(t, "chroot", "tar", "rpm")
 	root := newDebianRoot(t)
-	rpm := func(args string) string {
-		return root.host.Run("rpm --root " + root.dir + " --dbpath /var/lib/rpm --nodeps " + args)
+	rpm := func(args string) {
+		root.host.Run("rpm --root " + root.dir + " --dbpath /var/lib/rpm --nodeps " + args)
 	}
 	wantActions := func(want string) {
 		t.Helper()
