@@ -80,10 +80,11 @@ func (sums *qualitySums) addDeviations(samples []Sample, e estimate) {
 // squaredDeviation is right on average, wherever in the sample the round trip lies. A deviation that is
 // smaller than the sample's width shows only now and then, and so has to count for more when it does.
 func squaredDeviation(s Sample, base rttRange) float64 {
-	if s.distance(base) == 0 {
+	gap := s.distance(base)
+	if gap == 0 {
 		return 0 // as for most samples, which saves the divisions
 	}
-	distance := s.distance(base).Seconds()
+	distance := gap.Seconds()
 	width := (s.Most - s.Least).Seconds()
 	return distance * max(2*width, distance+width)
 }

@@ -63,7 +63,7 @@ func findServers(path string) (setup.Plan, error) {
 		return setup.Plan{}, errors.New("no game server of yours was found; use sudo to see other users'")
 	case len(servers) == 0:
 		return setup.Plan{}, errors.New("no known game server listens on this host: start it first, " +
-			"or add it to the config file by hand, as for one in a container")
+			"or add it to the config file by hand. Servers in containers need [discovery.docker]")
 	}
 	plan, err := setup.NewPlan(path, servers)
 	if err != nil {

@@ -11,8 +11,12 @@ import (
 	"evenping/rcon"
 )
 
-// PasswordVariable holds the password of servers that have no password file.
-const PasswordVariable = "EVENPING_RCON_PASSWORD"
+const (
+	// PasswordVariable holds the password of servers that have no password file.
+	PasswordVariable = "EVENPING_RCON_PASSWORD"
+	// ServiceUser is who the packaged agent runs as, and so who must be able to read the password files.
+	ServiceUser = "evenping"
+)
 
 // RconClient returns a new client for the server. It connects when it is first used.
 func (s Server) RconClient() *rcon.Client { return rcon.NewClient(s.RconGame(), s.Rcon) }

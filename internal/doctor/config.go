@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-)
 
-// The user that the package's service runs as.
-const serviceUser = "evenping"
+	"evenping/internal/config"
+)
 
 func checkConfig(setup Setup) []Finding {
 	const subject = "config"
@@ -65,10 +64,10 @@ func checkPasswordFile(path string) Finding {
 	if err != nil {
 		return Finding{Fail, path, err.Error(), "put the rcon password there"}
 	}
-	service, _ := user.Lookup(serviceUser) // nil without the package
+	service, _ := user.Lookup(config.ServiceUser) // nil without the package
 	fix := "chmod 600 " + path
 	if service != nil {
-		fix = fmt.Sprintf("chown %s %s && %s", serviceUser, path, fix)
+		fix = fmt.Sprintf("chown %s %s && %s", config.ServiceUser, path, fix)
 	}
 	switch mode := info.Mode().Perm(); {
 	case mode&0o027 != 0:

@@ -13,9 +13,6 @@ import (
 	"evenping/internal/config"
 )
 
-// serviceUser is who the packaged agent runs as.
-const serviceUser = "evenping"
-
 // Write creates the password files, and adds the new servers to the end of the config file.
 // It changes no byte that is there. After an error it has left no password file behind.
 func (p Plan) Write() (err error) {
@@ -89,7 +86,7 @@ func writePassword(path, password string) error {
 
 // giveToService leaves the file to the caller where there is no such user, or the caller is not root.
 func giveToService(file *os.File) error {
-	service, err := user.Lookup(serviceUser)
+	service, err := user.Lookup(config.ServiceUser)
 	if errors.As(err, new(user.UnknownUserError)) || os.Geteuid() != 0 {
 		return nil
 	}

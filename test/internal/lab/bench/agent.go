@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	distance = 40 * time.Millisecond
+	// The made-up clients answer in step, and ignore any hold. This is more than the time between their packets,
+	// so they are surely above the target, and the agent does not probe them.
+	distance = 80 * time.Millisecond
 	// By then every server has been polled, and the balancer's windows are full.
 	agentWarmUp = 15 * time.Second
 	// After this much more, the agent polls an empty server seldom.
