@@ -288,3 +288,16 @@ func TestTheCapsHoldForAnySamples(t *testing.T) {
 		}
 	})
 }
+
+// Most servers of a fleet are empty, and garbage from their rounds would be most of the agent's work.
+func TestARoundWithoutPlayersAllocatesNothing(t *testing.T) {
+	b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms})
+	now := time.Now()
+	allocations := testing.AllocsPerRun(10, func() {
+		now = now.Add(time.Second)
+		b.Step(Round{Now: now})
+	})
+	if allocations != 0 {
+		t.Errorf("a round makes %g allocations", allocations)
+	}
+}

@@ -171,16 +171,17 @@ func followSlowestMean(candidates []candidate) {
 	}
 
 	var (
-		alike []*candidate
+		alike []int
 		sum   time.Duration
 	)
 	for i, c := range candidates {
 		if c.mean != nil && !c.aboveMaxPing && c.mean.resembles(slowest) {
-			alike = append(alike, &candidates[i])
+			alike = append(alike, i)
 			sum += c.mean.recent
 		}
 	}
-	for _, c := range alike {
+	for _, i := range alike {
+		c := &candidates[i]
 		c.low = max(0, sum/time.Duration(len(alike)))
 		c.high = max(c.high, c.low)
 		c.player.estimate.high = c.high
