@@ -19,6 +19,8 @@ const (
 // lateAckFilter keeps delayed acknowledgements out of a connection's samples. An acknowledgement that came
 // at once becomes an exact sample. Any other stays a range, which moves the base only if it contradicts it.
 type lateAckFilter struct {
+	// lastResent is when a segment was last sent again to the player.
+	lastResent timestamp
 	fastest []Sample // of each of the last rounds
 	// promptRounds counts those in which the fastest came at once, for each kind of acknowledgement.
 	promptRounds [BareOfMany + 1]uint8

@@ -14,6 +14,8 @@ const (
 	longestSpike = 2200 * time.Millisecond
 	// The median of so many pings makes a reading.
 	pingsPerReading = 3
+	// A game's smoothed ping starts high, and has come down after so many readings.
+	settlingReadings = 10
 )
 
 // pingFilter turns one player's reported pings into the range of their base round trip.
@@ -28,7 +30,9 @@ type pingFilter struct {
 	lastPoll     timestamp       // the last that gave a ping
 
 	known, mayBeInflated bool
-	base                 rttRange
+	// readings counts up to settlingReadings.
+	readings uint8
+	base     rttRange
 	// unprobed is the base before any reading under another delay narrowed it.
 	unprobed rttRange
 	frame    time.Duration // what the game rounds to, or 0
@@ -112,6 +116,7 @@ func (f *pingFilter) medianPing() time.Duration {
 // addReading reports whether the base has moved to where this reading puts it.
 func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseMoved bool) {
 	ping := &seen.Ping
+	f.readings = min(f.readings+1, settlingReadings)
 	if !f.known {
 		f.known = true
 		f.base = f.baseShownBy(reading, ping)
@@ -131,6 +136,10 @@ func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseM
 		f.doubted = reading
 		f.doubtedAt = f.stamped
 		return false
+	}
+	if f.isSettlingDown(reading, ping) {
+		f.moveBase(reading, reading-f.expected, ping)
+		return true
 	}
 	if !f.delayChanged() && !f.probes.active {
 		return f.followLine(reading, f.expected, seen)
@@ -153,12 +162,18 @@ func (f *pingFilter) addReading(reading time.Duration, seen *observation) (baseM
 	return false
 }
 
+// isSettlingDown reports whether an early exact ping of a player without a delay is clearly below their first.
+// The slowest player's would otherwise keep everyone else too slow for half a minute.
+func (f *pingFilter) isSettlingDown(reading time.Duration, ping *Ping) bool {
+	undelayed := f.stamped == 0 && f.expectedAt == 0
+	return f.readings < settlingReadings && ping.isExact() && undelayed && reading < f.expected-pingDeadBand
+}
+
 // showsLowerBase reports whether an exact ping has risen by most of a new delay, but clearly not by all of it.
 // Then the earlier pings were too high. Each such correction is under half the one before, so they cannot add up.
 func (f *pingFilter) showsLowerBase(reading time.Duration, ping *Ping) bool {
-	exact := ping.frame() == 0 && ping.Step < pingDeadBand
 	missing := f.base.low + f.stamped - reading
-	return exact && missing > pingDeadBand && missing < (f.stamped-f.expectedAt)/2
+	return ping.isExact() && missing > pingDeadBand && missing < (f.stamped-f.expectedAt)/2
 }
 
 // baseShownBy allows for each of the rounded pings behind a reading, so that neither a spike nor noise misleads.

@@ -258,6 +258,23 @@ func TestAPingThatIsTooHighOnlyWithoutADelayIsCorrectedSoon(t *testing.T) {
 	}
 }
 
+// A game's smoothed ping starts from the handshake, and takes some seconds to come down.
+func TestTheTargetFollowsTheSlowestPlayersFirstPingsDown(t *testing.T) {
+	for _, excess := range []time.Duration{4 * ms, 5 * ms, 7 * ms, 12 * ms, 25 * ms} {
+		b := New(Settings{MaxPing: 150 * ms, MaxAdded: 150 * ms, Source: Rcon})
+		var plan Plan
+		for i := range 10 {
+			now := time.Unix(int64(1000+i), 0)
+			rtt := 70*ms + excess*time.Duration(clamp(5-i, 0, 4))/4
+			ping := Ping{At: now, Valid: true, RTT: rtt, Window: 3 * second, Step: 2 * ms, Limit: 999 * ms}
+			plan = b.Step(Round{Now: now, Players: []Player{{Addr: address(0), Ping: ping}}})
+		}
+		if plan.Target > 70*ms+pingDeadBand {
+			t.Errorf("%s too high at first: after 10 s the target is %s", excess, plan.Target)
+		}
+	}
+}
+
 func TestNoWindUpWhenTheDelayVanishesMidMatch(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, _ := randomMatch(seed, fps)

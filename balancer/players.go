@@ -48,8 +48,6 @@ type playerState struct {
 	// These are made when they are needed, to keep other games' players small.
 	lateAcks *lateAckFilter // with Settings.LateAcks
 	activity *flowActivity  // with Settings.FromTraffic
-	// lastResent is when a segment was last sent again to them.
-	lastResent timestamp
 }
 
 // updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.
@@ -114,7 +112,11 @@ func (b *Balancer) newPlayer(inherited time.Duration) *playerState {
 	if delay > 0 {
 		b.inheritedAt = b.now
 	}
-	return &playerState{firstSeen: b.now, goal: delay, added: delay}
+	p := &playerState{firstSeen: b.now, goal: delay, added: delay}
+	if b.settings.LateAcks {
+		p.lateAcks = new(lateAckFilter)
+	}
+	return p
 }
 
 func (p *playerState) update(player *Player, now timestamp) {

@@ -44,3 +44,6 @@ func roundUp(d, multiple time.Duration) time.Duration { return (d + multiple - 1
 func (r rttRange) plus(d time.Duration) rttRange { return rttRange{low: r.low + d, high: r.high + d} }
 
 func (r rttRange) notNegative() rttRange { return rttRange{low: max(0, r.low), high: max(0, r.high)} }
+
+// isExact reports whether the game rounds by less than the noise in its pings.
+func (p *Ping) isExact() bool { return p.frame() == 0 && p.Step < pingDeadBand }

@@ -98,9 +98,6 @@ func (b *Balancer) observePlayer(p *playerState, seen *observation) {
 		p.idle = !p.activity.playing
 	}
 	if b.settings.LateAcks {
-		if p.lateAcks == nil {
-			p.lateAcks = new(lateAckFilter)
-		}
 		seen.Samples = p.lateAcks.filter(seen, &p.wire, b.congestion.congested)
 	}
 	p.ping.observe(seen, p.added > 0)

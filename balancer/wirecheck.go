@@ -27,13 +27,14 @@ const (
 type wireCheck struct {
 	// agreed says that the game's ping has allowed for them at some time.
 	agreed bool
-	// disagreeSince is since when it has ruled them out.
-	disagreeSince timestamp
 
-	// reference is what the samples showed under referenceDelay.
+	// If hasReference, reference is what the samples showed under referenceDelay.
+	hasReference   bool
 	reference      rttRange
 	referenceDelay time.Duration
-	hasReference   bool
+
+	// disagreeSince is since when the game's ping has ruled them out.
+	disagreeSince timestamp
 }
 
 // compare notes whether the two sources differ by more than rounding and the client's wait can explain.

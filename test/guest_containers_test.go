@@ -25,7 +25,7 @@ func TestAFedContainerKeepsItsDelaysThroughAnUpdate(t *testing.T) {
 		rig.Must(t, err)
 	}
 	feed()
-	duel := rig.NewDuel(rig.NewStandIn(l.box, game4, true), game4, l.players, 40000)
+	duel := rig.NewDuel(rig.NewStandIn(l.box, "0.0.0.0:27960", true), game4, l.players, 40000)
 	duel.AwaitLevel(15 * second)
 	time.Sleep(2 * second)
 

@@ -71,7 +71,7 @@ func tuneRuntime() {
 	runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
 	// Collecting earlier than Go's default costs little CPU, and saves much memory with many servers.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
+		debug.SetGCPercent(15)
 	}
 }
 

@@ -32,7 +32,8 @@ const (
 
 var quicConfig = &quic.Config{EnableDatagrams: true}
 
-// quicServer sends each datagram back.
+// quicServer sends each datagram back twice. QUIC acknowledges a second packet at once. For a single one it
+// waits up to 25 ms, and on a steady line its smoothed round trip then has some of that wait in it.
 type quicServer struct {
 	mu    sync.Mutex
 	conns []*quic.Conn
@@ -60,7 +61,10 @@ func startQUIC(t *testing.T, host *rig.Host) *quicServer {
 			s.mu.Lock()
 			s.conns = append(s.conns, conn)
 			s.mu.Unlock()
-			go eachDatagram(t, conn, func(datagram []byte) { _ = conn.SendDatagram(datagram) })
+			go eachDatagram(t, conn, func(datagram []byte) {
+				_ = conn.SendDatagram(datagram)
+				_ = conn.SendDatagram(datagram)
+			})
 		}
 	}()
 	return s
@@ -121,7 +125,7 @@ func joinQUIC(t *testing.T, host *rig.Host, server string) *quicClient {
 func (c *quicClient) roundTrip() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return rig.Quantile(slices.Clone(c.rtts[max(0, len(c.rtts)-90):]), 0.5).Round(ms / 10)
+	return rig.Quantile(slices.Clone(c.rtts[max(0, len(c.rtts)-180):]), 0.5).Round(ms / 10)
 }
 
 // Echoes need a distance that every IP packet has, so this runs on a gateway.
