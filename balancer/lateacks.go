@@ -21,7 +21,7 @@ const (
 type lateAckFilter struct {
 	// lastResent is when a segment was last sent again to the player.
 	lastResent timestamp
-	fastest []Sample // of each of the last rounds
+	fastest    []Sample // of each of the last rounds
 	// promptRounds counts those in which the fastest came at once, for each kind of acknowledgement.
 	promptRounds [BareOfMany + 1]uint8
 	check        *riseCheck // made when it is needed

@@ -3,8 +3,10 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -51,8 +53,14 @@ func upgradeDuringAMatch(t *testing.T, deviceOptions string) {
 	agent := l.box.StartAgent(launch)
 	time.Sleep(11 * second) // past the old agent's lease
 	server.Mute(false)
-	time.Sleep(6 * second)
-	span := rig.Span{From: from, To: time.Now()}
+	rig.Eventually(t, 15*second, func() error {
+		status := agent.Command("status")
+		if !strings.Contains(status, "equalized") {
+			return fmt.Errorf("the new agent has not taken the delays over:\n%s", status)
+		}
+		return nil
+	})
+	span := rig.Span{From: from, To: rig.Watch(2 * second).To}
 
 	for flow, want := range wantHolds {
 		wantSteady(t, flow, span, want)
