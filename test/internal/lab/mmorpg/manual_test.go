@@ -17,8 +17,8 @@ func TestTheManualHasTheTablesOfItsData(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/tcp-games.md")
 	rig.Must(t, err)
 
-	for study, repeats := range map[string]int{"bulk": 5, "udp": 5, "rtt": 5, "population": 5, "equalize": 3} {
-		plan := Plan{Studies: []string{study}, Seed: 1, Repeats: repeats, Seconds: 10, Dir: dir}
+	for _, study := range []string{"bulk", "udp", "rtt", "population", "equalize"} {
+		plan := Plan{Studies: []string{study}, Seed: 1, Repeats: 5, Seconds: 10, Dir: dir}
 		var out strings.Builder
 		rig.Must(t, plan.Run(t.Context(), &out, io.Discard))
 		_, table, found := strings.Cut(out.String(), "\n|")
