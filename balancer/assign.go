@@ -93,6 +93,9 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		Uncertainty: p.estimate.high - p.estimate.low,
 		Target:      target,
 	}
+	if p.measuredWell() {
+		d.Range = Range{Low: p.estimate.low, High: p.estimate.high}
+	}
 	if p.estimate.varying {
 		d.Uncertainty = 0 // a mean is no range
 	}

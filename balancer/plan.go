@@ -53,6 +53,8 @@ type Decision struct {
 	Target time.Duration
 	Added  time.Duration
 	Reason Reason
+	// Range is where the base is known to lie, for a later Balancer's Player.Earlier. It is zero until that is settled.
+	Range Range
 	// Fallback says why Source is Rcon under Auto, and is otherwise empty.
 	Fallback Fallback
 	// Uncertainty is the width of the range in which the true base lies. Delays err on the short side by up to that.

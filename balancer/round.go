@@ -47,6 +47,13 @@ type Player struct {
 	Resent int
 	// Inherited is the delay that a Balancer before this one gave. It stays until the match is measured.
 	Inherited time.Duration
+	// Earlier is the Decision's Range that such a Balancer had found, or zero. The player starts from it.
+	Earlier Range
+}
+
+// Range is where a round trip lies.
+type Range struct {
+	Low, High time.Duration
 }
 
 // Ping is a round trip as the game reports it, with our own delay in it.
