@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"evenping/balancer"
+	"evenping/internal/game"
 	"evenping/internal/roster"
 )
 
@@ -140,6 +141,8 @@ func (s *server) note(p *playerState) string {
 		return fmt.Sprintf("this player may raise the target after playing for %s (join_grace)", s.config.JoinGrace)
 	case p.Note != "":
 		return p.Note
+	case p.Unknown && s.config.Game.Roster == game.FromTraffic:
+		return "this client has only just connected, and has no say in the target until more acknowledgements fit"
 	case p.Unknown:
 		return "the game has not said yet whether this is a player or a spectator"
 	case p.Sharing > 1 && p.Source != balancer.Wire:

@@ -79,6 +79,9 @@ func (w *watcher) add(p transport.Packet) {
 func (w *watcher) collect() {
 	current := map[netip.AddrPort]Player{}
 	for _, tracked := range w.tracker.Players(time.Now()) {
+		if tracked.Unproven {
+			continue
+		}
 		player := w.players[tracked.Addr]
 		player.Addr = tracked.Addr
 		if tracked.Format != "" {

@@ -29,7 +29,8 @@ func (e *Exchanges) Roster() Roster {
 	e.labels.nextRound()
 	for _, p := range e.found() {
 		l := e.labels.of(p.Addr)
-		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: p.Addr, Sharing: 1})
+		role := Role{Unknown: p.Unproven}
+		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: p.Addr, Role: role, Sharing: 1})
 	}
 	e.matcher.match(players, e.flows())
 	return Roster{Players: players, Updated: time.Now(), Incomplete: time.Since(e.started) < transport.FindingTime}

@@ -133,7 +133,7 @@ type Role struct {
 	// Team is empty for a player without one.
 	Team      string
 	Spectator bool
-	// Unknown says that the game has not been asked about this newcomer yet.
+	// Unknown says that the game has not been asked about this newcomer yet, or that they have yet to prove a format.
 	Unknown bool
 }
 

@@ -13,7 +13,7 @@ const (
 	mostUnasked       = 5
 )
 
-// conversation judges from the times and lengths of packets alone whether a client plays.
+// conversation judges without any format whether a client plays.
 type conversation struct {
 	lastSent, lastReceived time.Time
 
@@ -25,6 +25,9 @@ type conversation struct {
 	lengths []int
 	// unasked counts the server's packets that followed another of its own, after a pause.
 	unasked int
+	// randomLead is how many more of the server's packets have looked random than have not.
+	randomLead int
+	received   uint64
 }
 
 func (c *conversation) add(p Packet) {
@@ -38,6 +41,7 @@ func (c *conversation) add(p Packet) {
 	}
 	if p.FromClient {
 		c.lastReceived = p.At
+		c.received++
 		return
 	}
 
@@ -49,6 +53,30 @@ func (c *conversation) add(p Packet) {
 	}
 	c.lastSent = p.At
 }
+
+// noteContent goes by the end of a server's packet. In random bytes, unlike text or a table, few values occur twice.
+func (c *conversation) noteContent(payload []byte) {
+	const shortest, longest = 16, 32
+	if len(payload) < shortest {
+		return
+	}
+	end := payload[max(0, len(payload)-longest):]
+	var seen [256]bool
+	repeats := 0
+	for _, value := range end {
+		if seen[value] {
+			repeats++
+		}
+		seen[value] = true
+	}
+	if repeats <= len(end)/8 {
+		c.randomLead++
+	} else {
+		c.randomLead--
+	}
+}
+
+func (c *conversation) looksRandom() bool { return c.randomLead > 0 }
 
 // looksLikePlay is false for a short exchange, and for a query that is repeated.
 func (c *conversation) looksLikePlay() bool {

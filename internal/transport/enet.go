@@ -1,13 +1,13 @@
 package transport
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // An ENet packet starts with flags and a peer (2). One that asks for an acknowledgement goes on with its send
 // time (2). Then comes a checksum (4), if the game has turned that on, and the commands. Acknowledgements come first.
-var enetReaders = []reader{
-	{format: "enet", sent: enetSent, acknowledged: enetAcknowledged(0)},
-	{format: "enet", sent: enetSent, acknowledged: enetAcknowledged(4)},
-}
+var enetReaders = []reader{enetWith("plain", 0), enetWith("checksum", 4)}
 
 const (
 	enetHasSendTime = 0x80
@@ -17,6 +17,28 @@ const (
 	enetAckCommand = 1
 	enetAckLen     = 8
 )
+
+// enetVerifyConnect starts the command that accepts a connection: command (1), channel (1), sequence (2).
+var enetVerifyConnect = []byte{0x83, 0xff, 0, 1}
+
+func enetWith(variant string, checksumLen int) reader {
+	return reader{
+		format:       "enet",
+		variant:      variant,
+		sent:         enetSent,
+		acknowledged: enetAcknowledged(checksumLen),
+		opens:        enetOpens(checksumLen),
+		selector:     Selector{Mask: enetHasSendTime, Value: enetHasSendTime},
+		throttles:    true,
+	}
+}
+
+func enetOpens(checksumLen int) func([]byte) bool {
+	return func(payload []byte) bool {
+		isCommand := bytes.HasPrefix(skip(payload, 4+checksumLen), enetVerifyConnect)
+		return isCommand && payload[0]&(enetHasSendTime|enetCompressed) == enetHasSendTime
+	}
+}
 
 // enetSent goes by the send time, which differs when a command is sent again.
 func enetSent(payload []byte) []id {

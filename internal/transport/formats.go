@@ -16,12 +16,30 @@ type id uint64
 // reader reads one form of a format. Its functions get the first bytes of a payload, and return nil for
 // a packet that asks for no acknowledgement, or has none.
 type reader struct {
-	format       string
+	format string
+	// variant tells a format's forms apart. The saved state has it.
+	variant      string
 	sent         func(payload []byte) []id
 	acknowledged func(payload []byte) []id
 	// bounded says that each of a client's packets names the newest that it has. So one that does not
 	// acknowledge a packet yet shows that the round trip is longer.
 	bounded bool
+	// opens knows the server's packet that accepts a connection. It is nil where that is not read.
+	opens    func(payload []byte) bool
+	selector Selector
+	// throttles says that the library takes a rising round trip for congestion, and then drops updates.
+	throttles bool
+}
+
+// Selector picks, by one byte of the payload, those of a server's packets that the client will acknowledge.
+// The zero Selector picks all. It is not meant for packets that IsQuery knows, and picks no other answer to a query.
+type Selector struct {
+	Offset, Mask, Value uint8
+}
+
+// Picks reports whether a server's packet is one of them.
+func (s Selector) Picks(payload []byte) bool {
+	return int(s.Offset) < len(payload) && payload[s.Offset]&s.Mask == s.Value
 }
 
 // readers has every form of every format. Each format's are in a file of its own.
@@ -34,6 +52,8 @@ var readers = slices.Concat(
 	liteNetLibReaders,
 	quakeReaders,
 )
+
+func (r *reader) form() string { return r.format + "/" + r.variant }
 
 // Formats returns the names of the formats, without Auto.
 func Formats() []string {

@@ -1,6 +1,9 @@
 package transport
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strconv"
+)
 
 // A KCP packet is segments, each with a little-endian header: conversation (4), command (1), fragment (1),
 // window (2), send time (4), sequence (4), next expected sequence (4), length of the data (4).
@@ -24,8 +27,10 @@ const (
 func kcpAfter(offset int) reader {
 	return reader{
 		format:       "kcp",
+		variant:      strconv.Itoa(offset),
 		sent:         func(payload []byte) []id { return kcpSegments(skip(payload, offset), kcpData) },
 		acknowledged: func(payload []byte) []id { return kcpSegments(skip(payload, offset), kcpAck) },
+		selector:     Selector{Offset: uint8(offset + 4), Mask: 0xff, Value: kcpData},
 	}
 }
 

@@ -1,6 +1,9 @@
 package transport
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strconv"
+)
 
 // LiteNetLib sends a ping each second, as a packet of its own: a type (1) and a little-endian sequence (2).
 // The pong has the next type, the same sequence, and a time (8).
@@ -9,14 +12,21 @@ var liteNetLibReaders = []reader{
 	liteNetLibWithPing(4), // since February 2026
 }
 
+const liteNetLibKindMask = 0x1f
+
 func liteNetLibWithPing(ping byte) reader {
-	return reader{format: "litenetlib", sent: liteNetLibSequence(ping, 3), acknowledged: liteNetLibSequence(ping+1, 11)}
+	return reader{
+		format:       "litenetlib",
+		variant:      strconv.Itoa(int(ping)),
+		sent:         liteNetLibSequence(ping, 3),
+		acknowledged: liteNetLibSequence(ping+1, 11),
+		selector:     Selector{Mask: liteNetLibKindMask, Value: ping},
+	}
 }
 
 func liteNetLibSequence(kind byte, length int) func([]byte) []id {
-	const kindMask = 0x1f
 	return func(payload []byte) []id {
-		if len(payload) != length || payload[0]&kindMask != kind {
+		if len(payload) != length || payload[0]&liteNetLibKindMask != kind {
 			return nil
 		}
 		return []id{id(binary.LittleEndian.Uint16(payload[1:]))}

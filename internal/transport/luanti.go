@@ -7,7 +7,14 @@ import (
 
 // A Luanti packet starts with a constant (4), a peer (2), a channel (1) and a type (1). A reliable one goes
 // on with a sequence (2), which counts for each channel. An acknowledgement has a subtype (1) before that.
-var luantiReaders = []reader{{format: "luanti", sent: luantiSequence(3), acknowledged: luantiSequence(0, 0)}}
+var luantiReaders = []reader{{
+	format:       "luanti",
+	sent:         luantiSequence(luantiReliable),
+	acknowledged: luantiSequence(0, 0),
+	selector:     Selector{Offset: 7, Mask: 0xff, Value: luantiReliable},
+}}
+
+const luantiReliable = 3
 
 var luantiMagic = []byte{0x4f, 0x45, 0x74, 0x03}
 

@@ -18,19 +18,38 @@ const (
 	mismatchCost = 3
 	provenScore  = 6
 	highestScore = 30
+	// A newcomer's first acknowledgements may be of packets that were not copied.
+	mostEarlyMismatches = 2
+
+	// A round has at most so many samples of a client: more than the kernel copies packets.
+	mostSamples = 512
 )
 
 // Sample bounds one round trip, without any hold.
 type Sample struct {
 	// Least is known only for a client that is Bounded.
 	Least, Most time.Duration
+	// Moved says that it is of a packet that was Moved.
+	Moved bool
 }
 
 // matcher pairs one client's acknowledgements with the server's packets, as one reader reads them.
 type matcher struct {
 	*reader
 	recent []sentPacket // the oldest first
-	score  int
+	// moved has the departures of the moved packets that have given no sample yet.
+	moved   []time.Time
+	samples []Sample
+
+	score      int
+	mismatches int
+	// refuted says that the client has to reach provenScore before it is believed.
+	refuted bool
+	// Of so many different ids in the server's packets, so many were just above an earlier one.
+	ids, idsInOrder int
+
+	// opened is when the server accepted the connection, if the reader has seen that.
+	opened time.Time
 	// lastAck is when the client last acknowledged one of them.
 	lastAck time.Time
 }
@@ -39,6 +58,7 @@ type sentPacket struct {
 	id        id
 	departure time.Time
 	answered  bool
+	moved     bool
 	// resent says that an acknowledgement could be of either copy, and so gives no sample.
 	resent bool
 }
@@ -53,28 +73,66 @@ func (m *matcher) find(wanted id) *sentPacket {
 }
 
 func (m *matcher) noteSent(p Packet) {
+	// An acceptance that soon follows another is the same one, sent again.
+	if m.opens != nil && m.opens(p.Payload) && p.At.Sub(m.opened) > longestSilence {
+		m.opened = p.At
+	}
+
+	isCopy := false
 	for _, id := range m.sent(p.Payload) {
+		packet := sentPacket{id: id, departure: p.At, moved: p.Moved}
 		earlier := m.find(id)
 		switch {
 		case earlier == nil:
-			if len(m.recent) == rememberedPackets {
-				m.recent = slices.Delete(m.recent, 0, rememberedPackets/8)
-			}
-			m.recent = append(m.recent, sentPacket{id: id, departure: p.At})
+			m.remember(packet)
 		case p.At.Sub(earlier.departure) > longestRoundTrip && earlier.answered: // the numbers have started again
-			*earlier = sentPacket{id: id, departure: p.At}
+			*earlier = packet
 		case p.At.Sub(earlier.departure) > sameBurst:
+			isCopy = true
 			earlier.resent = true
+			m.refuted = m.refuted || earlier.answered // a constant is no id
+			m.moved = slices.DeleteFunc(m.moved, earlier.departure.Equal)
+		case !earlier.departure.Equal(p.At): // another part of one message, which its first part stands for
+			isCopy = true
 		}
+	}
+	if p.Moved && !isCopy {
+		m.forgetOldMoved(p.At)
+		m.moved = append(m.moved, p.At)
 	}
 }
 
-// noteReceived scores a client's packet. If it is the first to acknowledge some packets, it times the newest of them.
-func (m *matcher) noteReceived(p Packet) (sample Sample, ok bool) {
+func (m *matcher) remember(packet sentPacket) {
+	// Ids count packets, ticks or milliseconds, and Luanti has a count for each of three channels.
+	const longestStep, compared = 2048, 3
+	isJustBelow := func(earlier sentPacket) bool { return packet.id-earlier.id <= longestStep }
+	m.ids++
+	if slices.ContainsFunc(m.recent[max(0, len(m.recent)-compared):], isJustBelow) {
+		m.idsInOrder++
+	}
+
+	if len(m.recent) == rememberedPackets {
+		m.recent = slices.Delete(m.recent, 0, rememberedPackets/8)
+	}
+	m.recent = append(m.recent, packet)
+}
+
+// serverSpeaksIt reports whether the server's packets are of this form. Other bytes in the place of an id have no order.
+func (m *matcher) serverSpeaksIt() bool { return 2*m.idsInOrder > m.ids }
+
+func (m *matcher) forgetOldMoved(now time.Time) {
+	m.moved = slices.DeleteFunc(m.moved, func(departure time.Time) bool { return now.Sub(departure) > longestRoundTrip })
+}
+
+// noteReceived scores a client's packet. If it is the first to acknowledge some packets,
+// it times the newest of them, and each moved packet up to that.
+func (m *matcher) noteReceived(p Packet) {
 	ids := m.acknowledged(p.Payload)
 	var (
-		known, fresh bool
-		newest       time.Time
+		known bool
+		// reached is the departure of the newest of those packets, and newest is the newest that was sent only once.
+		reached time.Time
+		newest  sentPacket
 	)
 	for _, id := range ids {
 		sent := m.find(id)
@@ -86,28 +144,46 @@ func (m *matcher) noteReceived(p Packet) (sample Sample, ok bool) {
 			continue
 		}
 		sent.answered = true
-		fresh = true
-		if !sent.resent && sent.departure.After(newest) {
-			newest = sent.departure
+		if sent.departure.After(reached) {
+			reached = sent.departure
+		}
+		if !sent.resent && sent.departure.After(newest.departure) {
+			newest = *sent
 		}
 	}
 
 	switch {
-	case fresh:
+	case !reached.IsZero():
+		m.refuted = m.refuted || m.score == 0 && newest.departure.IsZero() // the id may be a constant
 		m.score = min(m.score+1, highestScore)
+		m.timeMoved(reached, p.At)
 	case len(ids) > 0 && !known:
+		m.mismatches++
+		m.refuted = m.refuted || m.score > 0 || m.mismatches > mostEarlyMismatches
 		m.score = max(m.score-mismatchCost, 0)
 	}
-	previousAck := m.lastAck
+	if !newest.departure.IsZero() && !newest.moved {
+		m.addSample(newest.departure, p.At, false)
+	}
 	if known {
 		m.lastAck = p.At
 	}
-	if newest.IsZero() {
-		return Sample{}, false
+}
+
+func (m *matcher) timeMoved(reached, now time.Time) {
+	m.forgetOldMoved(now)
+	for len(m.moved) > 0 && !m.moved[0].After(reached) {
+		m.addSample(m.moved[0], now, true)
+		m.moved = m.moved[1:]
 	}
-	sample.Most = p.At.Sub(newest)
+}
+
+func (m *matcher) addSample(departure, now time.Time, moved bool) {
+	sample := Sample{Most: now.Sub(departure), Moved: moved}
 	if m.bounded {
-		sample.Least = max(previousAck.Sub(newest), -longestRoundTrip)
+		sample.Least = max(m.lastAck.Sub(departure), -longestRoundTrip)
 	}
-	return sample, true
+	if len(m.samples) < mostSamples {
+		m.samples = append(m.samples, sample)
+	}
 }

@@ -9,10 +9,11 @@ import (
 // The kernel reads these formats itself when it is told the game: bpf/formats describes them.
 // They are here too so that Auto finds them.
 var quakeReaders = []reader{
-	{format: "quake3", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(6), bounded: true},
-	{format: "quake3", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(10), bounded: true},
-	{format: "netchan", sent: quakeSequenceAt(0), acknowledged: quakeSequenceAt(4), bounded: true},
-	{format: "netchan", sent: quakeSequenceAt(8), acknowledged: quakeSequenceAt(12), bounded: true}, // Xash3D's cookie
+	{format: "quake3", variant: "6", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(6), bounded: true},
+	{format: "quake3", variant: "10", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(10), bounded: true},
+	{format: "netchan", variant: "plain", sent: quakeSequenceAt(0), acknowledged: quakeSequenceAt(4), bounded: true},
+	// Xash3D's packets start with a cookie.
+	{format: "netchan", variant: "cookie", sent: quakeSequenceAt(8), acknowledged: quakeSequenceAt(12), bounded: true},
 }
 
 func quakeSequenceAt(offset int) func([]byte) []id {

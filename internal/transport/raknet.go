@@ -4,7 +4,12 @@ import "encoding/binary"
 
 // A RakNet datagram starts with flags (1) and a little-endian sequence (3), which is new when data is sent again.
 // An acknowledgement has flags (1), a count (2), and so many ranges of sequences.
-var rakNetReaders = []reader{{format: "raknet", sent: rakNetSent, acknowledged: rakNetAcknowledged}}
+var rakNetReaders = []reader{{
+	format:       "raknet",
+	sent:         rakNetSent,
+	acknowledged: rakNetAcknowledged,
+	selector:     Selector{Mask: rakNetConnected | rakNetAck | rakNetNack, Value: rakNetConnected},
+}}
 
 const (
 	rakNetConnected = 0x80

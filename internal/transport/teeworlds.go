@@ -5,8 +5,8 @@ import "evenping/internal/prefixcode"
 // The header of a Teeworlds or DDNet packet acknowledges only the rare vital messages. But each snapshot
 // starts with its tick, and a client's input with the last tick that it has. Both are mostly compressed.
 var teeworldsReaders = []reader{
-	teeworlds{headerLen: 3, notInGame: 0x30, compressed: 0x80, sizeBits: 4, firstSnapshot: 5, input: 16}.reader(), // 0.6
-	teeworlds{headerLen: 7, notInGame: 0x24, compressed: 0x10, sizeBits: 6, firstSnapshot: 6, input: 20}.reader(), // 0.7
+	teeworlds{headerLen: 3, notInGame: 0x30, compressed: 0x80, sizeBits: 4, firstSnapshot: 5, input: 16}.reader("0.6"),
+	teeworlds{headerLen: 7, notInGame: 0x24, compressed: 0x10, sizeBits: 6, firstSnapshot: 6, input: 20}.reader("0.7"),
 }
 
 // teeworlds is one version of the protocol.
@@ -21,11 +21,13 @@ type teeworlds struct {
 	firstSnapshot, input int
 }
 
-func (v teeworlds) reader() reader {
+func (v teeworlds) reader(variant string) reader {
 	return reader{
 		format:       "teeworlds",
+		variant:      variant,
 		sent:         func(payload []byte) []id { return v.ticks(payload, v.firstSnapshot, v.firstSnapshot+2) },
 		acknowledged: func(payload []byte) []id { return v.ticks(payload, v.input, v.input) },
+		selector:     Selector{Mask: v.notInGame},
 	}
 }
 

@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -17,6 +19,11 @@ const (
 	// So many of each are followed. A new stranger takes the place of another, and never of a player.
 	mostPlayers   = 4096
 	mostStrangers = 1024
+	// So many strangers are listed as Unproven. A sender who guesses one number can be that.
+	mostUnproven = 64
+
+	// A player who is back within this time may have been connected all along.
+	longestAbsence = 10 * time.Minute
 )
 
 // Packet is the start of a datagram between the server and a client.
@@ -28,16 +35,29 @@ type Packet struct {
 	// Payload has the first bytes of Length. It is not kept.
 	Payload []byte
 	Length  int
+	// Moved says that the kernel has moved this packet of the server, for measuring.
+	Moved bool
 }
 
 // Player is a client that plays.
 type Player struct {
 	Addr netip.AddrPort
-	// Format is the one that the player's acknowledgements fit, or empty.
-	Format string
+	// Format is the one that the player's acknowledgements fit, or empty. Form names its variant too, for Seed.
+	Format, Form string
+	// Unproven says that too few have fitted yet to rule out a forged sender.
+	Unproven bool
+	// Opened is when the connection began. It is zero unless the Tracker has seen that.
+	Opened time.Time
+	// Received counts the player's packets.
+	Received uint64
 	// Samples are those since the last call of Players. Unless Bounded, they have no Least.
 	Samples []Sample
 	Bounded bool
+
+	// Selector picks the packets that the player will acknowledge.
+	Selector Selector
+	// Throttles says that the format takes a rising round trip for congestion, and then drops updates.
+	Throttles bool
 }
 
 // Tracker follows the clients of one server. It is safe for concurrent use.
@@ -47,21 +67,69 @@ type Tracker struct {
 	mu sync.Mutex
 	// players have proved a format. All others are strangers.
 	players, strangers map[netip.AddrPort]*exchange
+	// left has the times at which players fell silent.
+	left map[netip.AddrPort]time.Time
+	// form is the server's, or nil while that is unknown.
+	form *reader
+	// formProven says that it is more than what the Tracker was asked to try.
+	formProven bool
+	// started is the first time that the Tracker was told.
+	started time.Time
 }
 
 // NewTracker tries one of Formats, or all for Auto.
 func NewTracker(format string) *Tracker {
-	return &Tracker{
+	t := &Tracker{
 		readers:   readersOf(format),
 		players:   map[netip.AddrPort]*exchange{},
 		strangers: map[netip.AddrPort]*exchange{},
+		left:      map[netip.AddrPort]time.Time{},
 	}
+	differs := func(r *reader) bool { return r.selector != t.readers[0].selector }
+	if len(t.readers) > 0 && !slices.ContainsFunc(t.readers, differs) {
+		t.form = t.readers[0]
+	}
+	return t
+}
+
+// Seed makes a player of one whom an earlier Tracker had, with their Form. They leave like any other.
+func (t *Tracker) Seed(addr netip.AddrPort, form string, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+
+	e := &exchange{began: now, everLasted: true}
+	e.lastSent = now
+	e.lastReceived = now
+	i := slices.IndexFunc(t.readers, func(r *reader) bool { return r.form() == form })
+	if i < 0 {
+		e.randomLead = 1 // until their packets tell
+		t.makeRoom()
+		t.strangers[addr] = e
+	} else if len(t.players) < mostPlayers {
+		m := &matcher{reader: t.readers[i], score: highestScore, lastAck: now}
+		m.ids = provenScore
+		m.idsInOrder = provenScore
+		e.prove(m)
+		t.players[addr] = e
+	}
+}
+
+// Selector returns that of the server's format, as of the last call of Players. That is the format
+// that most players have proved, or had when the last of them left, or else the one that was asked for.
+func (t *Tracker) Selector() (selector Selector, known bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.form == nil {
+		return Selector{}, false
+	}
+	return t.form.selector, true
 }
 
 // Add takes in a packet. A server's packet must come before its acknowledgement.
 func (t *Tracker) Add(p Packet) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.started = cmp.Or(t.started, p.At)
 
 	if e, ok := t.players[p.Client]; ok {
 		e.add(p, t.readers)
@@ -73,11 +141,12 @@ func (t *Tracker) Add(p Packet) {
 			return // the server may never answer
 		}
 		t.makeRoom()
-		e = &exchange{began: p.At}
+		_, wasHere := t.left[p.Client]
+		e = &exchange{began: p.At, isNew: !wasHere && p.At.Sub(t.started) > longestSilence}
 		t.strangers[p.Client] = e
 	}
 	e.add(p, t.readers)
-	if e.everProven && len(t.players) < mostPlayers {
+	if e.proven != nil && len(t.players) < mostPlayers {
 		delete(t.strangers, p.Client)
 		t.players[p.Client] = e
 	}
@@ -96,9 +165,6 @@ func (t *Tracker) makeRoom() {
 	)
 	for addr, e := range t.strangers {
 		rank := e.promise()
-		if e.everLasted {
-			rank += highestScore * lastingSeconds
-		}
 		if seen == 0 || rank < worstRank {
 			worst = addr
 			worstRank = rank
@@ -113,34 +179,86 @@ func (t *Tracker) makeRoom() {
 
 // Players returns those who play now, in the order of their addresses, and forgets those who have left.
 //
-// If any client's acknowledgements fit a format, the players are those whose do. Otherwise the game may be
-// encrypted, and they are the clients in a lasting two-way exchange.
+// The players are the clients whose acknowledgements fit a format, and those in a lasting two-way exchange.
+// But while the server speaks a proven format, such an exchange is forged or a query, unless it is encrypted.
 func (t *Tracker) Players(now time.Time) []Player {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.started = cmp.Or(t.started, now)
+
+	t.forgetSilent(now)
+	spoken := t.commonestForm()
+	t.form = cmp.Or(spoken, t.form)
+	t.formProven = t.formProven || spoken != nil
+	t.chooseUnproven(now)
 
 	var players []Player
 	for addr, e := range t.players {
-		if e.silence(now) > longestSilence {
-			delete(t.players, addr)
-			continue
-		}
-		player := Player{Addr: addr, Samples: e.samples}
-		e.samples = nil
-		if e.proven != nil {
-			player.Format = e.proven.format
-			player.Bounded = e.proven.bounded
-		}
-		players = append(players, player)
+		players = append(players, e.player(addr, e.proven))
 	}
 	for addr, e := range t.strangers {
 		switch {
-		case min(e.silence(now), now.Sub(e.began)) > longestSilence:
-			delete(t.strangers, addr)
-		case e.everLasted && len(t.players) == 0:
-			players = append(players, Player{Addr: addr})
+		case e.listedUnproven:
+			players = append(players, e.player(addr, e.unproven(t.form, now)))
+		case e.everLasted && (spoken == nil || e.isEncrypted(spoken)):
+			players = append(players, e.player(addr, nil))
 		}
 	}
 	slices.SortFunc(players, func(a, b Player) int { return a.Addr.Compare(b.Addr) })
 	return players
+}
+
+func (t *Tracker) forgetSilent(now time.Time) {
+	maps.DeleteFunc(t.left, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) > longestAbsence })
+	for _, exchanges := range []map[netip.AddrPort]*exchange{t.players, t.strangers} {
+		for addr, e := range exchanges {
+			if min(e.silence(now), now.Sub(e.began)) <= longestSilence {
+				continue
+			}
+			delete(exchanges, addr)
+			if (e.proven != nil || e.everLasted) && len(t.left) < mostPlayers {
+				t.left[addr] = now
+			}
+		}
+	}
+}
+
+// commonestForm returns the one that most players have proved, or nil. A client can acknowledge
+// whatever bytes it is sent, so it counts only if the server's packets are of that form too.
+func (t *Tracker) commonestForm() *reader {
+	counts := map[*reader]int{}
+	for _, e := range t.players {
+		if e.proven.serverSpeaksIt() {
+			counts[e.proven.reader]++
+		}
+	}
+	if len(counts) == 0 {
+		return nil
+	}
+	commonest := t.form // it stays in a tie
+	for _, r := range t.readers {
+		if counts[r] > counts[commonest] {
+			commonest = r
+		}
+	}
+	return commonest
+}
+
+// chooseUnproven gives the places to those who came first.
+func (t *Tracker) chooseUnproven(now time.Time) {
+	// A bounded format reads a number in any packet, so one match says nothing on a server of another game.
+	if t.form == nil || t.form.bounded && !t.formProven {
+		return
+	}
+	var fitting []*exchange
+	for _, e := range t.strangers {
+		e.listedUnproven = false
+		if e.unproven(t.form, now) != nil {
+			fitting = append(fitting, e)
+		}
+	}
+	slices.SortFunc(fitting, func(a, b *exchange) int { return a.began.Compare(b.began) })
+	for _, e := range fitting[:min(len(fitting), mostUnproven)] {
+		e.listedUnproven = true
+	}
 }

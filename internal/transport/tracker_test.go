@@ -171,7 +171,7 @@ func TestAPacketThatWasSentAgainGivesNoSample(t *testing.T) {
 	w.wantOnlyAnnAt30(t, "raknet", 35)
 }
 
-func TestAFormatIsBelievedOnlyWhileAcknowledgementsKeepMatching(t *testing.T) {
+func TestAFormatIsBelievedOnlyOnceMostAcknowledgementsMatch(t *testing.T) {
 	w := newWorld(Auto)
 	halfMatch := func(n int) {
 		w.send(ann, 0, rakNet.sent(n))
@@ -184,11 +184,6 @@ func TestAFormatIsBelievedOnlyWhileAcknowledgementsKeepMatching(t *testing.T) {
 
 	w.run(time.Second, w.play(ann, rakNet))
 	w.wantOnlyAnnAt30(t, "raknet", 10)
-
-	w.run(3*time.Second, halfMatch)
-	w.Players(w.now)
-	w.run(time.Second, halfMatch)
-	w.wantOnlyAnnAt30(t, "", 0)
 }
 
 func randomBytes(rng *rand.Rand, length int) []byte {
@@ -286,12 +281,11 @@ func FuzzReaders(f *testing.F) {
 		for i := range readers {
 			m := matcher{reader: &readers[i]}
 			m.noteSent(Packet{At: epoch, Payload: sent})
-			sample, ok := m.noteReceived(Packet{At: epoch.Add(30 * ms), Payload: answer})
-			if ok && (sample.Most != 30*ms || sample.Least > sample.Most) || len(m.recent) > rememberedPackets {
-				t.Errorf("%s gives %v, and remembers %d packets", m.format, sample, len(m.recent))
-			}
-			if _, again := m.noteReceived(Packet{At: epoch.Add(40 * ms), Payload: answer}); again {
-				t.Errorf("%s times one packet twice", m.format)
+			m.noteReceived(Packet{At: epoch.Add(30 * ms), Payload: answer})
+			m.noteReceived(Packet{At: epoch.Add(40 * ms), Payload: answer})
+			isWrong := func(s Sample) bool { return s.Most != 30*ms || s.Least > s.Most }
+			if len(m.samples) > 1 || slices.ContainsFunc(m.samples, isWrong) || len(m.recent) > rememberedPackets {
+				t.Errorf("%s gives %v, and remembers %d packets", m.format, m.samples, len(m.recent))
 			}
 		}
 	})
