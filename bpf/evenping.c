@@ -41,12 +41,16 @@ static __always_inline int send(struct __sk_buff *skb)
 
 	__u64 header = read_server_header(skb, &p, port.format);
 	__u64 in_game = header & IN_GAME;
-	struct key flow = p.key;
-	__u64 departure = pick_departure(&flow, &clock, in_game, p.length, false);
+	__u64 moved = false;
+	__u64 departure = pick_departure(&p.key, &clock, in_game, p.length, 0);
 	if (departure == NEEDS_RULES) {
-		bool has_flow = apply_rules(&flow, port.shape, in_game, clock.now);
+		struct match *match = only_value(&packet_match);
+		if (!match)
+			return pass(skb);
 
-		departure = has_flow ? pick_departure(&flow, &clock, in_game, p.length, true) : 0;
+		*match = (struct match){ .flow = p.key, .port = port, .header = header, .now = clock.now };
+		departure = pick_departure_by_rules(skb, &p, &clock, match);
+		moved = match->moved;
 	}
 
 	__u64 leaves = departure ? departure : clock.start;
@@ -55,8 +59,8 @@ static __always_inline int send(struct __sk_buff *skb)
 			send_segment(skb, &p, header, leaves);
 		else
 			send_datagram(&p, header, leaves);
-	} else if (port.format == FORMAT_SAMPLED) {
-		copy_head(skb, &p, false, leaves);
+	} else if (port.format == FORMAT_SAMPLED && in_game) {
+		send_sampled(skb, &p, leaves, moved);
 	}
 	if (!departure)
 		return pass(skb);
@@ -77,7 +81,7 @@ static __always_inline int receive(struct __sk_buff *skb)
 	if (port.format == FORMAT_TCP)
 		receive_segment(skb, &p);
 	else if (port.format == FORMAT_SAMPLED)
-		copy_head(skb, &p, true, bpf_ktime_get_ns());
+		receive_sampled(skb, &p);
 	else if (port.format != FORMAT_OPAQUE)
 		receive_datagram(skb, &p, port.format);
 	return TC_ACT_UNSPEC;

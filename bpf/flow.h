@@ -2,19 +2,17 @@
 // Keeps each flow's state, and picks its packets' departure times.
 #pragma once
 
+#include <asm-generic/errno-base.h>
+
 #include "maps.h"
+#include "moves.h"
+#include "newcomers.h"
 #include "rules.h"
 
 // TCP sends a segment again when its answer takes twice the usual time. Rising by no
 // more than this with each segment, the delay never gets that far ahead of the mean.
 #define TCP_RISE_NS 500000
 #define TCP_RISE_SHARE 16
-
-// Without an agent to renew the lease, every delay ends.
-static __always_inline __u64 while_leased(__u64 delay, __u64 now)
-{
-	return now < read_u64(&lease) ? delay : 0;
-}
 
 // After the loader has replaced the flows map, a flow's next packet brings its state over.
 // A copy that the loader made beforehand would be stale, and could let a packet overtake.
@@ -41,38 +39,96 @@ GLOBAL int move_flow(struct key *key)
 	return 0;
 }
 
-// Past its rule's quota, a flow shares the state filed under the rule's own key.
-// A TCP game's connections have nothing in common, and are left alone instead.
-static __always_inline struct flow *learn_flow(struct key *key, const struct match *match, __u64 now)
+// Puts a new flow together in new_flow.
+GLOBAL int prepare_flow(struct match *match)
 {
-	const struct key *rule = &match->rule;
-	bool any_client = match->shape & SHAPE_ANY_CLIENT;
+	struct flow *fresh = only_value(&new_flow);
+	if (!match || !fresh)
+		return 0;
+
+	__u64 handshake_us = recent_handshake(match);
+	__u64 delay = match->initial_ns;
+
+	// With the present generation, it takes no order that was given before.
+	fresh->cached_delay = match->generation << 32;
+	udp_state(fresh)->began_ns = 0;
+	if (is_newcomer(match, handshake_us)) {
+		udp_state(fresh)->began_ns = match->now;
+		fresh->cached_delay |= CACHED_NEWCOMER;
+		delay = with_newcomers_delay(delay, match, handshake_us);
+	}
+	fresh->learned_by = match->shape;
+	fresh->stamped_ns = while_leased(delay, match->now);
+	fresh->ceiling_ns = fresh->stamped_ns;
+	fresh->seen_ns = match->now;
+	udp_state(fresh)->handshake_us = handshake_us;
+	return 0;
+}
+
+static __always_inline __u64 *find_count(const struct key *rule)
+{
 	__u64 zero = 0;
 
 	bpf_map_update_elem(&flow_counts, rule, &zero, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&flow_counts, rule);
+}
 
-	__u64 *count = bpf_map_lookup_elem(&flow_counts, rule);
+static __always_inline __u64 quota(__u64 shape)
+{
+	if (shape & SHAPE_NEWCOMER)
+		return NEWCOMER_QUOTA;
+	return shape & SHAPE_ANY_CLIENT ? CONNECTION_QUOTA : FLOW_QUOTA;
+}
+
+// Returns whether there now is a flow. Past its rule's quota, a flow shares the state filed under the
+// rule's own key. The flows of a rule for any client have nothing in common, and are left alone instead.
+GLOBAL int learn_flow(struct match *match)
+{
+	if (!match)
+		return false;
+
+	struct key rule = match->rule;
+	__u64 *count = find_count(&rule);
 	struct flow *fresh = only_value(&new_flow);
 	if (!count || !fresh)
-		return NULL;
-	if (*count >= (any_client ? CONNECTION_QUOTA : FLOW_QUOTA)) {
-		if (any_client)
-			return NULL;
-		*key = *rule;
-		move_flow(key);
+		return false;
+	if (*count >= quota(match->shape)) {
+		if (match->shape & SHAPE_ANY_CLIENT)
+			return false;
+		match->flow = rule;
+		move_flow(&match->flow);
 	}
+	prepare_flow(match);
 
-	fresh->learned_by = match->shape;
-	fresh->stamped_ns = while_leased(match->initial_ns, now);
-	fresh->ceiling_ns = fresh->stamped_ns;
-	fresh->seen_ns = now;
-
-	long err = bpf_map_update_elem(&flows, key, fresh, BPF_NOEXIST);
+	struct key key = match->flow;
+	long err = bpf_map_update_elem(&flows, &key, fresh, BPF_NOEXIST);
 	if (!err)
 		__sync_fetch_and_add(count, 1);
 	else if (!*count)
-		bpf_map_delete_elem(&flow_counts, rule); // the sweep finds a count by its flows
-	return bpf_map_lookup_elem(&flows, key);
+		bpf_map_delete_elem(&flow_counts, &rule); // the sweep finds a count by its flows
+	return !err || err == -EEXIST;
+}
+
+// Counts a newcomer's flow against the rule that its client now has, which makes room for the next newcomer.
+GLOBAL int transfer_count(struct match *match, __u64 learned_by)
+{
+	if (!match)
+		return 0;
+
+	struct key rule = match->rule;
+	__u64 *count = find_count(&rule);
+	if (count)
+		__sync_fetch_and_add(count, 1);
+
+	rule = rule_key(&match->flow, learned_by);
+	count = bpf_map_lookup_elem(&flow_counts, &rule);
+	if (!count)
+		return 0;
+	if (*count > 1)
+		__sync_fetch_and_add(count, -1);
+	else
+		bpf_map_delete_elem(&flow_counts, &rule);
+	return 0;
 }
 
 // A step down would reorder packets, and a step up is a silence.
@@ -83,6 +139,11 @@ static __always_inline __u64 slew(__u64 from, __u64 to, __u64 elapsed)
 	if (from < to)
 		return from + MIN(to - from, step);
 	return from - MIN(from - to, step);
+}
+
+static __always_inline __u64 shifted(__s64 delay, __s64 shift)
+{
+	return MIN(MAX(delay + shift, 0), MAX_DELAY_NS);
 }
 
 // An upper bound, at most twice the truth for a steady flow.
@@ -107,21 +168,23 @@ struct clock {
 };
 
 // Returns the packet's departure time, or 0 if it is to be left alone.
-static __always_inline __u64 schedule(struct flow *flow, const struct clock *clock, __u64 wanted, __u64 length,
-				      bool in_game)
+static __always_inline __u64 schedule(struct flow *flow, const struct clock *clock, __u64 wanted, __s64 shift,
+				      __u64 length, bool in_game)
 {
 	bpf_spin_lock(&flow->lock);
 	// Another CPU may have read the clock later and taken the lock first.
 	__u64 now = MAX(clock->now, flow->seen_ns);
 	__u64 delay = slew(flow->stamped_ns, wanted, now - flow->seen_ns);
 	__u64 bytes = held_bytes(flow, now);
-	__u64 departure = MAX(clock->start + delay, flow->departure_ns);
+	__u64 hold = shift ? shifted(delay, shift) : delay;
+	__u64 departure = MAX(clock->start + hold, flow->departure_ns);
 
 	if (bytes > SOFT_BUDGET) {
 		departure = MAX(clock->start, flow->departure_ns);
 		delay = MIN(delay, departure - clock->start);
+		hold = delay;
 	}
-	if (bytes > HARD_BUDGET || (!delay && flow->departure_ns <= clock->released)) {
+	if (bytes > HARD_BUDGET || (!hold && flow->departure_ns <= clock->released)) {
 		departure = 0;
 	} else {
 		flow->departure_ns = departure;
@@ -152,49 +215,86 @@ static __always_inline void restart_ramp(struct flow *flow, __u64 now)
 	bpf_spin_unlock(&flow->lock);
 }
 
-// Brings a flow's cached delay up to date, or learns the flow if a rule matches. Returns whether
-// there now is one under the key, which becomes the rule's own for a flow past its quota.
-GLOBAL int apply_rules(struct key *key, __u64 game_shape, __u64 in_game, __u64 now)
+// Takes a new order, and goes on with a move. Returns the generation and the flag for the flow's cached_delay.
+GLOBAL __u64 update_move(struct __sk_buff *skb, struct packet *p, struct match *match, __u64 cached)
 {
-	if (!key)
+	if (!match)
+		return 0;
+
+	__u64 updated = match->generation << 32;
+	bool is_ordered = has_new_order(match, cached >> 32);
+
+	if (!(is_ordered || cached & CACHED_MOVING) || !while_leased(true, match->now))
+		return updated;
+	// While an order waits, the flow stays in its old generation. So its next packet reads the order again.
+	if (is_ordered && !take_order(skb, p, match))
+		updated = cached & ~LOWER_HALF;
+	return follow_move(match) ? updated | CACHED_MOVING : updated;
+}
+
+// Brings the flow's cached delay up to date. Returns false if there is no flow.
+GLOBAL int update_flow(struct __sk_buff *skb, struct packet *p, struct match *match)
+{
+	if (!match)
 		return false;
 
 	// Linux 6.1 takes no map key from behind an argument.
-	struct key own = *key;
-	struct match match = {};
-	// Read before the rules, so that a change in between is seen with the next packet.
-	__u64 current = read_u64(&generation);
+	struct key key = match->flow;
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+	if (!flow)
+		return false;
 
-	match_rules(&match, &own, game_shape, now);
-	move_flow(&own);
+	__u64 learned_by = flow->learned_by;
+	if (match->has_own_rule && learned_by & SHAPE_NEWCOMER) {
+		flow->learned_by = match->shape;
+		transfer_count(match, learned_by);
+	}
+
+	__u64 delay = match->delay_ns;
+	if (is_still_newcomer(flow, match))
+		delay = CACHED_NEWCOMER | with_newcomers_delay(delay, match, udp_state(flow)->handshake_us);
+	flow->cached_delay = update_move(skb, p, match, flow->cached_delay) | delay;
+	return true;
+}
+
+// Looks the packet's rules up, and learns its flow if one matches. Returns whether there is a flow.
+GLOBAL int apply_rules(struct __sk_buff *skb, struct packet *p, struct match *match)
+{
+	if (!match)
+		return false;
+
+	match->generation = read_u64(&generation);
+	match_rules(match);
+	match_any_client(skb, p, match);
+	move_flow(&match->flow);
 
 	// A flow outlives its rule, so that it ramps down when the rule goes.
-	struct flow *flow = bpf_map_lookup_elem(&flows, &own);
-	if (!flow) {
-		if (!match.found || !in_game)
-			return false;
-		flow = learn_flow(&own, &match, now);
-		if (!flow) {
-			COUNT(unlearned);
-			return false;
-		}
-		*key = own;
-	}
-	flow->cached_delay = current << 32 | match.delay_ns;
-	return true;
+	if (update_flow(skb, p, match))
+		return true;
+	if (!match->found || !(match->header & IN_GAME))
+		return false;
+	if (learn_flow(match))
+		return update_flow(skb, p, match);
+	// Anyone can use the newcomers' quota up, and no player depends on it.
+	if (!(match->shape & SHAPE_NEWCOMER))
+		COUNT(unlearned);
+	return false;
 }
 
 static __always_inline bool is_outdated(__u64 cached_delay)
 {
-	__u64 difference = (cached_delay >> 32) ^ read_u64(&generation);
+	// Only the lower half of the generation is cached.
+	__u64 difference = cached_delay ^ read_u64(&generation) << 32;
 
-	return difference << 32; // only the lower half of the generation is cached
+	return difference >= CACHED_NEWCOMER; // the lowest bit above the delay
 }
 
 #define NEEDS_RULES (~0ULL)
+// Beside IN_GAME, for pick_departure.
+#define RULES_APPLIED 1
 
 // Returns the packet's departure time, 0 to leave it alone, or NEEDS_RULES if apply_rules must come first.
-GLOBAL __u64 pick_departure(struct key *key, struct clock *clock, __u64 in_game, __u64 length, __u64 rules_applied)
+GLOBAL __u64 pick_departure(struct key *key, struct clock *clock, __u64 flags, __u64 length, __s64 shift)
 {
 	if (!key || !clock)
 		return 0;
@@ -202,13 +302,13 @@ GLOBAL __u64 pick_departure(struct key *key, struct clock *clock, __u64 in_game,
 	struct key own = *key;
 	struct flow *flow = bpf_map_lookup_elem(&flows, &own);
 	if (!flow)
-		return rules_applied ? 0 : NEEDS_RULES;
+		return flags & RULES_APPLIED ? 0 : NEEDS_RULES;
 
 	__u64 cached = flow->cached_delay;
-	if (!rules_applied && is_outdated(cached))
+	if (!(flags & RULES_APPLIED) && is_outdated(cached))
 		return NEEDS_RULES;
 
-	__u64 wanted = while_leased(cached & 0xffffffff, clock->now);
+	__u64 wanted = while_leased(cached & LOWER_HALF & ~CACHED_FLAGS, clock->now);
 	if (clock->stalled) {
 		restart_ramp(flow, clock->now);
 		if (wanted)
@@ -217,5 +317,20 @@ GLOBAL __u64 pick_departure(struct key *key, struct clock *clock, __u64 in_game,
 	}
 	if (is_tcp(&own))
 		wanted = MIN(wanted, flow->ceiling_ns);
-	return schedule(flow, clock, wanted, length, in_game);
+	return schedule(flow, clock, wanted, shift, length, flags & IN_GAME);
+}
+
+// The same for a packet that needs the rules.
+GLOBAL __u64 pick_departure_by_rules(struct __sk_buff *skb, struct packet *p, struct clock *clock, struct match *match)
+{
+	if (!p || !clock || !match)
+		return 0;
+
+	__u64 in_game = match->header & IN_GAME;
+
+	if (apply_rules(skb, p, match))
+		return pick_departure(&match->flow, clock, in_game | RULES_APPLIED, p->length, match->shift_ns);
+	if (!in_game && times_handshakes(match->port.format))
+		begin_udp_handshake(p, clock->start);
+	return 0;
 }

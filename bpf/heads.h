@@ -2,10 +2,7 @@
 // Copies the first bytes of a game's packets to user space, for formats that need loops or decompression.
 #pragma once
 
-#include "format.h"
-
-// Quake, Source, Steam and Teeworlds all start their queries and the answers with this.
-#define QUERY_MARKER 0xffffffff
+#include "dispatch.h"
 
 // A stranger's packets are copied once so many have gone each way, with no silence in between.
 #define STRANGER_PACKETS 3
@@ -45,6 +42,7 @@ GLOBAL int wants_head(struct packet *p, __u64 from_client)
 	if (now > exchange->second_ns + STRANGER_SILENCE_NS) {
 		exchange->sent = 0;
 		exchange->received = 0;
+		exchange->began_ns = now;
 	}
 	if (now > exchange->second_ns + SECOND_NS) {
 		exchange->second_ns = now;
@@ -56,15 +54,17 @@ GLOBAL int wants_head(struct packet *p, __u64 from_client)
 	if (exchange->in_second > HEADS_PER_SECOND)
 		return false;
 
-	// Only a client with a rule has a flow.
-	if (bpf_map_lookup_elem(&flows, &key))
+	// A newcomer may be forged, and so gets no more room than a stranger.
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+	if (flow && !(flow->learned_by & SHAPE_NEWCOMER))
 		return true;
-	if (MIN(exchange->sent, exchange->received) < STRANGER_PACKETS)
+	if (!flow && MIN(exchange->sent, exchange->received) < STRANGER_PACKETS)
 		return false;
 	return bpf_ringbuf_query(&heads, BPF_RB_AVAIL_DATA) < STRANGER_ROOM;
 }
 
-GLOBAL int write_head(struct __sk_buff *skb, struct packet *p, __u64 from_client, __u64 time)
+// The time is when the packet leaves, after its hold, or when it has arrived.
+GLOBAL int write_head(struct __sk_buff *skb, struct packet *p, __u64 from_client, __u64 time, __u64 moved)
 {
 	if (!p)
 		return 0;
@@ -87,6 +87,7 @@ GLOBAL int write_head(struct __sk_buff *skb, struct packet *p, __u64 from_client
 	head->time_ns = time;
 	head->length = length;
 	head->from_client = from_client;
+	head->moved = moved;
 	// The reader comes at its own pace. Waking it would cost more than all the rest.
 	if (bpf_skb_load_bytes(skb, link_header_len + offset, head->payload, size) == 0)
 		bpf_ringbuf_submit(head, BPF_RB_NO_WAKEUP);
@@ -95,14 +96,15 @@ GLOBAL int write_head(struct __sk_buff *skb, struct packet *p, __u64 from_client
 	return 0;
 }
 
-// The time is when the packet leaves, after its hold, or when it has arrived.
-GLOBAL int copy_head(struct __sk_buff *skb, struct packet *p, __u64 from_client, __u64 time)
+static __always_inline void send_sampled(struct __sk_buff *skb, struct packet *p, __u64 departure, __u64 moved)
 {
-	if (!p)
-		return 0;
+	if (wants_head(p, false))
+		write_head(skb, p, false, departure, moved);
+}
 
-	bool is_query = load_payload(skb, p, 4) && (p->header.payload[0] & LOWER_HALF) == QUERY_MARKER;
-	if (!is_query && wants_head(p, from_client))
-		write_head(skb, p, from_client, time);
+GLOBAL int receive_sampled(struct __sk_buff *skb, struct packet *p)
+{
+	if (p && !sampled_is_query(skb, p) && wants_head(p, true))
+		write_head(skb, p, true, bpf_ktime_get_ns(), false);
 	return 0;
 }

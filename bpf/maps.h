@@ -2,6 +2,7 @@
 // The maps, and the layouts that the programs share with the loader.
 #pragma once
 
+#include <stdbool.h>
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
@@ -23,7 +24,7 @@
 // Enums rather than macros, so that bpf2go passes them on to Go.
 enum limit {
 	// Raise it with any change to the layout or the meaning of a shared map.
-	LAYOUT_VERSION = 1,
+	LAYOUT_VERSION = 2,
 	MAX_DELAY_NS = 1000000000,
 	// A delay changes by at most 1/SLEW of the time that passes.
 	SLEW = 8,
@@ -33,6 +34,10 @@ enum limit {
 	FLOW_QUOTA = 64,
 	// Connections that one TCP game may learn. Further ones are left alone.
 	CONNECTION_QUOTA = 4096,
+	// Flows that a game may learn only for being newcomers. Each counts until its client has a rule.
+	NEWCOMER_QUOTA = 256,
+	// A selector reads one of so many bytes.
+	SELECTOR_BYTES = 64,
 	// Past this many bytes held for a flow, its delay shrinks.
 	SOFT_BUDGET = 2 << 20,
 	// Past this many, its packets leave at once.
@@ -70,6 +75,8 @@ enum shape {
 	SHAPES = 16,
 	// A TCP game has one rule without an address, by which it learns its connections.
 	SHAPE_ANY_CLIENT = 16,
+	// With that: the rule learns flows only to give newcomers their delay.
+	SHAPE_NEWCOMER = 32,
 };
 
 // Names a flow, or with zeros for "any", a rule. IPv4 is ::ffff:a.b.c.d.
@@ -81,12 +88,41 @@ struct flow_key {
 	enum protocol protocol;
 } __attribute__((aligned(8)));
 
+// Picks the packets for which payload[offset] & mask == value.
+struct selector {
+	__u8 offset;
+	__u8 mask;
+	__u8 value;
+};
+
+// Has each flow of a rule move a few packets, once. With a shift of 0 there is no order.
+struct order {
+	__u64 for_ns;
+	__s32 shift_ns;
+	// The one that began with this order. Only flows from an earlier one take it.
+	__u32 generation;
+	struct selector from;
+};
+
+// What a UDP game's rule for any client does for those who have just come.
+struct newcomers {
+	__u32 target_ns;
+	struct selector game;
+	// Without a target, the rule learns no flow.
+	bool only;
+};
+
 struct rule {
 	// Lets the loader change a rule in place, which is twice as fast. The program does not take it:
 	// what it reads in mid-change, it reads again in the next generation.
 	struct bpf_spin_lock lock;
 	__u64 delay_ns;
 	__u64 created_ns;
+	// If limited: the most that this delay and a lag add up to.
+	__u32 limit_ns;
+	bool limited;
+	struct newcomers newcomers;
+	struct order order;
 };
 
 struct game_key {
@@ -117,6 +153,18 @@ struct tcp_timing {
 	__u32 resent;
 };
 
+// A flow has no room to spare, so over UDP this takes the place of tcp_timing.
+struct udp_state {
+	__u64 of_format[2];
+	// When a newcomer's first packet was sent.
+	__u64 began_ns;
+	// The handshake's round trip, or 0.
+	__u32 handshake_us;
+};
+
+_Static_assert(__builtin_offsetof(struct udp_state, handshake_us) == __builtin_offsetof(struct tcp_timing, certain_us),
+	       "the loader reads it there");
+
 // It has no lock: each entry of a ring is one store, and a race costs one sample.
 struct timing {
 	// These four are of the client's last packet that passed the checks.
@@ -142,7 +190,7 @@ struct flow {
 	struct bpf_spin_lock lock;
 	// The shape of the rule whose quota it counts against.
 	__u32 learned_by;
-	// The generation of the rules << 32 | the delay that they then added up to.
+	// The generation of the rules << 32 | the CACHED_ flags | the delay that the rules then added up to.
 	__u64 cached_delay;
 	__u64 packets;
 	__u64 stamped_ns;
@@ -158,12 +206,48 @@ struct flow {
 	struct timing timing;
 };
 
+// The delay takes the lower 30 bits of cached_delay. With either flag, each packet looks the rules up.
+#define CACHED_NEWCOMER (1ULL << 30)
+#define CACHED_MOVING (1ULL << 31)
+#define CACHED_FLAGS (CACHED_NEWCOMER | CACHED_MOVING)
+
+static __always_inline struct udp_state *udp_state(struct flow *flow)
+{
+	return (struct udp_state *)&flow->timing.tcp;
+}
+
+// What the samples of one move's packets have in common.
+struct move_result {
+	// When the last of them was taken, or 0.
+	__u64 sampled_ns;
+	// The one with the shortest round trip, as in a flow's ring.
+	__u64 soonest;
+	// The highest of their lower bounds.
+	__s64 least_us;
+};
+
+// A flow's latest move. It has no lock either.
+struct move {
+	// The generation of its order.
+	__u64 order;
+	__s64 shift_ns;
+	__u64 until_ns;
+	// The numbers of the first and the last moved packet, and whether the last is not acknowledged yet.
+	__u64 first;
+	__u64 last;
+	__u64 awaited;
+	struct move_result result;
+	// Of the move before, which the loader may not have read yet.
+	struct move_result earlier;
+};
+
 // Room to put a flow together in, which is too large for the stack. A per-CPU map can have no lock.
 struct flow_buffer {
 	__u64 words[sizeof(struct flow) / 8];
 };
 
 struct handshake {
+	// Over TCP, the one that ends it. Over UDP, the time when it ended.
 	__u64 acknowledgement;
 	__u64 departure_ns;
 	__u64 round_trip_us;
@@ -201,6 +285,8 @@ struct exchange {
 	// The packets both ways in the second that began at second_ns.
 	__u64 second_ns;
 	__u64 in_second;
+	// The first packet after a silence.
+	__u64 began_ns;
 };
 
 // The start of a packet of such a game.
@@ -209,7 +295,8 @@ struct head {
 	__u64 time_ns;
 	// Of the whole payload.
 	__u64 length;
-	__u64 from_client;
+	__u32 from_client;
+	__u32 moved;
 	__u8 payload[HEAD_LEN];
 };
 
@@ -271,6 +358,7 @@ MAPPED_U64(hold_progress);                            // the user-space hold has
 // Written by the program. The loader reads and sweeps them.
 HASH_MAP(flows, struct flow_key, struct flow, SPARE_FLOWS);
 HASH_MAP(flow_counts, struct flow_key, __u64, SPARE_FLOWS);
+HASH_MAP(moves, struct flow_key, struct move, SPARE_FLOWS);
 HASH_MAP(previous_flows, struct flow_key, struct flow, 1); // the map that flows has replaced, if any
 SINGLE(moved_flow, BPF_MAP_TYPE_PERCPU_ARRAY, struct flow_buffer);
 SINGLE(new_flow, BPF_MAP_TYPE_PERCPU_ARRAY, struct flow_buffer);

@@ -2,20 +2,7 @@
 // Finds the delay that the loader wants for a packet.
 #pragma once
 
-#include "maps.h"
-#include "packet.h"
-
-// What the rules that match a flow add up to.
-struct match {
-	__u64 found;
-	__u64 delay_ns;
-	// Where a new flow starts: at zero under a new rule, at the full delay
-	// under an old one, so that a player's change of port escapes nothing.
-	__u64 initial_ns;
-	// The rule whose quota a new flow counts against.
-	struct key rule;
-	__u64 shape;
-};
+#include "format.h"
 
 // A copy of a game. Without CAP_PERFMON the verifier follows impossible
 // branches too, and refuses a pointer that is tested for null a second time.
@@ -24,6 +11,46 @@ struct port {
 	__u64 shape;
 	__u64 format;
 };
+
+// A packet that looks its rules up, and what they add up to.
+struct match {
+	// Becomes the rule's own key for a flow past its quota.
+	struct key flow;
+	struct port port;
+	__u64 header;
+	__u64 now;
+	// Read before the rules, so that a change in between is seen with the next packet.
+	__u64 generation;
+
+	__u64 found;
+	__u64 delay_ns;
+	// Where a new flow starts: at zero under a new rule, at the full delay
+	// under an old one, so that a player's change of port escapes nothing.
+	__u64 initial_ns;
+	// The rule whose quota a new flow counts against.
+	struct key rule;
+	__u64 shape;
+
+	// The game has a delay for this client, with this order.
+	__u64 has_own_rule;
+	struct order order;
+	// Otherwise: the newcomers' target, and whether this packet can be a newcomer's first.
+	__u64 target_ns;
+	__u64 admits_newcomer;
+
+	// The packet is part of a move.
+	__u64 moved;
+	__s64 shift_ns;
+};
+
+// It is too large for the stack.
+SINGLE(packet_match, BPF_MAP_TYPE_PERCPU_ARRAY, struct match);
+
+// Without an agent to renew the lease, every delay ends.
+static __always_inline __u64 while_leased(__u64 delay, __u64 now)
+{
+	return now < read_u64(&lease) ? delay : 0;
+}
 
 static __always_inline struct port find_port(const struct key *flow)
 {
@@ -36,12 +63,21 @@ static __always_inline struct port find_port(const struct key *flow)
 	return (struct port){ .shape = game->shape, .format = game->format };
 }
 
-// Adds to the match the lag or the delay of the given shape. Returns whether the flow has one.
-GLOBAL int add_rule(struct match *match, struct key *flow, __u64 is_lag, __u64 shape, __u64 now)
+// Whether the selector picks the UDP packet.
+GLOBAL int is_selected(struct __sk_buff *skb, struct packet *p, __u64 offset, __u64 mask, __u64 value)
 {
-	if (!match || !flow)
-		return false;
+	if (!mask)
+		return !value;
+	return p && load_payload_from(skb, p, offset, 1) && (p->header.payload[0] & mask) == value;
+}
 
+static __always_inline bool selects(const struct selector *selector, struct __sk_buff *skb, struct packet *p)
+{
+	return is_selected(skb, p, selector->offset, selector->mask, selector->value);
+}
+
+static __always_inline struct key rule_key(const struct key *flow, __u64 shape)
+{
 	struct key key = *flow;
 
 	if (shape & SHAPE_ANY_CLIENT) {
@@ -55,26 +91,37 @@ GLOBAL int add_rule(struct match *match, struct key *flow, __u64 is_lag, __u64 s
 	key.rest &= (shape & SHAPE_PROTOCOL ? PROTOCOL_BITS : 0) |
 		    (shape & SHAPE_GAME_PORT ? GAME_PORT_BITS : 0) |
 		    (shape & SHAPE_CLIENT_PORT ? CLIENT_PORT_BITS : 0);
+	return key;
+}
 
+// Adds to the match the lag or the delay of the given shape. Returns whether the flow has one.
+GLOBAL int add_rule(struct match *match, __u64 is_lag, __u64 shape)
+{
+	if (!match)
+		return false;
+
+	struct key key = rule_key(&match->flow, shape);
 	struct rule *rule = is_lag ? bpf_map_lookup_elem(&lags, &key) : bpf_map_lookup_elem(&delays, &key);
 	if (!rule)
 		return false;
 
 	__u64 delay = MIN(rule->delay_ns, MAX_DELAY_NS);
-	__u64 age = now - MIN(rule->created_ns, now);
+	__u64 age = match->now - MIN(rule->created_ns, match->now);
+	__u64 limit = rule->limited ? MIN(rule->limit_ns, MAX_DELAY_NS) : MAX_DELAY_NS;
 
-	match->delay_ns += delay;
-	match->initial_ns += MIN(delay, age / SLEW);
+	match->delay_ns = MIN(match->delay_ns + delay, limit);
+	match->initial_ns = MIN(match->initial_ns + MIN(delay, age / SLEW), limit);
+	match->order = rule->order;
 	match->rule = key;
 	match->shape = shape;
 	match->found = true;
 	return true;
 }
 
-// Adds up the most specific manual lag and the most specific automatic delay.
-GLOBAL int match_rules(struct match *match, struct key *flow, __u64 game_shape, __u64 now)
+// Adds up the most specific manual lag and the most specific automatic delay. The delay comes last, for its limit.
+GLOBAL int match_rules(struct match *match)
 {
-	if (!match || !flow)
+	if (!match)
 		return 0;
 
 	__u64 shapes = read_u64(&lag_shapes);
@@ -84,22 +131,49 @@ GLOBAL int match_rules(struct match *match, struct key *flow, __u64 game_shape, 
 			if (!(shapes >> shape & 1))
 				continue;
 
-			bool added = add_rule(match, flow, true, shape, now);
+			bool added = add_rule(match, true, shape);
 			if (added)
 				break;
 		}
 	}
-	if (game_shape) {
-		bool added = add_rule(match, flow, false, game_shape | SHAPE_CLIENT_PORT, now);
+	if (match->port.shape) {
+		bool added = add_rule(match, false, match->port.shape | SHAPE_CLIENT_PORT);
 
 		// Otherwise a UDP game may have a rule for the client's address.
-		if (!added && !is_tcp(flow))
-			added = add_rule(match, flow, false, game_shape, now);
-		// A game whose players come from its traffic has one for everyone.
-		if (!added)
-			add_rule(match, flow, false, game_shape | SHAPE_ANY_CLIENT, now);
+		if (!added && !is_tcp(&match->flow))
+			added = add_rule(match, false, match->port.shape);
+		match->has_own_rule = added;
 	}
-	match->delay_ns = MIN(match->delay_ns, MAX_DELAY_NS);
-	match->initial_ns = MIN(match->initial_ns, MAX_DELAY_NS);
+	return 0;
+}
+
+// A game whose players come from its traffic, or that has a target for newcomers, has a rule for everyone.
+GLOBAL int match_any_client(struct __sk_buff *skb, struct packet *p, struct match *match)
+{
+	if (!match || !match->port.shape || match->has_own_rule)
+		return 0;
+
+	__u64 shape = match->port.shape | SHAPE_ANY_CLIENT;
+	struct key key = rule_key(&match->flow, shape);
+	struct rule *rule = bpf_map_lookup_elem(&delays, &key);
+	if (!rule)
+		return 0;
+
+	// Nothing shows where an opaque game's connection begins.
+	if (rule->newcomers.target_ns && match->port.format != FORMAT_OPAQUE) {
+		match->target_ns = rule->newcomers.target_ns;
+		if (match->port.format == FORMAT_SAMPLED && !selects(&rule->newcomers.game, skb, p))
+			return 0;
+		match->admits_newcomer = true;
+	}
+	if (rule->newcomers.only) {
+		// A client with a lag does not depend on the newcomers' quota.
+		if (match->found || !match->admits_newcomer)
+			return 0;
+		shape |= SHAPE_NEWCOMER;
+	}
+	match->rule = key;
+	match->shape = shape;
+	match->found = true;
 	return 0;
 }

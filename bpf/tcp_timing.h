@@ -2,6 +2,7 @@
 // Times a TCP connection's round trips, from its segments and their acknowledgements.
 #pragma once
 
+#include "moves.h"
 #include "timing.h"
 
 // An acknowledgement of so many segments gives no sample.
@@ -145,9 +146,10 @@ static __always_inline enum ack kind_of_ack(bool bare, __u64 oldest, __u64 newes
 	return distance(newest, oldest, LOWER_HALF) < BURST_US ? ACK_OF_ONE : ACK_OF_MANY;
 }
 
-static __always_inline void note_acknowledgement(struct packet *p, struct timing *timing, __u64 acknowledgement,
+static __always_inline void note_acknowledgement(struct packet *p, struct flow *flow, __u64 acknowledgement,
 						 bool bare, __u64 now)
 {
+	struct timing *timing = &flow->timing;
 	struct tcp_timing *tcp = &timing->tcp;
 
 	if (bytes_ahead(tcp->highest, acknowledgement) >= MAX_IN_FLIGHT)
@@ -158,8 +160,13 @@ static __always_inline void note_acknowledgement(struct packet *p, struct timing
 	__u64 oldest = *sent_slot(timing, first);
 	__u64 newest = *sent_slot(timing, first + covered - 1);
 
-	if (covered && newest >> 32 == acknowledgement)
-		add_sample(timing, newest, kind_of_ack(bare, oldest, newest), 0, now);
+	if (covered && newest >> 32 == acknowledgement) {
+		__u64 sample = make_sample(timing, newest, kind_of_ack(bare, oldest, newest), 0, now);
+		bool is_moving = flow->cached_delay & CACHED_MOVING;
+
+		if (!is_moving || !sample_moved_packet(p, acknowledgement, LOWER_HALF, sample, now))
+			add_sample(timing, sample);
+	}
 	tcp->answered = first + covered;
 	timing->heard_ns = now;
 }
@@ -177,7 +184,7 @@ GLOBAL int receive_segment(struct __sk_buff *skb, struct packet *p)
 	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 
 	if (flow && flow->timing.tcp.sent)
-		note_acknowledgement(p, &flow->timing, header.acknowledged, bare, now);
+		note_acknowledgement(p, flow, header.acknowledged, bare, now);
 	else
 		finish_handshake(&key, header.acknowledged, now);
 	return 0;

@@ -48,12 +48,26 @@ static __always_inline __u64 sent_entry(__u64 sequence, __u64 departure)
 
 // The round trip of the sent entry ended after the client's previous packet, and by this one.
 // So many packets before the entry's had no acknowledgement of their own.
-static __always_inline void add_sample(struct timing *timing, __u64 entry, __u64 ack, __u64 skipped, __u64 now)
+static __always_inline __u64 make_sample(const struct timing *timing, __u64 entry, __u64 ack, __u64 skipped, __u64 now)
 {
 	__u64 most = distance(microseconds(now), entry, LOWER_HALF);
 	__u64 width = MIN(now - timing->heard_ns, LONGEST_WAIT_NS) / 1000;
 
-	*ring_slot(timing->samples, timing->count % SAMPLE_RING) =
-		ack << 60 | MIN(skipped, MOST_SKIPPED) << 56 | width << 32 | most;
+	return ack << 60 | MIN(skipped, MOST_SKIPPED) << 56 | width << 32 | most;
+}
+
+static __always_inline __s64 sample_most(__u64 sample)
+{
+	return (__s32)sample;
+}
+
+static __always_inline __s64 sample_least(__u64 sample)
+{
+	return sample_most(sample) - (sample >> 32 & 0xffffff);
+}
+
+static __always_inline void add_sample(struct timing *timing, __u64 sample)
+{
+	*ring_slot(timing->samples, timing->count % SAMPLE_RING) = sample;
 	timing->count++;
 }

@@ -2,6 +2,8 @@
 // Times a UDP game's round trips, from a packet's departure to its first acknowledgement.
 #pragma once
 
+#include "moves.h"
+#include "newcomers.h"
 #include "timing.h"
 
 // How far a client's sequence may jump, and how long it must be silent before
@@ -71,10 +73,40 @@ static __always_inline __u64 next_counters(const struct timing *timing, __u64 ju
 	return (all_numbered & 0xffff) << FORM_NUMBERED_SHIFT | all_lost << FORM_LOST_SHIFT;
 }
 
-// Returns false for a misfit: the packet acknowledges what was not sent, or less than the one before.
-static __always_inline bool accept_header(struct timing *timing, const struct client_header *header, __u64 mask,
-					  __u64 now, bool after_silence)
+static __always_inline void take_sample(struct timing *timing, __u64 acknowledged, __u64 mask, __u64 now)
 {
+	__u64 skipped = skipped_packets(timing, acknowledged, mask);
+
+	add_sample(timing, make_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, skipped, now));
+}
+
+// The same for a flow with a move. It is a function of its own, to spare the verifier.
+GLOBAL int take_sample_in_move(struct packet *p, __u64 acknowledged, __u64 mask, __u64 now)
+{
+	if (!p)
+		return 0;
+
+	__u64 slipped = sample_slipped_packet(p, acknowledged, mask, now);
+	struct key key = p->key;
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+	if (!flow)
+		return 0;
+
+	struct timing *timing = &flow->timing;
+	__u64 skipped = skipped_packets(timing, acknowledged, mask);
+	__u64 entry = *sent_slot(timing, acknowledged);
+	__u64 sample = make_sample(timing, entry, ACK_CARRIED, skipped - MIN(skipped, slipped), now);
+
+	if (!sample_moved_packet(p, acknowledged, mask, sample, now))
+		add_sample(timing, sample);
+	return 0;
+}
+
+// Returns false for a misfit: the packet acknowledges what was not sent, or less than the one before.
+static __always_inline bool accept_header(struct packet *p, struct flow *flow, const struct client_header *header,
+					  __u64 mask, __u64 now, bool after_silence)
+{
+	struct timing *timing = &flow->timing;
 	// The form that fitted last time goes first, since the other can fit by chance.
 	__u64 form = timing->form & FORM_ALTERNATIVE;
 	__u64 acknowledged = acknowledged_in_form(header, form, mask);
@@ -91,9 +123,12 @@ static __always_inline bool accept_header(struct timing *timing, const struct cl
 
 	__u64 doubts = next_doubts(timing, header, mask);
 	bool several_doubts = doubts & (doubts - 1);
-	if (advance && !several_doubts)
-		add_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED,
-			   skipped_packets(timing, acknowledged, mask), now);
+	if (advance && !several_doubts) {
+		if (flow->cached_delay & CACHED_MOVING)
+			take_sample_in_move(p, acknowledged, mask, now);
+		else
+			take_sample(timing, acknowledged, mask, now);
+	}
 
 	// After a silence the numbers may have started again. A misfit has arrived, and is no loss.
 	__u64 jump = after_silence || timing->form & FORM_MISFIT ? 1 : distance(header->sequence, timing->sequence, mask);
@@ -106,14 +141,15 @@ static __always_inline bool accept_header(struct timing *timing, const struct cl
 	return true;
 }
 
-static __always_inline void note_client_header(struct timing *timing, const struct client_header *header, __u64 mask,
-					       __u64 now)
+static __always_inline void note_client_header(struct packet *p, struct flow *flow, const struct client_header *header,
+					       __u64 mask, __u64 now)
 {
+	struct timing *timing = &flow->timing;
 	bool after_silence = now - timing->heard_ns > SILENCE_NS;
 
 	if (!after_silence && !follows(timing, header, mask))
 		return;
-	if (!accept_header(timing, header, mask, now, after_silence))
+	if (!accept_header(p, flow, header, mask, now, after_silence))
 		timing->form |= FORM_MISFIT;
 }
 
@@ -140,7 +176,7 @@ GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 forma
 	struct key key = p->key;
 	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 	if (!flow)
-		return 0;
+		return end_udp_handshake(p);
 
 	struct client_header header = {};
 	__u64 mask = read_client_header(skb, p, format, &header);
@@ -151,6 +187,6 @@ GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 forma
 		header.acknowledged = flow->timing.acknowledged;
 	}
 	if (mask)
-		note_client_header(&flow->timing, &header, mask, bpf_ktime_get_ns());
+		note_client_header(p, flow, &header, mask, bpf_ktime_get_ns());
 	return 0;
 }

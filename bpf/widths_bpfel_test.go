@@ -33,6 +33,8 @@ const (
 	widthsMapLayout                  = "layout"
 	widthsMapLease                   = "lease"
 	widthsMapMovedFlow               = "moved_flow"
+	widthsMapMoves                   = "moves"
+	widthsMapPacketMatch             = "packet_match"
 	widthsMapPreviousFlows           = "previous_flows"
 	widthsMapQuake3Code              = "quake3_code"
 	widthsMapRelayCall               = "relay_call"
@@ -124,6 +126,8 @@ type widthsMapSpecs struct {
 	Layout        *ebpf.MapSpec `ebpf:"layout"`
 	Lease         *ebpf.MapSpec `ebpf:"lease"`
 	MovedFlow     *ebpf.MapSpec `ebpf:"moved_flow"`
+	Moves         *ebpf.MapSpec `ebpf:"moves"`
+	PacketMatch   *ebpf.MapSpec `ebpf:"packet_match"`
 	PreviousFlows *ebpf.MapSpec `ebpf:"previous_flows"`
 	Quake3Code    *ebpf.MapSpec `ebpf:"quake3_code"`
 	RelayCall     *ebpf.MapSpec `ebpf:"relay_call"`
@@ -183,6 +187,8 @@ type widthsMaps struct {
 	Layout        *ebpf.Map `ebpf:"layout"`
 	Lease         *ebpf.Map `ebpf:"lease"`
 	MovedFlow     *ebpf.Map `ebpf:"moved_flow"`
+	Moves         *ebpf.Map `ebpf:"moves"`
+	PacketMatch   *ebpf.Map `ebpf:"packet_match"`
 	PreviousFlows *ebpf.Map `ebpf:"previous_flows"`
 	Quake3Code    *ebpf.Map `ebpf:"quake3_code"`
 	RelayCall     *ebpf.Map `ebpf:"relay_call"`
@@ -208,6 +214,8 @@ func (m *widthsMaps) Close() error {
 		m.Layout,
 		m.Lease,
 		m.MovedFlow,
+		m.Moves,
+		m.PacketMatch,
 		m.PreviousFlows,
 		m.Quake3Code,
 		m.RelayCall,

@@ -15,8 +15,10 @@ type Flow struct {
 	// Client has port 0 for the state that flows beyond a rule's quota share.
 	Client  netip.AddrPort
 	Packets uint64
-	// Stamped is the delay given to the latest packet.
+	// Stamped is the delay given to the latest packet, a Move aside.
 	Stamped time.Duration
+	// Lag is the manual delay that SetLags wants for the flow, whatever its limit.
+	Lag time.Duration
 	// Idle is the time since the latest packet.
 	Idle time.Duration
 	// Gap is the recent mean time between packets, or 0 if unknown.
@@ -27,6 +29,8 @@ type Flow struct {
 	Identified bool
 	// Certain is an early round trip of a TCP connection, with no delayed acknowledgement in it, or 0.
 	Certain time.Duration
+	// Handshake is the round trip just before a UDP flow began, or 0. It can include one frame of the client's.
+	Handshake time.Duration
 	// Resent counts the TCP segments that were sent again, since the Maintain before.
 	Resent uint16
 	// Of so many Numbered packets since then, so many were Lost: a UDP client's own, or TCP segments to the client.
@@ -39,7 +43,8 @@ type Flow struct {
 func (f *Flow) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
 		for _, s := range f.samples {
-			if !yield(Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack()), Skipped: s.Skipped()}) {
+			sample := Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack()), Skipped: s.Skipped(), Moved: s.Moved()}
+			if !yield(sample) {
 				return
 			}
 		}
@@ -54,6 +59,9 @@ type Sample struct {
 	Ack         Ack
 	// Skipped counts the packets just before this one that had no acknowledgement of their own, up to 15.
 	Skipped uint8
+	// Moved says that the sample stands for all of one Move's packets so far: it has their highest Least and their
+	// lowest Most. If they contradict each other, Least is above Most. It comes after the flow's other samples.
+	Moved bool
 }
 
 // Ack is how a client acknowledged a packet.
@@ -83,11 +91,13 @@ func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) [
 			Client:     f.Key.ClientAddr(),
 			Packets:    f.Packets,
 			Stamped:    f.Stamped,
+			Lag:        d.rules.Lag(f.Key),
 			Idle:       f.Idle(),
 			Gap:        f.Gap,
 			Identity:   f.Identity,
 			Identified: f.Identified,
 			Certain:    f.Certain(),
+			Handshake:  f.Handshake(),
 			Resent:     f.Resent,
 			Numbered:   f.Numbered,
 			Lost:       f.Lost,

@@ -19,6 +19,8 @@ import (
 type Head struct {
 	Server, Client netip.AddrPort
 	FromClient     bool
+	// Moved says that the packet is part of a Move.
+	Moved bool
 	// At is when the packet has arrived, or when it leaves after its hold.
 	At time.Time
 	// Payload has up to 128 of the payload's Length bytes.
@@ -29,7 +31,8 @@ type Head struct {
 // ReadHeads visits the heads that were copied since the last call, in their order. Each Payload
 // overwrites the one before. The kernel has room for about 5,000, and copies no more until they are read.
 //
-// It copies up to 512 a second for each client. Of a client without a delay, it leaves out the first few each way.
+// It copies up to 512 a second for each client. Of a client without a delay, it leaves out the first few each way,
+// unless that is a newcomer.
 func (d *Datapath) ReadHeads(visit func(Head)) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -76,6 +79,7 @@ func headOf(head *bpfobj.CHead) Head {
 		Server:     netip.AddrPortFrom(key.Source().Addr, key.GamePort),
 		Client:     key.ClientAddr(),
 		FromClient: head.FromClient != 0,
+		Moved:      head.Moved != 0,
 		At:         clock.Time(time.Duration(head.TimeNs)),
 		Payload:    head.Payload[:min(head.Length, uint64(len(head.Payload)))],
 		Length:     int(head.Length),

@@ -56,15 +56,45 @@ type Delay struct {
 	Client netip.AddrPort
 	// Added can be zero, which holds nothing, but has the client's flows learned and counted.
 	Added time.Duration
+	// Move, unless its Shift is zero, is a new order with each SetDelays.
+	Move Move
+	// If Limited, Added and a manual lag together come to at most Limit. A Move is on top of that.
+	Limited bool
+	Limit   time.Duration
 }
 
-// SetDelays replaces a game's delays. A client that is listed twice gets the smaller one.
-// One without an address is an error, and the others are set all the same.
+// Move shifts the hold of a few packets, at once and without reordering any.
+//
+// Each flow that the client already has takes the order once. It starts with the next packet that the kernel can time,
+// or in a Sampled game with the next that From picks, but not before an earlier move has run out.
+// Until then, the next SetDelays replaces or cancels it.
+type Move struct {
+	// Shift is added to the hold of that packet, and of all that are sent within For after it. It can be negative.
+	Shift, For time.Duration
+	From       Selector
+}
+
+// Selector picks a game's packets by one byte of the UDP payload: payload[Offset]&Mask == Value.
+// The zero value picks every one. Offset must be below 64. The answer to a query is never picked.
+type Selector struct{ Offset, Mask, Value uint8 }
+
+func (d *Delay) forRules() rules.Delay {
+	return rules.Delay{
+		Client:  d.Client,
+		Added:   d.Added,
+		Move:    rules.Move{Shift: d.Move.Shift, For: d.Move.For, From: rules.Selector(d.Move.From)},
+		Limited: d.Limited,
+		Limit:   d.Limit,
+	}
+}
+
+// SetDelays replaces a game's delays. A client that is listed twice gets the smaller delay, the lower
+// limit and the first move. One without an address or out of range is an error, and the others are set all the same.
 // It is fastest when the clients keep their order from call to call.
 func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	wanted := make([]rules.Delay, 0, 64) // a usual server's fit on the stack
-	for _, delay := range delays {
-		wanted = append(wanted, rules.Delay(delay))
+	for i := range delays {
+		wanted = append(wanted, delays[i].forRules())
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -78,16 +108,32 @@ func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	return errors.Join(roomErr, d.rules.SetDelays(source, wanted))
 }
 
-// LearnAllClients says whether each client to whom a UDP game sends game packets becomes a flow,
-// as in a TCP game. At first only those with a delay do.
-func (d *Datapath) LearnAllClients(game Source, learn bool) error {
+// Newcomers says what happens to the clients of a UDP game who have no Delay.
+type Newcomers struct {
+	// Learn has each client to whom the game sends game packets become a flow, as in a TCP game.
+	Learn bool
+	// Target, unless zero, has new clients become flows too, with a delay from the first packet on: Target less
+	// their handshake's round trip, or nothing if that is unknown. In a Sampled game it is all of Target, and an
+	// Opaque one has none. It lasts until they have a Delay, and at most 10 s.
+	Target time.Duration
+	// Game picks the packets that start such a flow in a Sampled game.
+	Game Selector
+}
+
+// SetNewcomers replaces a game's Newcomers, which at first are the zero value. It does nothing for a TCP game.
+func (d *Datapath) SetNewcomers(game Source, n Newcomers) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
 		return errClosed
 	}
 
-	return d.rules.LearnAllClients(game.forMaps(), learn)
+	source := game.forMaps()
+	wanted := rules.Newcomers{Learn: n.Learn, Target: n.Target, Game: rules.Selector(n.Game)}
+	if err := d.makeRoom(d.rules.RoomForNewcomers(source, wanted)); err != nil {
+		return err
+	}
+	return d.rules.SetNewcomers(source, wanted)
 }
 
 // Lag selects the packets for a manual delay. Port 0 in To is any port.

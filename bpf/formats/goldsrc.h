@@ -18,8 +18,7 @@ struct goldsrc_state {
 	__u64 has_cookie;
 };
 
-_Static_assert(sizeof(struct goldsrc_state) <= __builtin_offsetof(struct tcp_timing, certain_us),
-	       "the loader reads what follows");
+_Static_assert(sizeof(struct goldsrc_state) <= sizeof(((struct udp_state *)0)->of_format), "a flow has no more room");
 
 static __always_inline struct flow *goldsrc_flow(const struct packet *p)
 {
@@ -28,10 +27,9 @@ static __always_inline struct flow *goldsrc_flow(const struct packet *p)
 	return bpf_map_lookup_elem(&flows, &key);
 }
 
-// A flow has no room to spare, so the state takes the place that only TCP uses.
 static __always_inline struct goldsrc_state *goldsrc_state(struct flow *flow)
 {
-	return (struct goldsrc_state *)&flow->timing.tcp;
+	return (struct goldsrc_state *)udp_state(flow)->of_format;
 }
 
 static __always_inline __u64 goldsrc_read_server(struct __sk_buff *skb, struct packet *p)

@@ -7,9 +7,17 @@
 #define SAMPLED_NUMBER 13
 #define SAMPLED_SEQUENCE_BITS 32
 
+// Quake, Source, Steam and Teeworlds all start their queries and the answers with this.
+#define QUERY_MARKER 0xffffffff
+
+static __always_inline bool sampled_is_query(struct __sk_buff *skb, struct packet *p)
+{
+	return load_payload(skb, p, 4) && (p->header.payload[0] & LOWER_HALF) == QUERY_MARKER;
+}
+
 static __always_inline __u64 sampled_read_server(struct __sk_buff *skb, struct packet *p)
 {
-	return IN_GAME;
+	return sampled_is_query(skb, p) ? NOT_IN_GAME : IN_GAME;
 }
 
 static __always_inline bool sampled_read_client(struct __sk_buff *skb, struct packet *p, struct client_header *header)

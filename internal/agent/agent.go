@@ -35,7 +35,7 @@ const (
 type datapath interface {
 	SetGames(map[loader.Source]loader.Format) error
 	SetDelays(loader.Source, []loader.Delay) error
-	LearnAllClients(loader.Source, bool) error
+	SetNewcomers(loader.Source, loader.Newcomers) error
 	Delays(loader.Source) map[netip.AddrPort]time.Duration
 	SetLags(map[loader.Lag]time.Duration) error
 	AppendFlows([]loader.Flow, loader.Source, netip.AddrPort) []loader.Flow

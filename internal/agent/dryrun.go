@@ -16,7 +16,7 @@ type dryRun struct {
 
 func (dryRun) SetGames(map[loader.Source]loader.Format) error        { return nil }
 func (dryRun) SetDelays(loader.Source, []loader.Delay) error         { return nil }
-func (dryRun) LearnAllClients(loader.Source, bool) error             { return nil }
+func (dryRun) SetNewcomers(loader.Source, loader.Newcomers) error    { return nil }
 func (dryRun) Delays(loader.Source) map[netip.AddrPort]time.Duration { return nil }
 func (dryRun) WhyUnseen(netip.Addr) string                           { return "" }
 func (dryRun) ReadHeads(func(loader.Head)) error                     { return nil }

@@ -141,7 +141,7 @@ func appendReserved(delays []loader.Delay, reserved []balancer.Reservation) []lo
 func (s *server) applyDelays(delays []loader.Delay) {
 	err := errors.Join(
 		s.datapath.SetDelays(s.config.Packets(), delays),
-		s.datapath.LearnAllClients(s.config.Packets(), s.fromTraffic || s.learnsUnlisted()),
+		s.datapath.SetNewcomers(s.config.Packets(), loader.Newcomers{Learn: s.fromTraffic || s.learnsUnlisted()}),
 	)
 	if err != nil && errorText(err) != errorText(s.applyErr) {
 		s.log.Error().Err(err).Msg("applying the delays")

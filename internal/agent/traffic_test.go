@@ -18,8 +18,8 @@ type learningKernel struct {
 	learning bool
 }
 
-func (k *learningKernel) LearnAllClients(_ loader.Source, learn bool) error {
-	k.with(func() { k.learning = learn })
+func (k *learningKernel) SetNewcomers(_ loader.Source, n loader.Newcomers) error {
+	k.with(func() { k.learning = n.Learn })
 	return nil
 }
 

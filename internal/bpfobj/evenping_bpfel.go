@@ -35,6 +35,7 @@ type CExchange struct {
 	Received uint64
 	SecondNs uint64
 	InSecond uint64
+	BeganNs  uint64
 }
 
 type CFlow struct {
@@ -120,7 +121,8 @@ type CHead struct {
 	Key        CFlowKey
 	TimeNs     uint64
 	Length     uint64
-	FromClient uint64
+	FromClient uint32
+	Moved      uint32
 	Payload    [128]uint8
 }
 
@@ -141,12 +143,14 @@ type CLayout struct {
 type CLimit uint32
 
 const (
-	CLimitLAYOUT_VERSION    CLimit = 1
+	CLimitLAYOUT_VERSION    CLimit = 2
 	CLimitMAX_DELAY_NS      CLimit = 1000000000
 	CLimitSLEW              CLimit = 8
 	CLimitSPARE_FLOWS       CLimit = 8000
 	CLimitFLOW_QUOTA        CLimit = 64
 	CLimitCONNECTION_QUOTA  CLimit = 4096
+	CLimitNEWCOMER_QUOTA    CLimit = 256
+	CLimitSELECTOR_BYTES    CLimit = 64
 	CLimitSOFT_BUDGET       CLimit = 2097152
 	CLimitHARD_BUDGET       CLimit = 8388608
 	CLimitPACKET_OVERHEAD   CLimit = 512
@@ -160,6 +164,75 @@ const (
 	CLimitEXCHANGES         CLimit = 8192
 	CLimitECHO_PRIORITY     CLimit = 1701904384
 )
+
+type CMatch struct {
+	_    structs.HostLayout
+	Flow struct {
+		_      structs.HostLayout
+		Client [2]uint64
+		Server [2]uint64
+		Rest   uint64
+	}
+	Port struct {
+		_      structs.HostLayout
+		Shape  uint64
+		Format uint64
+	}
+	Header     uint64
+	Now        uint64
+	Generation uint64
+	Found      uint64
+	DelayNs    uint64
+	InitialNs  uint64
+	Rule       struct {
+		_      structs.HostLayout
+		Client [2]uint64
+		Server [2]uint64
+		Rest   uint64
+	}
+	Shape          uint64
+	HasOwnRule     uint64
+	Order          COrder
+	TargetNs       uint64
+	AdmitsNewcomer uint64
+	Moved          uint64
+	ShiftNs        int64
+}
+
+type CMove struct {
+	_       structs.HostLayout
+	Order   uint64
+	ShiftNs int64
+	UntilNs uint64
+	First   uint64
+	Last    uint64
+	Awaited uint64
+	Result  CMoveResult
+	Earlier CMoveResult
+}
+
+type CMoveResult struct {
+	_         structs.HostLayout
+	SampledNs uint64
+	Soonest   uint64
+	LeastUs   int64
+}
+
+type CNewcomers struct {
+	_        structs.HostLayout
+	TargetNs uint32
+	Game     CSelector
+	Only     bool
+}
+
+type COrder struct {
+	_          structs.HostLayout
+	ForNs      uint64
+	ShiftNs    int32
+	Generation uint32
+	From       CSelector
+	_          [5]byte
+}
 
 type CPorts struct {
 	_     structs.HostLayout
@@ -183,6 +256,18 @@ type CRule struct {
 	_         [4]byte
 	DelayNs   uint64
 	CreatedNs uint64
+	LimitNs   uint32
+	Limited   bool
+	_         [3]byte
+	Newcomers CNewcomers
+	Order     COrder
+}
+
+type CSelector struct {
+	_      structs.HostLayout
+	Offset uint8
+	Mask   uint8
+	Value  uint8
 }
 
 type CShape uint32
@@ -194,6 +279,7 @@ const (
 	CShapeSHAPE_CLIENT_PORT CShape = 8
 	CShapeSHAPES            CShape = 16
 	CShapeSHAPE_ANY_CLIENT  CShape = 16
+	CShapeSHAPE_NEWCOMER    CShape = 32
 )
 
 type CTcpTiming struct {
@@ -239,6 +325,8 @@ const (
 	CMapLayout                  = "layout"
 	CMapLease                   = "lease"
 	CMapMovedFlow               = "moved_flow"
+	CMapMoves                   = "moves"
+	CMapPacketMatch             = "packet_match"
 	CMapPreviousFlows           = "previous_flows"
 	CMapQuake3Code              = "quake3_code"
 	CMapRelayCall               = "relay_call"
@@ -330,6 +418,8 @@ type CMapSpecs struct {
 	Layout        *ebpf.MapSpec `ebpf:"layout"`
 	Lease         *ebpf.MapSpec `ebpf:"lease"`
 	MovedFlow     *ebpf.MapSpec `ebpf:"moved_flow"`
+	Moves         *ebpf.MapSpec `ebpf:"moves"`
+	PacketMatch   *ebpf.MapSpec `ebpf:"packet_match"`
 	PreviousFlows *ebpf.MapSpec `ebpf:"previous_flows"`
 	Quake3Code    *ebpf.MapSpec `ebpf:"quake3_code"`
 	RelayCall     *ebpf.MapSpec `ebpf:"relay_call"`
@@ -389,6 +479,8 @@ type CMaps struct {
 	Layout        *ebpf.Map `ebpf:"layout"`
 	Lease         *ebpf.Map `ebpf:"lease"`
 	MovedFlow     *ebpf.Map `ebpf:"moved_flow"`
+	Moves         *ebpf.Map `ebpf:"moves"`
+	PacketMatch   *ebpf.Map `ebpf:"packet_match"`
 	PreviousFlows *ebpf.Map `ebpf:"previous_flows"`
 	Quake3Code    *ebpf.Map `ebpf:"quake3_code"`
 	RelayCall     *ebpf.Map `ebpf:"relay_call"`
@@ -414,6 +506,8 @@ func (m *CMaps) Close() error {
 		m.Layout,
 		m.Lease,
 		m.MovedFlow,
+		m.Moves,
+		m.PacketMatch,
 		m.PreviousFlows,
 		m.Quake3Code,
 		m.RelayCall,

@@ -21,7 +21,8 @@ type Room struct {
 
 // growing names the maps whose size depends on the Room.
 var growing = []string{
-	bpfobj.CMapGames, bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts, bpfobj.CMapExchanges, bpfobj.CMapHeads,
+	bpfobj.CMapGames, bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts, bpfobj.CMapMoves,
+	bpfobj.CMapExchanges, bpfobj.CMapHeads,
 }
 
 func (r Room) entries(name string) uint32 {
@@ -92,6 +93,8 @@ func fill(name string, to, from *ebpf.Map) error {
 	case bpfobj.CMapFlowCounts:
 		// A flow that is learned after this goes uncounted, which only allows its rule one more.
 		return copyEntries[Key, uint64](to, from)
+	case bpfobj.CMapMoves:
+		return copyEntries[Key, bpfobj.CMove](to, from)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package bpfmaps
 
 import (
-	"cmp"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -12,12 +11,9 @@ import (
 	"evenping/internal/bpfobj/bpftest"
 )
 
-// formerNames has the names under which renamed fields went into the fingerprint of version 1.
-var formerNames = map[string]string{"cached_delay": "wish", "tcp": "stream"}
-
 // A new agent goes on with an old one's maps, so a change to them needs a new version.
 func TestAChangeOfLayoutChangesItsVersion(t *testing.T) {
-	fingerprints := map[uint64]string{1: "1cd1438a"}
+	fingerprints := map[uint64]string{2: "98bff22d"}
 
 	hash := crc32.NewIEEE()
 	maps := bpftest.Spec(t).Maps
@@ -36,7 +32,7 @@ func describe(w io.Writer, typ btf.Type) {
 	fmt.Fprint(w, size)
 	if s, ok := btf.As[*btf.Struct](typ); ok {
 		for _, member := range s.Members {
-			fmt.Fprint(w, cmp.Or(formerNames[member.Name], member.Name), member.Offset)
+			fmt.Fprint(w, member.Name, member.Offset)
 			describe(w, member.Type)
 		}
 	}

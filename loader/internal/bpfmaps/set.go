@@ -35,7 +35,7 @@ var Shared = []string{
 }
 
 // ownShared names those that all devices share too, but that each agent makes for itself.
-var ownShared = []string{bpfobj.CMapExchanges, bpfobj.CMapHeads}
+var ownShared = []string{bpfobj.CMapMoves, bpfobj.CMapExchanges, bpfobj.CMapHeads}
 
 // Set is maps by their names.
 type Set map[string]*ebpf.Map
@@ -88,12 +88,14 @@ func (s Set) withNew(spec *ebpf.CollectionSpec, names []string) (Set, error) {
 }
 
 // Open gets the shared maps of an earlier agent from a function that opens one, and checks their layout.
+// Those of version 1 are converted. That changes nothing for the programs that still use them.
 func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
 	spec, err := bpfobj.Spec()
 	if err != nil {
 		return nil, err
 	}
 	set := Set{}
+	var layout bpfobj.CLayout
 	for _, name := range Shared {
 		m, err := open(name)
 		if err != nil {
@@ -103,12 +105,18 @@ func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
 		if name != bpfobj.CMapLayout {
 			continue
 		}
-		layout, err := set.Layout()
-		if err != nil || layout.Version != LayoutVersion {
+		layout, err = set.Layout()
+		if err != nil || layout.Version != LayoutVersion && layout.Version != 1 {
 			err = fmt.Errorf("their layout is version %d, and this agent's %d", layout.Version, LayoutVersion)
 			return nil, errors.Join(err, set.Close())
 		}
 	}
+	if layout.Version == 1 {
+		if err := set.convertVersion1(spec, layout); err != nil {
+			return nil, errors.Join(fmt.Errorf("converting them from layout version 1: %w", err), set.Close())
+		}
+	}
+	spec.Maps[bpfobj.CMapMoves].MaxEntries = set[bpfobj.CMapFlows].MaxEntries()
 	return set.withNew(spec, ownShared)
 }
 

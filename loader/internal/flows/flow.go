@@ -25,6 +25,7 @@ type Flow struct {
 	swept      time.Duration
 
 	samplesEver uint64
+	movedSample time.Duration // when the last one that a sweep has found was taken
 	resentEver  uint32
 	certainUs   uint32
 	// These wrap around.
@@ -46,7 +47,18 @@ type Flow struct {
 func (f *Flow) Idle() time.Duration { return max(0, f.swept-f.lastPacket) }
 
 // Certain is an early round trip of a TCP connection, with no delayed acknowledgement in it, or 0.
-func (f *Flow) Certain() time.Duration { return time.Duration(f.certainUs) * time.Microsecond }
+func (f *Flow) Certain() time.Duration { return f.firstRoundTrip(bpfobj.CProtocolPROTOCOL_TCP) }
+
+// Handshake is the round trip of a UDP client's handshake, or 0.
+func (f *Flow) Handshake() time.Duration { return f.firstRoundTrip(bpfobj.CProtocolPROTOCOL_UDP) }
+
+// The kernel keeps both in one place.
+func (f *Flow) firstRoundTrip(protocol bpfobj.CProtocol) time.Duration {
+	if f.Key.Protocol != protocol {
+		return 0
+	}
+	return time.Duration(f.certainUs) * time.Microsecond
+}
 
 // update takes in the kernel's value, all but its samples.
 func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
@@ -129,20 +141,33 @@ func (f *Flow) appendNewSamples(samples []Sample, timing *bpfobj.CTiming) []Samp
 	return samples
 }
 
-// Sample is one round trip, packed as add_sample in bpf/timing.h does it.
+// Sample is one round trip, packed as make_sample in bpf/timing.h does it.
 type Sample uint64
+
+const (
+	widthMask = 1<<24 - 1
+	// The program leaves these two bits 0. Least is above Most only if a move's samples contradict each other.
+	movedBit    = 1 << 63
+	invertedBit = 1 << 62
+)
+
+// Moved says that the sample stands for all those of one move's packets.
+func (s Sample) Moved() bool { return s&movedBit != 0 }
 
 // Most is the time from the packet's departure to its acknowledgement.
 func (s Sample) Most() time.Duration { return time.Duration(int32(s)) * time.Microsecond }
 
 // Least is the time from the departure to the client's packet before the acknowledgement.
 func (s Sample) Least() time.Duration {
-	const widthMask = 1<<24 - 1
-	return s.Most() - time.Duration(s>>32&widthMask)*time.Microsecond
+	width := time.Duration(s>>32&widthMask) * time.Microsecond
+	if s&invertedBit != 0 {
+		return s.Most() + width
+	}
+	return s.Most() - width
 }
 
 // Skipped counts the packets before this one that had no acknowledgement of their own, up to 15.
 func (s Sample) Skipped() uint8 { return uint8(s >> 56 & 0xf) }
 
 // Ack is how the packet was acknowledged.
-func (s Sample) Ack() bpfobj.CAck { return bpfobj.CAck(s >> 60) }
+func (s Sample) Ack() bpfobj.CAck { return bpfobj.CAck(s >> 60 & 3) }

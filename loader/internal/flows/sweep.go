@@ -22,6 +22,7 @@ func (t *Table) Sweep() error {
 	idle := map[bpfmaps.Key]bpfmaps.Shape{}
 	active := 0
 	previous := new(Flow)
+	movesErr := t.readMoves(now)
 
 	err := t.batch.Each(t.maps[bpfobj.CMapFlows], ebpf.LookupLock, func(key bpfmaps.Key, value *bpfobj.CFlow) {
 		if now-time.Duration(value.SeenNs) > idleTimeout {
@@ -31,6 +32,7 @@ func (t *Table) Sweep() error {
 		flow := t.findAfter(previous, key)
 		flow.update(value, now)
 		t.samples = flow.appendNewSamples(t.samples, &value.Timing)
+		t.samples = flow.appendMovedSamples(t.samples, t.moves[key])
 		previous = flow
 		active++
 	})
@@ -44,7 +46,7 @@ func (t *Table) Sweep() error {
 			err = fmt.Errorf("sweeping the flows: %w", removeErr)
 		}
 	}
-	return err
+	return errors.Join(err, movesErr)
 }
 
 // remove may undo a count that the program makes at the same time. That only allows the rule one flow more.

@@ -16,6 +16,9 @@ type Table struct {
 	maps  bpfmaps.Set
 	batch bpfmaps.Batch[bpfmaps.Key, bpfobj.CFlow]
 
+	moveBatch bpfmaps.Batch[bpfmaps.Key, bpfobj.CMove]
+	moves     map[bpfmaps.Key]moveResults
+
 	byPort  map[uint16][]*Flow // by game port, each in the order of compare
 	size    int
 	samples []Sample // of all flows
@@ -23,7 +26,7 @@ type Table struct {
 
 // NewTable returns a table that is empty until the first Sweep.
 func NewTable(maps bpfmaps.Set) *Table {
-	return &Table{maps: maps, byPort: map[uint16][]*Flow{}}
+	return &Table{maps: maps, moves: map[bpfmaps.Key]moveResults{}, byPort: map[uint16][]*Flow{}}
 }
 
 // compare puts the client's address first, so that the flows of one address are neighbours.

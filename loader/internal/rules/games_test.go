@@ -74,7 +74,7 @@ func TestAFailedSetGamesLeavesTheGamesAndDelaysAsTheyWere(t *testing.T) {
 			r := newRules(t, c.room)
 			bpftest.Must(t, r.SetGames(old))
 			for game := range old {
-				bpftest.Must(t, r.SetDelays(game, []Delay{{client, time.Millisecond}}))
+				bpftest.Must(t, r.SetDelays(game, []Delay{{Client: client, Added: time.Millisecond}}))
 			}
 			if c.frozen != "" {
 				bpftest.Must(t, r.maps[c.frozen].Freeze())
@@ -113,7 +113,7 @@ func TestSetGamesKeepsTheDelaysOfThoseThatStay(t *testing.T) {
 	client := netip.MustParseAddrPort("192.0.2.1:5000")
 	bpftest.Must(t, r.SetGames(Games{stays: bpfobj.CFormatFORMAT_QUAKE3, goes: bpfobj.CFormatFORMAT_TCP}))
 	for _, game := range []bpfmaps.Source{stays, goes} {
-		bpftest.Must(t, r.SetDelays(game, []Delay{{client, time.Millisecond}}))
+		bpftest.Must(t, r.SetDelays(game, []Delay{{Client: client, Added: time.Millisecond}}))
 	}
 
 	bpftest.Must(t, r.SetGames(Games{stays: bpfobj.CFormatFORMAT_NETCHAN}))
@@ -130,7 +130,7 @@ func TestARollBackRestoresADeletedDelay(t *testing.T) {
 	r := newRules(t, nil)
 	client := netip.MustParseAddrPort("192.0.2.1:5000")
 	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3}))
-	bpftest.Must(t, r.SetDelays(udpGame, []Delay{{client, time.Millisecond}}))
+	bpftest.Must(t, r.SetDelays(udpGame, []Delay{{Client: client, Added: time.Millisecond}}))
 	before := readKernel(t, r)
 
 	var tx transaction

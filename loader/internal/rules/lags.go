@@ -3,6 +3,8 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"math/bits"
+	"time"
 
 	"evenping/internal/bpfobj"
 	"evenping/loader/internal/bpfmaps"
@@ -27,7 +29,31 @@ func (r *Rules) SetLags(lags map[bpfmaps.Source][]Delay) error {
 			delete(r.lags, from)
 		}
 	}
+	r.indexLags()
 	return err
+}
+
+func (r *Rules) indexLags() {
+	r.lagByKey = map[bpfmaps.Key]time.Duration{}
+	for from, set := range r.lags {
+		for _, rule := range set.rules {
+			if rule.delay != unwritten {
+				r.lagByKey[from.To(rule.client)] = rule.delay
+			}
+		}
+	}
+}
+
+// Lag returns the manual lag for a flow. Like the program, it takes the most specific one.
+func (r *Rules) Lag(flow bpfmaps.Key) time.Duration {
+	for shapes := r.lagShapes; shapes != 0; {
+		shape := bits.Len64(shapes) - 1
+		if lag, ok := r.lagByKey[flow.Rule(bpfmaps.Shape(shape))]; ok {
+			return lag
+		}
+		shapes &^= 1 << shape
+	}
+	return 0
 }
 
 // lagsOf makes the source's set if it has none.

@@ -17,12 +17,23 @@ func expectedPlayers(game bpfmaps.Source, delays int) int {
 	return min(max(delays, usualPlayers), MaxPlayers)
 }
 
+// forgedFlows is how many flows anyone can have a game learn, by asking it for connections.
+// Only a sampled game's first packet already counts as a game packet.
+func (r *Rules) forgedFlows(game bpfmaps.Source, n Newcomers) int {
+	format := r.ports[bpfobj.CGameKey{Port: uint32(game.Port), Protocol: game.Protocol}].game.Format
+	if n.Target <= 0 || format != bpfobj.CFormatFORMAT_SAMPLED {
+		return 0
+	}
+	return int(bpfobj.CLimitNEWCOMER_QUOTA)
+}
+
 func (r *Rules) countPlayers(games Games) int {
 	players := 0
 	for game := range games {
 		delays := 0
 		if set, ok := r.delays[game]; ok {
 			delays = len(set.rules)
+			players += r.forgedFlows(game, set.newcomers)
 		}
 		players += expectedPlayers(game, delays)
 	}
@@ -54,4 +65,13 @@ func (r *Rules) RoomForDelays(game bpfmaps.Source, delays int) bpfmaps.Room {
 	}
 	more := expectedPlayers(game, delays) - expectedPlayers(game, len(set.rules))
 	return bpfmaps.Room{Players: r.players + more}
+}
+
+// RoomForNewcomers returns what SetNewcomers will need.
+func (r *Rules) RoomForNewcomers(game bpfmaps.Source, n Newcomers) bpfmaps.Room {
+	set, ok := r.delays[game]
+	if !ok || set.newcomers == n {
+		return bpfmaps.Room{}
+	}
+	return bpfmaps.Room{Players: r.players + r.forgedFlows(game, n) - r.forgedFlows(game, set.newcomers)}
 }

@@ -25,8 +25,9 @@ type Rules struct {
 	players int
 
 	lags        map[bpfmaps.Source]*ruleSet
-	lagShapes   uint64        // as in the map of that name
-	lagsChanged time.Duration // when a lag may last have been cleared
+	lagByKey    map[bpfmaps.Key]time.Duration // the same, for finding a flow's
+	lagShapes   uint64                        // as in the map of that name
+	lagsChanged time.Duration                 // when a lag may last have been cleared
 
 	// pending is reused, since allocating it for each game shows in the cost of an update.
 	pending writes
@@ -68,14 +69,15 @@ func (r *Rules) Restore() error {
 		}),
 	)
 	r.lagsChanged = clock.Now()
+	defer r.indexLags()
 	if !expired {
 		return err
 	}
 	for _, set := range r.lags {
 		err = errors.Join(err, r.replace(set, nil))
 	}
-	for _, set := range r.delays {
-		err = errors.Join(err, r.replace(set, nil))
+	for game, set := range r.delays {
+		err = errors.Join(err, r.replace(set, nil), r.SetNewcomers(game, Newcomers{Learn: set.newcomers.Learn}))
 	}
 	return err
 }
@@ -83,12 +85,6 @@ func (r *Rules) Restore() error {
 // Prune has the programs stop looking at packets whose rules are gone, once their delays have ramped down.
 func (r *Rules) Prune() error {
 	return errors.Join(r.pruneLagShapes(), r.prunePorts())
-}
-
-// Delay is what is added for one client.
-type Delay struct {
-	Client netip.AddrPort
-	Added  time.Duration
 }
 
 // MaxPlayers is the most delays of one game.
@@ -133,7 +129,7 @@ func (r *Rules) delaysOf(game bpfmaps.Source) *ruleSet {
 }
 
 func (r *Rules) replace(set *ruleSet, wanted []Delay) error {
-	changed, err := set.replace(r.maps[set.mapName], wanted, &r.pending)
+	changed, err := set.replace(r.maps[set.mapName], wanted, r.generation.Load()+1, &r.pending)
 	if changed {
 		r.generation.Add(1)
 	}

@@ -125,7 +125,7 @@ func TestRoomIsAskedForEachGameAndForEachPlayerBeyondTheUsual(t *testing.T) {
 
 func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
 	tcpGame := bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_TCP, Port: 25565}
-	player := Delay{netip.MustParseAddrPort("192.0.2.1:5000"), 60 * time.Millisecond}
+	player := Delay{Client: netip.MustParseAddrPort("192.0.2.1:5000"), Added: 60 * time.Millisecond}
 	for _, nobody := range []netip.AddrPort{
 		{},
 		netip.AddrPortFrom(netip.Addr{}, 5000),
@@ -134,7 +134,7 @@ func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
 	} {
 		r := newRules(t, nil)
 		bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3, tcpGame: bpfobj.CFormatFORMAT_TCP}))
-		delays := []Delay{{nobody, time.Second}, player}
+		delays := []Delay{{Client: nobody, Added: time.Second}, player}
 		for _, err := range []error{
 			r.SetDelays(udpGame, delays),
 			r.SetDelays(tcpGame, delays),

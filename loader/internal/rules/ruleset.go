@@ -19,14 +19,32 @@ type ruleSet struct {
 	mapName string
 	from    bpfmaps.Source
 	rules   []rule // in the order in which they were last wanted, which seldom changes
-	// anyClient says that the map also has a rule for every client.
-	anyClient bool
+	// newcomers is the rule for every client, which a game may also have.
+	newcomers Newcomers
 }
 
 type rule struct {
-	client  netip.AddrPort
-	delay   time.Duration
-	created time.Duration
+	client   netip.AddrPort
+	delay    time.Duration
+	limit    time.Duration
+	created  time.Duration
+	hasOrder bool
+}
+
+// is reports whether the rule need not be written. Each order is a new one, and ends with the next write.
+func (r *rule) is(wanted *Delay) bool {
+	return r.delay == wanted.Added && r.limit == wanted.limit() && !r.hasOrder && wanted.Move.Shift == 0
+}
+
+// set notes what the map has.
+func (r *rule) set(value *bpfobj.CRule) {
+	r.delay = time.Duration(value.DelayNs)
+	r.created = time.Duration(value.CreatedNs)
+	r.hasOrder = value.Order.ShiftNs != 0
+	r.limit = noLimit
+	if value.Limited {
+		r.limit = time.Duration(value.LimitNs)
+	}
 }
 
 // unwritten is the delay of a rule that the kernel does not have yet.
@@ -35,14 +53,12 @@ const unwritten = -1
 // restore adds a rule that is in the map already.
 func (s *ruleSet) restore(key bpfmaps.Key, value *bpfobj.CRule) {
 	if key.IsAnyClient() {
-		s.anyClient = true
+		s.newcomers = newcomersOf(value)
 		return
 	}
-	s.rules = append(s.rules, rule{
-		client:  key.ClientAddr(),
-		delay:   time.Duration(value.DelayNs),
-		created: time.Duration(value.CreatedNs),
-	})
+	restored := rule{client: key.ClientAddr()}
+	restored.set(value)
+	s.rules = append(s.rules, restored)
 }
 
 func (s *ruleSet) keys() []bpfmaps.Key {
@@ -54,11 +70,12 @@ func (s *ruleSet) keys() []bpfmaps.Key {
 }
 
 // replace makes the rules those that are wanted. One that fails does not keep the others from being written.
-func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay, pending *writes) (changed bool, err error) {
+// After a change, the caller must begin the given generation.
+func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay, generation uint64, pending *writes) (changed bool, err error) {
 	if !s.hasSameClients(wanted) {
 		var addressErr, deleteErr error
 		wanted, addressErr = onlyWithAddress(wanted)
-		wanted = smallestPerClient(wanted)
+		wanted = onePerClient(wanted)
 		changed, deleteErr = s.setClients(m, wanted)
 		err = errors.Join(addressErr, deleteErr)
 	}
@@ -66,13 +83,13 @@ func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay, pending *writes) (changed
 	pending.reset()
 	key := s.from.ToAnyClient() // made once: a new one for each client adds a twentieth to an update
 	for i := range wanted {
-		added := wanted[i].Added
+		delay := &wanted[i]
 		rule := &s.rules[i]
-		if added < 0 || added > bpfmaps.MaxDelay {
-			err = fmt.Errorf("the delay for %s must be between 0 and %s, not %s", rule.client, bpfmaps.MaxDelay, added)
+		if checkErr := delay.check(); checkErr != nil {
+			err = fmt.Errorf("the delay for %s: %w", rule.client, checkErr)
 			continue
 		}
-		if added == rule.delay {
+		if rule.is(delay) {
 			continue
 		}
 		if rule.delay == unwritten {
@@ -80,7 +97,7 @@ func (s *ruleSet) replace(m *ebpf.Map, wanted []Delay, pending *writes) (changed
 		}
 		key.SetClient(rule.client)
 		pending.keys = append(pending.keys, key)
-		pending.values = append(pending.values, bpfobj.CRule{DelayNs: uint64(added), CreatedNs: uint64(rule.created)})
+		pending.values = append(pending.values, delay.forKernel(rule.created, generation))
 		pending.indexes = append(pending.indexes, i)
 	}
 	if len(pending.keys) == 0 {
@@ -114,13 +131,13 @@ func onlyWithAddress(delays []Delay) (kept []Delay, err error) {
 	return kept, err
 }
 
-// smallestPerClient keeps one delay for each client, in the place where the client first comes.
-func smallestPerClient(delays []Delay) []Delay {
+// onePerClient merges a client's delays, in the place where the client first comes.
+func onePerClient(delays []Delay) []Delay {
 	distinct := make([]Delay, 0, len(delays))
 	indexOf := make(map[netip.AddrPort]int, len(delays))
 	for _, delay := range delays {
 		if i, ok := indexOf[delay.Client]; ok {
-			distinct[i].Added = min(distinct[i].Added, delay.Added)
+			distinct[i].merge(&delay)
 			continue
 		}
 		indexOf[delay.Client] = len(distinct)
@@ -178,7 +195,7 @@ func (s *ruleSet) write(m *ebpf.Map, w *writes) error {
 			written = 0 // the kernel has not got as far as counting
 		}
 		for range written {
-			s.rules[w.indexes[next]].delay = time.Duration(w.values[next].DelayNs)
+			s.rules[w.indexes[next]].set(&w.values[next])
 			next++
 		}
 		if err == nil {

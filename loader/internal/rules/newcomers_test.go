@@ -13,7 +13,7 @@ func TestOnlyAUDPGameLosesItsRuleForAnyClient(t *testing.T) {
 	tcpGame := gameOn(bpfobj.CProtocolPROTOCOL_TCP, 2)
 	games := Games{udpGame: bpfobj.CFormatFORMAT_NETCHAN, tcpGame: bpfobj.CFormatFORMAT_TCP}
 	bpftest.Must(t, r.SetGames(games))
-	bpftest.Must(t, r.LearnAllClients(udpGame, true))
+	bpftest.Must(t, r.SetNewcomers(udpGame, Newcomers{Learn: true}))
 	bpftest.Must(t, r.SetDelays(udpGame, nil))
 	wantRules(t, r, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{udpGame.ToAnyClient(): 0, tcpGame.ToAnyClient(): 0})
 
@@ -24,7 +24,7 @@ func TestOnlyAUDPGameLosesItsRuleForAnyClient(t *testing.T) {
 	bpftest.Must(t, next.Restore())
 	bpftest.Must(t, next.SetGames(games))
 	for game := range games {
-		bpftest.Must(t, next.LearnAllClients(game, false))
+		bpftest.Must(t, next.SetNewcomers(game, Newcomers{}))
 	}
 	wantRules(t, next, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{tcpGame.ToAnyClient(): 0})
 }

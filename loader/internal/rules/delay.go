@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+)
+
+// Delay is what is added for one client. Package loader explains the fields.
+type Delay struct {
+	Client  netip.AddrPort
+	Added   time.Duration
+	Move    Move
+	Limited bool
+	Limit   time.Duration
+}
+
+// Move orders each of a client's flows to shift a few packets, once.
+type Move struct {
+	Shift, For time.Duration
+	From       Selector
+}
+
+// Selector picks the packets for which payload[Offset]&Mask == Value.
+type Selector struct{ Offset, Mask, Value uint8 }
+
+// noLimit is above any limit that has an effect.
+const noLimit = bpfmaps.MaxDelay
+
+func (d *Delay) limit() time.Duration {
+	if !d.Limited {
+		return noLimit
+	}
+	return min(d.Limit, noLimit)
+}
+
+// merge makes one delay of two for the same client: the smaller delay, the lower limit, and the first move.
+func (d *Delay) merge(other *Delay) {
+	d.Added = min(d.Added, other.Added)
+	d.Limit = min(d.limit(), other.limit())
+	d.Limited = d.Limited || other.Limited
+	if d.Move.Shift == 0 {
+		d.Move = other.Move
+	}
+}
+
+func (d *Delay) check() error {
+	if d.limit() < 0 {
+		return fmt.Errorf("its limit is %s, which is negative", d.Limit)
+	}
+	if d.Move.Shift == 0 {
+		return checkDelay(d.Added)
+	}
+	return cmp.Or(checkDelay(d.Added), d.Move.check())
+}
+
+func checkDelay(delay time.Duration) error {
+	if delay < 0 || delay > bpfmaps.MaxDelay {
+		return fmt.Errorf("it must be between 0 and %s, not %s", bpfmaps.MaxDelay, delay)
+	}
+	return nil
+}
+
+func (m Move) check() error {
+	if m.Shift.Abs() > bpfmaps.MaxDelay {
+		return fmt.Errorf("a move shifts by at most %s, not %s", bpfmaps.MaxDelay, m.Shift)
+	}
+	if m.For < 0 {
+		return errors.New("a move cannot last a negative time")
+	}
+	return m.From.check()
+}
+
+func (s Selector) check() error {
+	const bytes = uint8(bpfobj.CLimitSELECTOR_BYTES)
+	if s.Offset >= bytes {
+		return fmt.Errorf("a selector's offset must be below %d, not %d", bytes, s.Offset)
+	}
+	return nil
+}
+
+// forKernel takes the generation that will begin once the rule is written.
+func (d *Delay) forKernel(created time.Duration, generation uint64) bpfobj.CRule {
+	rule := bpfobj.CRule{DelayNs: uint64(d.Added), CreatedNs: uint64(created)}
+	if d.Limited {
+		rule.Limited = true
+		rule.LimitNs = uint32(d.limit())
+	}
+	if d.Move.Shift != 0 {
+		rule.Order = bpfobj.COrder{
+			ShiftNs:    int32(d.Move.Shift),
+			ForNs:      uint64(d.Move.For),
+			From:       d.Move.From.forKernel(),
+			Generation: uint32(generation),
+		}
+	}
+	return rule
+}
+
+func (s Selector) forKernel() bpfobj.CSelector {
+	return bpfobj.CSelector{Offset: s.Offset, Mask: s.Mask, Value: s.Value}
+}

@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"evenping/internal/bpfobj"
+	"evenping/loader/internal/bpfmaps"
+)
+
+// Newcomers is what a UDP game does for clients without a delay. It is the game's rule for any client.
+type Newcomers struct {
+	Learn  bool
+	Target time.Duration
+	Game   Selector
+}
+
+func (n Newcomers) needsRule() bool { return n.Learn || n.Target > 0 }
+
+func (n Newcomers) rule() bpfobj.CRule {
+	return bpfobj.CRule{
+		Newcomers: bpfobj.CNewcomers{TargetNs: uint32(n.Target), Game: n.Game.forKernel(), Only: !n.Learn},
+	}
+}
+
+func newcomersOf(rule *bpfobj.CRule) Newcomers {
+	n := &rule.Newcomers
+	return Newcomers{
+		Learn:  !n.Only,
+		Target: time.Duration(n.TargetNs),
+		Game:   Selector{Offset: n.Game.Offset, Mask: n.Game.Mask, Value: n.Game.Value},
+	}
+}
+
+// SetNewcomers writes or removes a UDP game's rule for any client. A TCP game always has one, which only learns.
+func (r *Rules) SetNewcomers(game bpfmaps.Source, n Newcomers) error {
+	set, ok := r.delays[game]
+	if !ok {
+		return fmt.Errorf("there is no game on port %d", game.Port)
+	}
+	if set.newcomers == n || game.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+		return nil
+	}
+	if err := errors.Join(checkDelay(n.Target), n.Game.check()); err != nil {
+		return fmt.Errorf("the newcomers' target on port %d: %w", game.Port, err)
+	}
+
+	// The generation stays, since newcomers read this rule with each packet, and no other flow depends on it.
+	var err error
+	delays := r.maps[bpfobj.CMapDelays]
+	if n.needsRule() {
+		err = delays.Put(game.ToAnyClient(), n.rule())
+	} else {
+		err = bpfmaps.Delete(delays, game.ToAnyClient())
+	}
+	if err != nil {
+		return fmt.Errorf("changing the rule for all clients of port %d: %w", game.Port, explainFull(err))
+	}
+	r.players += r.forgedFlows(game, n) - r.forgedFlows(game, set.newcomers)
+	set.newcomers = n
+	return nil
+}
