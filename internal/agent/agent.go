@@ -152,7 +152,7 @@ func (a *agent) start(first discovery.List) error {
 	a.refusals = roster.NewRefusals(saved.Refusals)
 	all, containers := a.savedContainers(saved).Admit(first)
 	a.restoreLags(saved, all.Servers)
-	result, err := a.applyServers(first, containers, savedControls(saved))
+	result, err := a.applyServers(first, containers, saved)
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,9 @@ func (a *agent) start(first discovery.List) error {
 func (a *agent) finish() {
 	a.commands.Lock()
 	a.stopping = true
-	a.saveRunningMatches()
+	if len(a.currentServers()) > 0 { // or the start may have failed, and the file is still of use
+		a.save()
+	}
 	a.commands.Unlock()
 	a.background.Wait()
 }

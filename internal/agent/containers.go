@@ -57,7 +57,7 @@ func (a *agent) setContainers(origin discovery.Origin, listed []api.Container) e
 	if !changed {
 		return nil
 	}
-	result, err := a.applyServers(a.file, containers, nil)
+	result, err := a.applyServers(a.file, containers, state.State{})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,34 @@ func TestTheKernelKeepsTheDelayOfAPlayerWhoHasLeftForSomeMinutes(t *testing.T) {
 	})
 }
 
+func TestTheDelayOfAPlayerWhomTheRosterHasLostEnds(t *testing.T) {
+	lost := rcon.Row{Slot: 3, Name: "lost", Addr: netip.MustParseAddrPort("192.0.2.12:27960"), Ping: 70 * ms}
+	anyPort := netip.AddrPortFrom(lost.Addr.Addr(), 0)
+	inWorld(t, func(t *testing.T, w *world) {
+		w.with(func() {
+			w.extraRows = []rcon.Row{lost}
+			w.alsoSeen = []netip.AddrPort{lost.Addr}
+		})
+		time.Sleep(20 * time.Second)
+		w.with(func() {
+			w.extraRows = nil
+			w.distances[bob] = 120 * ms
+		})
+		time.Sleep(25 * time.Second)
+		if got := w.Delays(loader.Source{})[anyPort]; got != 50*ms {
+			t.Errorf("while they may be connecting, the delay is %s", got)
+		}
+		time.Sleep(25 * time.Second)
+		w.with(func() { w.alsoSeen = nil })
+		for range 10 {
+			if got := w.Delays(loader.Source{})[anyPort]; got != 0 {
+				t.Fatalf("the delay is still %s", got)
+			}
+			time.Sleep(time.Second)
+		}
+	})
+}
+
 func TestANewcomerWaitsForTheJoinGrace(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.restart(t, map[string]any{"join_grace": "1m"})

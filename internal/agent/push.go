@@ -29,7 +29,7 @@ func (a *agent) PushToken(name string) string {
 	if s == nil {
 		return ""
 	}
-	token, _ := s.config.Token() // the log and doctor tell of a bad file
+	token, _ := s.login.Load().Token() // the log and doctor tell of a bad file
 	return token
 }
 

@@ -45,6 +45,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 			Certain:         p.Flow.Certain,
 			Resent:          int(p.Flow.Resent),
 			Inherited:       cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr]),
+			Earlier:         s.takeEarlier(p),
 		})
 	}
 	b.decisions = slices.Grow(b.decisions[:0], len(b.players))

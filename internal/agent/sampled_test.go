@@ -20,13 +20,23 @@ func withPort(player netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(
 type rakNetKernel struct {
 	*world
 	sequence uint16
+	// ackError is added to each acknowledgement. strays counts the junk packets that each client is yet to send.
+	ackError uint16
+	strays   int
 }
 
 func (k *rakNetKernel) ReadHeads(visit func(loader.Head)) error {
 	k.sequence++
 	number := binary.LittleEndian.AppendUint16(nil, k.sequence)
 	var distances map[netip.AddrPort]time.Duration
-	k.with(func() { distances = maps.Clone(k.distances) })
+	var acknowledged []byte
+	var strays int
+	k.with(func() {
+		distances = maps.Clone(k.distances)
+		acknowledged = binary.LittleEndian.AppendUint16(nil, k.sequence+k.ackError)
+		strays = k.strays
+		k.strays = 0
+	})
 	for player, distance := range distances {
 		head := loader.Head{Server: netip.MustParseAddrPort("192.0.2.1:19132"), Client: withPort(player)}
 		head.At = time.Now().Add(-distance)
@@ -34,8 +44,12 @@ func (k *rakNetKernel) ReadHeads(visit func(loader.Head)) error {
 		visit(head)
 		head.FromClient = true
 		head.At = time.Now()
-		head.Payload = slices.Concat([]byte{0xc0, 0, 1, 1}, number, []byte{0})
+		head.Payload = slices.Concat([]byte{0xc0, 0, 1, 1}, acknowledged, []byte{0})
 		visit(head)
+		for i := range strays {
+			head.Payload = []byte{0xc0, 0, 1, 1, byte(37 * i), 0x77, 0}
+			visit(head)
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -12,13 +13,16 @@ import (
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/roster"
+	"evenping/internal/state"
 	"evenping/internal/transport"
 	"evenping/loader"
 )
 
 // server equalizes one game server.
 type server struct {
+	// config's Tuning changes under both agent.commands and mu. login is a copy for those who hold neither.
 	config   config.Server
+	login    login
 	source   roster.Source
 	stop     func() // ends the source's work
 	datapath datapath
@@ -35,6 +39,11 @@ type server struct {
 	fromTraffic bool
 	// inherited are the delays from before a restart or a change of settings, until the players are listed.
 	inherited map[netip.AddrPort]time.Duration
+	// takenOver has the players from then, and earlier the ranges of those who are not listed yet.
+	takenOver state.Roster
+	earlier   map[netip.AddrPort]balancer.Range
+	// unlistedSince says since when packets go to addresses that players have left from.
+	unlistedSince map[netip.Addr]time.Time
 
 	// exempt are a referee's exemptions, and exemptChanged says that no cycle has used them yet.
 	exempt        []api.Exemption
@@ -62,9 +71,16 @@ func newServer(c config.Server, dp datapath, log zerolog.Logger) *server {
 		fromTraffic: c.FromTraffic,
 		inherited:   dp.Delays(c.Packets()),
 	}
+	s.login.Store(&c)
 	s.balancer = balancer.New(s.balancerSettings())
 	return s
 }
+
+// login gives a server's current credentials.
+type login struct{ atomic.Pointer[config.Server] }
+
+func (l *login) Password() (string, error)      { return l.Load().Password() }
+func (l *login) LoginID(password string) string { return l.Load().LoginID(password) }
 
 // cycleBuffers is memory that the servers' cycles use in turn.
 // With hundreds of servers, collecting it as garbage would be much of the agent's work.
@@ -80,6 +96,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	defer s.mu.Unlock()
 
 	s.exemptChanged = false
+	s.expireHandover()
 	if s.tracker != nil {
 		s.tracked = s.tracker.Players(time.Now())
 	}
@@ -103,7 +120,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	s.congested = plan.Congested
 
 	buffers.delays = s.appendDelays(buffers.delays[:0], plan.Decisions)
-	buffers.delays = appendReserved(buffers.delays, plan.Reserved)
+	buffers.delays = s.appendReserved(buffers.delays, plan.Reserved)
 	s.applyDelays(buffers.delays)
 	s.updatePlayers(buffers.past, plan.Decisions)
 	s.logTeamsWarning()
@@ -126,14 +143,6 @@ func (s *server) appendDelays(delays []loader.Delay, decisions []balancer.Decisi
 		if p.Sharing > 1 && p.Flow.Client.IsValid() && p.Flow.Client != p.Addr {
 			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
 		}
-	}
-	return delays
-}
-
-// appendReserved lets a player who comes back have their delay from the first packet on, whatever its port.
-func appendReserved(delays []loader.Delay, reserved []balancer.Reservation) []loader.Delay {
-	for _, r := range reserved {
-		delays = append(delays, loader.Delay{Client: netip.AddrPortFrom(r.Addr, 0), Added: r.Added})
 	}
 	return delays
 }

@@ -15,6 +15,7 @@ import (
 	"evenping/internal/game"
 	"evenping/internal/matchlog"
 	"evenping/internal/roster"
+	"evenping/internal/state"
 	"evenping/internal/transport"
 	"evenping/loader"
 )
@@ -62,13 +63,13 @@ func (a *agent) reload() (api.Reloaded, error) {
 	if err != nil {
 		return api.Reloaded{}, api.BadRequest(err.Error())
 	}
-	return a.applyServers(list, a.containers, nil)
+	return a.applyServers(list, a.containers, state.State{})
 }
 
 // applyServers makes the servers those of the config file and the containers, or changes nothing.
-// saved has a referee's controls for servers that are new, by name.
+// saved has the controls and the players of servers that are new.
 func (a *agent) applyServers(
-	file discovery.List, containers discovery.Containers, saved map[string]balancer.Controls,
+	file discovery.List, containers discovery.Containers, saved state.State,
 ) (api.Reloaded, error) {
 	list, containers := containers.Admit(file)
 	a.mu.Lock()
@@ -106,8 +107,7 @@ func (a *agent) applyToKernel(servers []config.Server) error {
 }
 
 // replaceServers does not touch a server that is unchanged.
-// One that has changed starts over, with its controls, its exemptions and its players' delays.
-func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Controls) api.Reloaded {
+func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloaded {
 	result := api.Reloaded{Warnings: append([]string{}, list.Warnings...)}
 	running := make(map[string]*server, len(a.servers))
 	for _, s := range a.servers {
@@ -118,26 +118,25 @@ func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Co
 	for _, wanted := range list.Servers {
 		old := running[wanted.Name]
 		delete(running, wanted.Name)
-		if old != nil && old.config.Equal(wanted) {
-			result.Kept++
-			a.servers = append(a.servers, old)
-			continue
-		}
-
-		controls := saved[wanted.Name]
-		if old == nil {
+		s := old
+		var lockErr error
+		switch {
+		case old == nil:
 			result.Added++
-		} else {
+			s, lockErr = a.startServer(wanted, savedControls(saved.Matches[wanted.Name]), saved.Rosters[wanted.Name])
+		case old.config.Equal(wanted):
+			result.Kept++
+		case old.config.MeasuresLike(wanted):
+			result.Changed++
+			lockErr = s.retune(wanted)
+		default:
 			result.Changed++
 			old.stop()
-			controls = old.controls()
-		}
-		s := a.startServer(wanted)
-		if old != nil {
+			s, lockErr = a.startServer(wanted, old.controls(), old.handOver())
 			s.setExemptions(old.exemptions())
 		}
-		if err := s.balancer.Restore(controls); err != nil {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, err))
+		if lockErr != nil {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, lockErr))
 		}
 		a.servers = append(a.servers, s)
 	}
@@ -150,7 +149,8 @@ func (a *agent) replaceServers(list discovery.List, saved map[string]balancer.Co
 	return result
 }
 
-func (a *agent) startServer(c config.Server) *server {
+// startServer always starts one. The error says why its lock is dropped.
+func (a *agent) startServer(c config.Server, controls balancer.Controls, players state.Roster) (*server, error) {
 	s := newServer(c, a.datapath, a.log)
 	if c.Format == loader.Sampled {
 		s.tracker = transport.NewTracker(c.Game.Packets.Format)
@@ -159,10 +159,11 @@ func (a *agent) startServer(c config.Server) *server {
 		s.echoes = &echoes{pinger: a.pinger}
 	}
 	s.source = a.rosterSource(s)
+	s.takeOver(players)
 	ctx, stop := context.WithCancel(a.ctx)
 	s.stop = stop
 	a.background.Go(func() { s.source.Run(ctx) })
-	return s
+	return s, s.balancer.Restore(controls)
 }
 
 // rosterSource is the one place that knows where a server's players come from.
@@ -191,8 +192,8 @@ func (a *agent) polledSource(s *server, flows roster.Flows) *roster.Polled {
 	return roster.NewPolled(roster.PolledOptions{
 		Rcon:        c.Game.Rcon,
 		Addr:        c.Rcon,
-		Credentials: c,
-		Connect:     func() roster.Console { return a.connect(*c) },
+		Credentials: &s.login,
+		Connect:     func() roster.Console { return a.connect(*s.login.Load()) },
 		Refusals:    a.refusals,
 		FirstPoll:   a.schedule.FirstPoll(c.Interval),
 		Interval:    c.Interval,

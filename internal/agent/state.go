@@ -62,6 +62,9 @@ func (a *agent) save() {
 		}
 	}
 	a.matches.copyTo(&saved)
+	if a.stopping {
+		saved.Rosters = a.handOver()
+	}
 	if len(a.containers) > 0 {
 		saved.Containers = a.containers
 		saved.ContainersAt = time.Now()
@@ -105,14 +108,12 @@ func (a *agent) keepSaving() {
 	}
 }
 
-func savedControls(saved state.State) map[string]balancer.Controls {
-	return mapValues(saved.Matches, func(m state.Match) balancer.Controls {
-		return balancer.Controls{
-			Paused:    m.Paused,
-			Lock:      m.Lock.Duration(),
-			TeamLocks: mapValues(m.TeamLocks, api.Millis.Duration),
-		}
-	})
+func savedControls(m state.Match) balancer.Controls {
+	return balancer.Controls{
+		Paused:    m.Paused,
+		Lock:      m.Lock.Duration(),
+		TeamLocks: mapValues(m.TeamLocks, api.Millis.Duration),
+	}
 }
 
 // mapValues keeps a nil map nil.

@@ -95,7 +95,7 @@ func (w *world) stamped(player netip.AddrPort) time.Duration {
 	if w.unheld {
 		return 0
 	}
-	return w.delays[player]
+	return max(w.delays[player], w.delays[withPort(player)])
 }
 
 func (w *world) Poll(context.Context, string) ([]rcon.Row, error) {

@@ -50,6 +50,13 @@ func (s Server) Equal(other Server) bool {
 	return reflect.DeepEqual(s, other)
 }
 
+// MeasuresLike reports whether two servers differ at most in what they make of their players' round trips.
+func (s Server) MeasuresLike(other Server) bool {
+	same := s.Source == other.Source && s.Interval == other.Interval
+	s.Tuning = other.Tuning
+	return same && s.Equal(other)
+}
+
 // passwordKeys are those that an admin may try for the password itself.
 var passwordKeys = []string{"password", "rcon_password", "rconpassword"}
 

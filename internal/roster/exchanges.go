@@ -23,6 +23,12 @@ func NewExchanges(found func() []transport.Player, flows Flows) *Exchanges {
 	return &Exchanges{found: found, flows: flows, started: time.Now(), labels: labels{prefix: "player"}}
 }
 
+// Resume expects that the tracker has those players too, so that nobody is left to be found.
+func (e *Exchanges) Resume(players []Player) {
+	e.labels.resume(players)
+	e.started = time.Time{}
+}
+
 // Roster gives each player their flow.
 func (e *Exchanges) Roster() Roster {
 	var players []Player

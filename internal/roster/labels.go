@@ -20,6 +20,14 @@ type label struct {
 	name string
 }
 
+func (l *labels) resume(players []Player) {
+	l.current = make(map[netip.AddrPort]label, len(players))
+	for _, p := range players {
+		l.current[p.Addr] = label{slot: p.Slot, name: p.Name}
+		l.lastSlot = max(l.lastSlot, p.Slot)
+	}
+}
+
 // nextRound forgets the clients that the last round has not asked for.
 func (l *labels) nextRound() {
 	l.previous = l.current

@@ -35,6 +35,12 @@ type Source interface {
 	RefreshRoles()
 }
 
+// Resumer is a Source that makes up its players' slots and names.
+type Resumer interface {
+	// Resume gives it all the players of the source before. Call it before the first Roster.
+	Resume([]Player)
+}
+
 // cannotAsk is the part of a Source that needs a server that it can talk to.
 type cannotAsk struct{}
 

@@ -28,6 +28,9 @@ func NewUDPTraffic(flows Flows) *Traffic {
 	})
 }
 
+// Resume lets the players keep their names.
+func (t *Traffic) Resume(players []Player) { t.labels.resume(players) }
+
 // Roster makes a player of each flow.
 func (t *Traffic) Roster() Roster {
 	flows := t.flows()

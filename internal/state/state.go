@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,38 @@ type State struct {
 	// Containers were in use at the time ContainersAt. They have their rcon passwords.
 	Containers   discovery.Containers `json:"containers,omitempty"`
 	ContainersAt time.Time            `json:"containers_at,omitzero"`
+	// Rosters are by the server's name. They are saved only when the agent exits.
+	Rosters map[string]Roster `json:"rosters,omitempty"`
+}
+
+// Roster is a server's players at one time.
+type Roster struct {
+	Origin
+	At      time.Time `json:"at"`
+	Players []Player  `json:"players"`
+}
+
+// Origin says where and how players were found and measured.
+type Origin struct {
+	Game   string     `json:"game"`
+	Addr   netip.Addr `json:"game_addr,omitzero"`
+	Port   uint16     `json:"game_port"`
+	Roster string     `json:"roster"`
+	Source string     `json:"ping_source"`
+}
+
+// Player is what need not be found out again.
+type Player struct {
+	// Addr is as the player was listed, and Flow is where their packets went.
+	Addr netip.AddrPort `json:"addr"`
+	Flow netip.AddrPort `json:"flow,omitzero"`
+	Slot int            `json:"slot"`
+	Name string         `json:"name"`
+	// Form is the one that their packets have proved, if those are read in user space.
+	Form string `json:"form,omitempty"`
+	// Their base lies from Low to High, unless both are 0.
+	Low  api.Millis `json:"low_ms,omitempty"`
+	High api.Millis `json:"high_ms,omitempty"`
 }
 
 // RunningMatch is a match with what has been judged of it. Its Record has no verdict yet.
@@ -77,7 +110,7 @@ func Load(path string) (s State, err error) {
 // Save replaces the file as a whole, or removes it when there is nothing to keep.
 func (s State) Save(path string) error {
 	controls := len(s.Lags) + len(s.Exemptions) + len(s.Matches)
-	if controls+len(s.Refusals)+len(s.Running)+len(s.Finished)+len(s.Containers) == 0 {
+	if controls+len(s.Refusals)+len(s.Running)+len(s.Finished)+len(s.Containers)+len(s.Rosters) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -21,8 +21,10 @@ const (
 	shortestBreak = 3 * time.Second
 	// Under twice the tolerance, a difference must last this long to be an incident. It lowers the share anyway.
 	shortestSmallIncident = 2500 * time.Millisecond
-	maxIncidents          = 100
-	maxBases              = 1024
+	// A match may have nobody to compare for this long, however short it is.
+	longestUsualWait = time.Minute
+	maxIncidents     = 100
+	maxBases         = 1024
 )
 
 // Judge adds up a server's samples. The saved state has it in this form.
@@ -94,7 +96,8 @@ func (j *Judge) Verdict() api.Verdict {
 	slices.SortStableFunc(v.Incidents, func(a, b api.Incident) int { return a.Start.Compare(b.Start) })
 	if v.PlayingTime > 0 {
 		v.Share = float64(v.LevelTime / v.PlayingTime)
-		v.Level = len(v.Incidents) == 0
+		mostlyUnseen := j.Continuous && v.WaitingTime > max(v.PlayingTime, api.ToMillis(longestUsualWait))
+		v.Level = len(v.Incidents) == 0 && !mostlyUnseen
 	}
 	return v
 }

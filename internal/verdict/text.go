@@ -16,7 +16,7 @@ func Headline(v api.Verdict) string {
 	switch {
 	case v.PlayingTime == 0:
 		return "No playing time"
-	case incidents == 0 && v.UnsureTime > v.LevelTime/2:
+	case incidents == 0 && (!v.Level || v.UnsureTime > v.LevelTime/2):
 		return "No incident seen"
 	case incidents == 0:
 		return "Level"
