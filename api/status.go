@@ -140,6 +140,10 @@ const (
 	Unmeasured = "unmeasured"
 	// Ramping is a player whose packets do not have the whole of their delay yet.
 	Ramping = "ramping"
+	// Uncertain is a player whose round trip is known only roughly, so that they may not be at the target.
+	Uncertain = "uncertain"
+	// FewerPackets is a player whose game has sent a quarter fewer packets since their delay rose.
+	FewerPackets = "fewer_packets"
 )
 
 // Skipped is a row of a server's status that gives nothing to work with.

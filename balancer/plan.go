@@ -11,7 +11,9 @@ type Reason string
 // The reasons.
 const (
 	Equalized     Reason = "equalized"
-	Slowest       Reason = "slowest" // at or above the target without help
+	Ramping       Reason = "ramping"   // the delay is still on its way
+	Uncertain     Reason = "uncertain" // the base's range is wider than the tolerance, and cannot be narrowed
+	Slowest       Reason = "slowest"   // at or above the target without help
 	Measuring     Reason = "measuring"
 	AboveTarget   Reason = "above_target" // slower than a locked or fixed target
 	AboveMaxPing  Reason = "above_max_ping"

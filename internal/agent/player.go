@@ -21,6 +21,8 @@ type playerState struct {
 	problem *problem
 	// reason is that of a problem that has lasted, or else the balancer's.
 	reason balancer.Reason
+	// packets is nil while the player's packet rates are not watched.
+	packets *packetWatch
 }
 
 // lacksDelay reports whether the player's latest packet had clearly less delay than was decided.
@@ -36,6 +38,7 @@ type pastState struct {
 	stamped time.Duration
 	problem *problem
 	reason  balancer.Reason
+	packets *packetWatch
 }
 
 // newcomer stands for the cycle before a player's first.
@@ -46,6 +49,7 @@ func appendPastStates(past []pastState, players []playerState) []pastState {
 		p := &players[i]
 		past = append(past, pastState{
 			id: p.ID(), Decision: p.Decision, stamped: p.Flow.Stamped, problem: p.problem, reason: p.reason,
+			packets: p.packets,
 		})
 	}
 	return past
@@ -58,11 +62,14 @@ func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) 
 		s.players = make([]playerState, len(decisions))
 	}
 	for i, decision := range decisions {
+		s.players[i] = playerState{Player: &s.roster.Players[i], Decision: decision, packets: previous[i].packets}
+	}
+	s.watchPackets()
+	for i := range s.players {
 		p := &s.players[i]
-		*p = playerState{Player: &s.roster.Players[i], Decision: decision}
 		before := previous[i]
 		p.problem = s.findProblem(p, before)
-		p.reason = decision.Reason
+		p.reason = p.Reason
 		if p.problem.confirmed() {
 			p.reason = p.problem.reason
 		}
@@ -168,7 +175,7 @@ func measurementNote(d balancer.Decision) string {
 	if d.Fallback != "" {
 		notes = append(notes, fallbackCauses[d.Fallback]+", so the game's coarser ping is used")
 	}
-	if d.Uncertainty > notable {
+	if d.Uncertainty > notable || d.Reason == balancer.Uncertain {
 		notes = append(notes, fmt.Sprintf("the round trip is known only to within %d ms, so delays may be too short",
 			d.Uncertainty.Milliseconds()))
 	}

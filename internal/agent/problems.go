@@ -30,6 +30,8 @@ var symptoms = []symptom{
 	{api.Unmeasured, 6 * time.Second, (*server).fitsNoFormat, (*server).whyNoFormat},
 	{api.Unmeasured, 15 * time.Second, (*server).hasNoRoundTrip, (*server).whyNoRoundTrip},
 	{balancer.NotApplied, 3 * time.Second, (*server).delayIsStuck, (*server).whyDelayIsStuck},
+	// The watch has waited already.
+	{api.FewerPackets, 0, (*server).hasFewerPackets, (*server).whyFewerPackets},
 }
 
 // problem is a symptom that a player has shown in each cycle since some time.

@@ -12,7 +12,9 @@ import (
 
 // warnings say why a match is not what its settings ask for. They name no player.
 func (s *server) warnings() []string {
-	warnings := []string{s.aboveTargetWarning(), s.teamsWarning(), s.unmeasuredWarning(), s.rosterWarning()}
+	warnings := []string{
+		s.aboveTargetWarning(), s.fewerPacketsWarning(), s.teamsWarning(), s.unmeasuredWarning(), s.rosterWarning(),
+	}
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
 
@@ -26,12 +28,7 @@ func (s *server) rosterWarning() string {
 
 // unmeasuredWarning tells of players who escape the delays, where the admin has a choice of sources.
 func (s *server) unmeasuredWarning() string {
-	count := 0
-	for i := range s.players {
-		if s.players[i].reason == api.Unmeasured {
-			count++
-		}
-	}
+	count := s.countWith(api.Unmeasured)
 	switch {
 	case count == 0:
 		return ""
@@ -43,6 +40,25 @@ func (s *server) unmeasuredWarning() string {
 			"`evenping lag set` works without either", count, len(s.players))
 	}
 	return ""
+}
+
+func (s *server) fewerPacketsWarning() string {
+	count := s.countWith(api.FewerPackets)
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the match is not level: %d of %d players have fewer packets since their delay rose",
+		count, len(s.players))
+}
+
+func (s *server) countWith(reason balancer.Reason) int {
+	count := 0
+	for i := range s.players {
+		if s.players[i].reason == reason {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *server) aboveTargetWarning() string {

@@ -114,6 +114,7 @@ func checkHolding(d api.Device) []Finding {
 var playerFixes = map[string]string{
 	api.NotDelayable:            "the game must see the player's own address, as packets leave the named interface with it",
 	api.Unmeasured:              "this player gets no delay until that is fixed",
+	api.FewerPackets:            "have the player reconnect; if it happens again, do not delay this game",
 	string(balancer.NotApplied): otherProgramsFix,
 }
 

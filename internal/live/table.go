@@ -145,7 +145,7 @@ func (t table) player(p api.Player) line {
 func figure(m api.Millis) string { return fmt.Sprintf("%.1f", m) }
 
 func reasonStyle(reason string) style {
-	if spread.IsFailure(reason) || balancer.Reason(reason) == balancer.AboveTarget {
+	if spread.IsFailure(reason) || balancer.Reason(reason) == balancer.AboveTarget || reason == api.FewerPackets {
 		return red
 	}
 	switch balancer.Reason(reason) {

@@ -138,6 +138,8 @@ func TestItSaysLevelOnlyOfWhatIs(t *testing.T) {
 		{"Not equalized", with(func(s *api.Status) { s.Devices = []api.Device{{Fault: "no fq"}} })},
 		{"Measuring", duel(ann, bob, api.Player{Slot: 2, Reason: "measuring"})},
 		{"Waiting for players", duel(ann)},
+		{"Not level", duel(playerAt(0, 10, 60, "fewer_packets"), bob)},
+		{"Not known to be level", duel(playerAt(0, 10, 60, "uncertain"), bob)},
 		{"Delays are off", with(func(s *api.Status) { s.Servers[0].Paused = true })},
 		{"The server does not answer", with(func(s *api.Status) { s.Servers[0].State = api.Silent })},
 	} {

@@ -68,17 +68,23 @@ func judge(server api.Server, gap *api.Millis, faulty bool) (state, string) {
 		return apart, "Not equalized"
 	case anyPlayer(isLoading):
 		return unknown, "Loading"
-	case gap != nil && *gap > verdict.DefaultTolerance:
+	case gap != nil && *gap > verdict.DefaultTolerance, anyPlayer(hasFewerPackets):
 		return apart, "Not level"
 	case anyPlayer(isBeingMeasured):
 		return unknown, "Measuring"
 	case gap == nil:
 		return unknown, "Waiting for players"
+	case anyPlayer(isUncertain):
+		return unknown, "Not known to be level"
 	}
 	return level, "Level"
 }
 
 func hasFailed(p api.Player) bool { return spread.IsFailure(p.Reason) }
+
+func hasFewerPackets(p api.Player) bool { return p.Reason == api.FewerPackets }
+
+func isUncertain(p api.Player) bool { return p.Reason == api.Uncertain }
 
 func isLoading(p api.Player) bool { return p.Loading }
 

@@ -133,6 +133,8 @@ var remarks = map[balancer.Reason]string{
 	balancer.Slowest:       "",
 	balancer.Paused:        "",
 	api.Ramping:            "adjusting",
+	balancer.Uncertain:     "known only roughly",
+	api.FewerPackets:       "gets fewer updates",
 	balancer.Measuring:     "being measured",
 	balancer.AboveMaxPing:  "too far to match",
 	balancer.Newcomer:      "has just joined",

@@ -146,6 +146,8 @@ var reasonTexts = map[balancer.Reason]string{
 	balancer.Slowest:       "is brought to the target, or is there already",
 	api.Ramping:            "is brought to the target, or is there already",
 	api.Unmeasured:         "cannot be measured, and gets no automatic delay",
+	balancer.Uncertain:     "is measured only roughly, and may not be at the target",
+	api.FewerPackets:       "has fewer packets since their delay rose",
 	balancer.Measuring:     "is being measured",
 	balancer.AboveMaxPing:  "is above max_ping, and is left alone",
 	balancer.Newcomer:      "is above the target, and too new to raise it",

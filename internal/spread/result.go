@@ -11,7 +11,8 @@ func IsFailure(reason string) bool {
 	switch balancer.Reason(reason) {
 	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring, balancer.Newcomer,
 		balancer.AboveTarget, balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
-		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused:
+		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused,
+		balancer.Uncertain, api.FewerPackets:
 		return false
 	}
 	return true

@@ -66,10 +66,20 @@ func Assess(s matchlog.Sample, tolerance api.Millis) Finding {
 	for _, p := range unmeasurable {
 		finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, p.Reason))
 	}
+	for _, p := range s.Players {
+		if !p.Loading && isFaultAtAnyPing(p, tolerance) {
+			finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, p.Reason))
+		}
+	}
 	if len(finding.Faults) > 0 {
 		finding.Kind = NotLevel
 	}
 	return finding
+}
+
+// isFaultAtAnyPing reports whether a player is not known to be level, however well the figures agree.
+func isFaultAtAnyPing(p matchlog.Player, tolerance api.Millis) bool {
+	return p.Reason == api.FewerPackets || p.Reason == api.Uncertain && p.Uncertainty > tolerance
 }
 
 // sortPlayers leaves out those who do not play, and newcomers whose round trip or role is not known yet.

@@ -36,6 +36,8 @@ var whys = map[string]string{
 	string(balancer.SharedAddress): "they got the smaller delay of another player at their address",
 	string(balancer.NotApplied):    "their delay had no effect",
 	api.NotDelayable:               "no packets to them were seen",
+	api.Uncertain:                  "their ping was known less exactly than the tolerance",
+	api.FewerPackets:               "the game sent fewer packets after their delay rose",
 	api.Unmeasured:                 "their ping could not be measured",
 }
 

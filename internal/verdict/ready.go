@@ -23,7 +23,7 @@ func WhyNotReady(s matchlog.Sample, tolerance api.Millis) []string {
 		name := plain.Text(p.Name)
 		switch {
 		case !Competes(p.Reason):
-		case spread.IsFailure(p.Reason):
+		case spread.IsFailure(p.Reason), p.Reason == api.FewerPackets:
 			problems = append(problems, fmt.Sprintf("%s is %s (see `evenping status`)", name, p.Reason))
 		case p.Loading:
 			problems = append(problems, name+" is still loading")
@@ -40,6 +40,9 @@ func WhyNotReady(s matchlog.Sample, tolerance api.Millis) []string {
 		return []string{"there are not two players or teams to compare"}
 	}
 	for _, fault := range finding.Faults {
+		if fault.Reason == api.Uncertain {
+			continue // waiting would not help, so it is only a warning
+		}
 		problems = append(problems, fmt.Sprintf("%s is at %.1f ms, and the target is %.1f ms (%s)",
 			Who(fault), fault.RTT, fault.Target, fault.Reason))
 	}

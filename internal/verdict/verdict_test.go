@@ -42,6 +42,10 @@ var (
 	bob = player("bob", 72, 0)
 )
 
+func uncertain(by api.Millis) matchlog.Player {
+	return player("bob", 72, 0, reason("uncertain"), func(p *matchlog.Player) { p.Uncertainty = by })
+}
+
 func duel(players ...matchlog.Player) matchlog.Sample {
 	return matchlog.Sample{Server: "duel", State: "ok", Policy: "highest", Locked: true, Target: 72, Players: players}
 }
@@ -118,6 +122,11 @@ func TestWhatTenSecondsOfAMatchCountAs(t *testing.T) {
 		"a stamp that is not held": {
 			duel(player("ann", 12, 60, reason("not_applied")), bob), "20/30; ann 10-20 60 apart not_applied",
 		},
+		"a game that sends fewer packets": {
+			duel(player("ann", 12, 60, reason("fewer_packets")), bob), "20/30; ann 10-20 0 apart fewer_packets",
+		},
+		"an uncertain ping":        {duel(ann, uncertain(25)), "20/30; bob 10-20 0 apart uncertain"},
+		"one within the tolerance": {duel(ann, uncertain(4)), "30/30"},
 		"a player who cannot be measured": {
 			duel(player("ann", 0, 0, reason("unmeasured"), noBase), bob), "20/30; ann 10-20 0 apart unmeasured",
 		},
@@ -255,6 +264,13 @@ func TestPingsThatAreKnownOnlyRoughlyAreNotCalledLevel(t *testing.T) {
 		if Headline(v) != want || !strings.Contains(Summary(v), fmt.Sprintf("not certain for %ds", seconds)) {
 			t.Errorf("%s: %s", Headline(v), Summary(v))
 		}
+	}
+}
+
+func TestAnUncertainPingDoesNotKeepAMatchFromStarting(t *testing.T) {
+	s := duel(ann, uncertain(25))
+	if problems := WhyNotReady(s, DefaultTolerance); problems != nil || !Assess(s, DefaultTolerance).Unsure {
+		t.Errorf("%q, %+v", problems, Assess(s, DefaultTolerance))
 	}
 }
 
