@@ -66,7 +66,7 @@ func newKernel(t *testing.T) *kernel {
 	spec := bpftest.Spec(t)
 	bpftest.Must(t, spec.Variables[bpfobj.CVarLinkHeaderLen].Set(uint32(ethernetLen)))
 	spec.Programs = map[string]*ebpf.ProgramSpec{
-		"egress":  withClock(spec.Programs[bpfobj.CProgEvenpingEgress], clockMap),
+		"egress":  withClock(withoutSending(spec.Programs[bpfobj.CProgEvenpingEgress]), clockMap),
 		"ingress": withClock(spec.Programs[bpfobj.CProgEvenpingIngress], clockMap),
 	}
 	for name, m := range maps {
@@ -80,7 +80,17 @@ func newKernel(t *testing.T) *kernel {
 	return k
 }
 
-// withClock makes a program read the time from a map. No other instruction changes.
+// withoutSending keeps a program from sending the clone of a held packet.
+func withoutSending(program *ebpf.ProgramSpec) *ebpf.ProgramSpec {
+	for i, instruction := range program.Instructions {
+		if instruction.IsBuiltinCall() && instruction.Constant == int64(asm.FnCloneRedirect) {
+			program.Instructions[i] = asm.Mov.Imm(asm.R0, 0).WithMetadata(instruction.Metadata)
+		}
+	}
+	return program
+}
+
+// withClock makes a program read the time from a map.
 func withClock(program *ebpf.ProgramSpec, clockMap *ebpf.Map) *ebpf.ProgramSpec {
 	const name = "simulated_clock"
 	for i, instruction := range program.Instructions {

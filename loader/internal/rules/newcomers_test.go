@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"net/netip"
 	"testing"
+	"time"
 
 	"evenping/internal/bpfobj"
 	"evenping/internal/bpfobj/bpftest"
@@ -27,4 +29,40 @@ func TestOnlyAUDPGameLosesItsRuleForAnyClient(t *testing.T) {
 		bpftest.Must(t, next.SetNewcomers(game, Newcomers{}))
 	}
 	wantRules(t, next, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{tcpGame.ToAnyClient(): 0})
+}
+
+func TestASampledGamesTargetAsksForRoomForForgedFlows(t *testing.T) {
+	r := newRules(t, nil)
+	games := Games{udpGame: bpfobj.CFormatFORMAT_SAMPLED}
+	bpftest.Must(t, r.SetGames(games))
+	newcomers := Newcomers{Target: time.Millisecond}
+	before := r.RoomForNewcomers(udpGame, newcomers)
+	bpftest.Must(t, r.SetNewcomers(udpGame, newcomers))
+	after, err := r.RoomForGames(games)
+	bpftest.Must(t, err)
+	if want := usualPlayers + 256; before.Players != want || after.Players != want {
+		t.Errorf("room for %d is asked before, and for %d after; want %d", before.Players, after.Players, want)
+	}
+}
+
+func TestWhatIsOutOfRangeIsRefused(t *testing.T) {
+	r := newRules(t, nil)
+	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_SAMPLED}))
+	for _, n := range []Newcomers{{Target: -1}, {Target: 2 * time.Second}, {Target: 1, Game: Selector{Offset: 64}}} {
+		if r.SetNewcomers(udpGame, n) == nil {
+			t.Errorf("%+v is accepted", n)
+		}
+	}
+	for _, delay := range []Delay{
+		{Limited: true, Limit: -1},
+		{Move: Move{Shift: -2 * time.Second}},
+		{Move: Move{Shift: 1, For: -1}},
+		{Move: Move{Shift: 1, From: Selector{Offset: 64}}},
+	} {
+		delay.Client = netip.MustParseAddrPort("192.0.2.1:5000")
+		if r.SetDelays(udpGame, []Delay{delay}) == nil {
+			t.Errorf("%+v is accepted", delay)
+		}
+	}
+	wantRules(t, r, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{})
 }

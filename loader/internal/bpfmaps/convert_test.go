@@ -1,0 +1,56 @@
+package bpfmaps
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/cilium/ebpf"
+
+	"evenping/internal/bpfobj"
+	"evenping/internal/bpfobj/bpftest"
+)
+
+func TestTheMapsOfVersion1AreTakenOverAndLeftAsTheyAre(t *testing.T) {
+	bpftest.NeedRoot(t)
+	const (
+		seed = 77
+		room = 1 << 15
+	)
+	old, err := New(Room{})
+	bpftest.Must(t, err)
+	defer old.Close()
+	bpftest.Must(t, old[bpfobj.CMapLayout].Put(OnlyKey, bpfobj.CLayout{Version: 1, HashSeed: seed}))
+	key := Source{Port: 27960}.To(netip.MustParseAddrPort("192.0.2.1:5000"))
+	delays := map[string]uint64{bpfobj.CMapDelays: 60e6, bpfobj.CMapLags: 25e6}
+	for name, delay := range delays {
+		bpftest.Must(t, old[name].Close())
+		old[name], err = ebpf.NewMap(&ebpf.MapSpec{Type: ebpf.Hash, KeySize: 40, ValueSize: 24, MaxEntries: room})
+		bpftest.Must(t, err)
+		bpftest.Must(t, old[name].Put(key, [3]uint64{0, delay, 1234}))
+	}
+	bpftest.Must(t, old[bpfobj.CMapFlows].Put(key, &bpfobj.CFlow{Packets: 41}))
+
+	set, err := Open(func(name string) (*ebpf.Map, error) { return old[name].Clone() })
+	bpftest.Must(t, err)
+	defer set.Close()
+
+	for name, delay := range delays {
+		var rule bpfobj.CRule
+		bpftest.Must(t, set[name].Lookup(key, &rule))
+		if rule != (bpfobj.CRule{DelayNs: delay, CreatedNs: 1234}) || set[name].MaxEntries() != room {
+			t.Errorf("%s has %+v, and room for %d", name, rule, set[name].MaxEntries())
+		}
+	}
+	var flow bpfobj.CFlow
+	bpftest.Must(t, set[bpfobj.CMapFlows].Lookup(key, &flow))
+	if flow.Packets != 41 {
+		t.Errorf("the flow has %d packets", flow.Packets)
+	}
+	for version, maps := range map[uint64]Set{1: old, LayoutVersion: set} {
+		layout, err := maps.Layout()
+		bpftest.Must(t, err)
+		if layout != (bpfobj.CLayout{Version: version, HashSeed: seed}) {
+			t.Errorf("the maps of version %d have the layout %+v", version, layout)
+		}
+	}
+}
