@@ -215,6 +215,14 @@ static __always_inline void restart_ramp(struct flow *flow, __u64 now)
 	bpf_spin_unlock(&flow->lock);
 }
 
+// Skips the ramp of a rise. ENet takes each part of a ramp for more congestion.
+static __always_inline void step_up(struct flow *flow, __u64 delay)
+{
+	bpf_spin_lock(&flow->lock);
+	flow->stamped_ns = MAX(flow->stamped_ns, delay);
+	bpf_spin_unlock(&flow->lock);
+}
+
 // Takes a new order, and goes on with a move. Returns the generation and the flag for the flow's cached_delay.
 GLOBAL __u64 update_move(struct __sk_buff *skb, struct packet *p, struct match *match, __u64 cached)
 {
@@ -251,6 +259,8 @@ GLOBAL int update_flow(struct __sk_buff *skb, struct packet *p, struct match *ma
 	}
 
 	__u64 delay = match->delay_ns;
+	if (match->steps_up && !is_tcp(&key))
+		step_up(flow, while_leased(delay, match->now));
 	if (is_still_newcomer(flow, match))
 		delay = CACHED_NEWCOMER | with_newcomers_delay(delay, match, udp_state(flow)->handshake_us);
 	flow->cached_delay = update_move(skb, p, match, flow->cached_delay) | delay;

@@ -26,7 +26,7 @@ enum limit {
 	// Raise it with any change to the layout or the meaning of a shared map.
 	LAYOUT_VERSION = 2,
 	MAX_DELAY_NS = 1000000000,
-	// A delay changes by at most 1/SLEW of the time that passes.
+	// A delay changes by at most 1/SLEW of the time that passes, unless its rule steps up.
 	SLEW = 8,
 	// Room in the maps beyond the players that the loader expects.
 	SPARE_FLOWS = 8000,
@@ -121,6 +121,8 @@ struct rule {
 	// If limited: the most that this delay and a lag add up to.
 	__u32 limit_ns;
 	bool limited;
+	// A UDP flow takes a rise at once.
+	bool steps_up;
 	struct newcomers newcomers;
 	struct order order;
 };

@@ -31,8 +31,9 @@ struct match {
 	struct key rule;
 	__u64 shape;
 
-	// The game has a delay for this client, with this order.
+	// The game has a delay for this client, with this way to rise and this order.
 	__u64 has_own_rule;
+	__u64 steps_up;
 	struct order order;
 	// Otherwise: the newcomers' target, and whether this packet can be a newcomer's first.
 	__u64 target_ns;
@@ -111,6 +112,7 @@ GLOBAL int add_rule(struct match *match, __u64 is_lag, __u64 shape)
 
 	match->delay_ns = MIN(match->delay_ns + delay, limit);
 	match->initial_ns = MIN(match->initial_ns + MIN(delay, age / SLEW), limit);
+	match->steps_up = rule->steps_up;
 	match->order = rule->order;
 	match->rule = key;
 	match->shape = shape;

@@ -56,6 +56,9 @@ type Delay struct {
 	Client netip.AddrPort
 	// Added can be zero, which holds nothing, but has the client's flows learned and counted.
 	Added time.Duration
+	// StepUp has a UDP flow take a rise whole with its next packet, be it of Added, Limit or a manual lag.
+	// Any other change is a ramp, which takes eight times its size.
+	StepUp bool
 	// Move, unless its Shift is zero, is a new order with each SetDelays.
 	Move Move
 	// If Limited, Added and a manual lag together come to at most Limit. A Move is on top of that.
@@ -82,14 +85,15 @@ func (d *Delay) forRules() rules.Delay {
 	return rules.Delay{
 		Client:  d.Client,
 		Added:   d.Added,
+		StepUp:  d.StepUp,
 		Move:    rules.Move{Shift: d.Move.Shift, For: d.Move.For, From: rules.Selector(d.Move.From)},
 		Limited: d.Limited,
 		Limit:   d.Limit,
 	}
 }
 
-// SetDelays replaces a game's delays. A client that is listed twice gets the smaller delay, the lower
-// limit and the first move. One without an address or out of range is an error, and the others are set all the same.
+// SetDelays replaces a game's delays. A client that is listed twice gets the smaller delay, the lower limit,
+// any StepUp and the first move. One without an address or out of range is an error, and the others are still set.
 // It is fastest when the clients keep their order from call to call.
 func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 	wanted := make([]rules.Delay, 0, 64) // a usual server's fit on the stack

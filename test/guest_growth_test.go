@@ -13,7 +13,7 @@ import (
 func TestTheReleasedAgentsSmallMapsAreInheritedAndGrown(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
 	presentBinary := rig.Binary()
-	t.Setenv(rig.BinaryVariable, releasedBinary)
+	t.Setenv(rig.BinaryVariable, firstRelease)
 	m, agent := l.startGrowthMatch()
 	wantText(t, agent.Command("status --json"), `"version":"released"`)
 	t.Setenv(rig.BinaryVariable, presentBinary)

@@ -154,7 +154,7 @@ func TestAnAdminsMQWithDefaultFQsIsKept(t *testing.T) {
 }
 
 func TestAnUpgradeKeepsFQOnADeviceWithManyQueues(t *testing.T) {
-	upgradeDuringAMatch(t, enoughQueuesForIFB)
+	upgradeDuringAMatch(t, firstRelease, enoughQueuesForIFB)
 }
 
 // Growing loads the programs again, and the new ones must know of the ifb too.

@@ -52,8 +52,7 @@ func TestAMoveShiftsExactlyTheSelectedPacket(t *testing.T) {
 	// A packet's first byte is its number modulo 16.
 	move := func(number uint8) {
 		from := loader.Selector{Mask: 15, Value: number}
-		delay := loader.Delay{Client: netip.MustParseAddrPort(ann4), Move: loader.Move{Shift: shift, From: from}}
-		l.box.Do(func() error { return path.SetDelays(udpGame, []loader.Delay{delay}) })
+		l.setDelay(path, loader.Delay{Move: loader.Move{Shift: shift, From: from}})
 	}
 	wantEachHold(t, flow, 0)
 	move(3)
@@ -79,6 +78,90 @@ func TestAMoveShiftsExactlyTheSelectedPacket(t *testing.T) {
 	wantOneHold(t, holds[2], shift)
 	wantOneHold(t, holds[len(holds)-1], 0)
 	flow.WantIntact()
+}
+
+func (l *lan) setDelay(path *loader.Datapath, delay loader.Delay) {
+	l.t.Helper()
+	delay.Client = netip.MustParseAddrPort(ann4)
+	l.box.Do(func() error { return path.SetDelays(udpGame, []loader.Delay{delay}) })
+}
+
+func TestAStepComesWholeAndAnEarlierPacketOvertakesNone(t *testing.T) {
+	const (
+		delay = 300 * ms
+		shift = -200 * ms
+	)
+	l := backendLAN(t)
+	path := l.openGame(loader.Sampled)
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
+	wantEachHold(t, flow, 0)
+	l.setDelay(path, loader.Delay{Added: delay, StepUp: true})
+	wantEachHold(t, flow, delay)
+
+	early := loader.Delay{Added: delay, Move: loader.Move{Shift: shift}}
+	l.setDelay(path, early)
+	wantEachHold(t, flow, delay+shift, delay)
+
+	// With a packet ahead of it, it leaves right after that one.
+	from := time.Now()
+	flow.Send(200)
+	l.setDelay(path, early)
+	time.Sleep(100 * ms)
+	wantEachHold(t, flow, delay-time.Since(from))
+	flow.WantIntact()
+}
+
+func TestAfterASpikeTheDelayIsBackAtOnceAndNothingIsLost(t *testing.T) {
+	const (
+		shift  = 120 * ms
+		length = 600 * ms
+	)
+	l := backendLAN(t)
+	path := l.openGame(loader.Sampled)
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
+	wantEachHold(t, flow, 0)
+	l.setDelay(path, loader.Delay{Move: loader.Move{Shift: shift, For: length}})
+
+	start := time.Now()
+	flow.Send(1200)
+	stop := rig.Play(t, 1000, 1200, flow)
+	for time.Since(start) < length+4*shift {
+		time.Sleep(50 * ms)
+		l.wantHealthy(path)
+	}
+	stop()
+
+	between := func(from, to time.Duration) rig.Span { return rig.Span{From: start.Add(from), To: start.Add(to)} }
+	flow.WantHold(between(0, length), shift)
+	// Those that are sent while the last moved packet is held wait for it, and no longer.
+	bunched := flow.Holds(between(length+shift/2, length+2*shift))
+	wantOneHold(t, max(bunched[0], shift/2), shift/2)
+	flow.WantHold(between(length+shift, length+3*shift), 0)
+	flow.WantIntact()
+}
+
+// fq counts one wait for a moved packet and all that are behind it, and may have done so before the last check.
+func TestPacketsThatWaitBehindAMovedOneAreNoFault(t *testing.T) {
+	l := backendLAN(t)
+	path := l.openGame(loader.Sampled)
+	flow := l.flow(l.box.ListenUDP(game4), ann4)
+	wantEachHold(t, flow, 0)
+	l.setDelay(path, loader.Delay{Move: loader.Move{Shift: 200 * ms}})
+	flow.Send(200)
+	l.wantHealthy(path)
+	for range 20 {
+		flow.Send(200)
+	}
+	flow.WantIntact()
+	l.wantHealthy(path)
+}
+
+func (l *lan) wantHealthy(path *loader.Datapath) {
+	l.t.Helper()
+	l.box.Do(path.Maintain)
+	if d := path.Devices()[0]; d.Fault != "" || d.Dropped+d.Shortened+d.Unheld > 0 {
+		l.t.Errorf("the device is %+v", d)
+	}
 }
 
 func TestALimitHoldsALagBack(t *testing.T) {

@@ -16,19 +16,28 @@ import (
 	"evenping/test/internal/rig"
 )
 
-// releasedBinary is built by test/compat/build-released, and put into the guest by test/vm.
-const releasedBinary = "/bin/evenping-released"
+// These are built by test/compat/build-released, and put into the guest by test/vm.
+const (
+	firstRelease  = "/bin/evenping-released"
+	secondRelease = "/bin/evenping-released-second"
+)
 
-func TestAnUpgradeFromTheReleasedBinaryKeepsTheDelays(t *testing.T) {
-	if _, err := os.Stat(releasedBinary); err != nil {
-		t.Fatalf("%v: run test/compat/build-released, which builds it from git history", err)
-	}
+func TestAnUpgradeFromTheFirstReleaseKeepsTheDelays(t *testing.T) {
 	for _, options := range []string{oneQueue, "numtxqueues 4"} {
-		t.Run(options, func(t *testing.T) { upgradeDuringAMatch(t, options) })
+		t.Run(options, func(t *testing.T) { upgradeDuringAMatch(t, firstRelease, options) })
 	}
 }
 
-func upgradeDuringAMatch(t *testing.T, deviceOptions string) {
+func TestAnUpgradeFromTheSecondReleaseKeepsTheDelays(t *testing.T) {
+	for _, options := range []string{oneQueue, enoughQueuesForIFB} {
+		t.Run(options, func(t *testing.T) { upgradeDuringAMatch(t, secondRelease, options) })
+	}
+}
+
+func upgradeDuringAMatch(t *testing.T, releasedBinary, deviceOptions string) {
+	if _, err := os.Stat(releasedBinary); err != nil {
+		t.Fatalf("%v: run test/compat/build-released, which builds it from git history", err)
+	}
 	l := newLAN(t, "fq", deviceOptions)
 	hostBefore := l.state()
 	launch := l.launch(serverConfig("duel", game4))

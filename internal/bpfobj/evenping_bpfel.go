@@ -192,6 +192,7 @@ type CMatch struct {
 	}
 	Shape          uint64
 	HasOwnRule     uint64
+	StepsUp        uint64
 	Order          COrder
 	TargetNs       uint64
 	AdmitsNewcomer uint64
@@ -258,7 +259,8 @@ type CRule struct {
 	CreatedNs uint64
 	LimitNs   uint32
 	Limited   bool
-	_         [3]byte
+	StepsUp   bool
+	_         [2]byte
 	Newcomers CNewcomers
 	Order     COrder
 }

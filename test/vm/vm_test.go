@@ -22,7 +22,8 @@ import (
 // silenceLimit is how long, on the host's clock, a guest may print nothing before it counts as hung.
 const silenceLimit = 15 * time.Minute
 
-const releasedBinary = "../../.cache/released/bin/evenping"
+// releases are the folders in .cache that test/compat/build-released fills.
+var releases = []string{"released", "released-second"}
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
@@ -87,9 +88,12 @@ func runGuest(t *testing.T, kernel, run, skip string) {
 		rig.StrictVariable, rig.GuestVariable, rig.BinaryVariable)
 	script += fmt.Sprintf("tests -test.v -test.timeout 3h -test.run '%s' -test.skip '%s'", run, skip)
 	files := map[string]string{"/bin/evenping": rig.Binary(), "/bin/tests": guestTests(t)}
-	// Only the upgrade test needs this one, and it fails without it.
-	if _, err := os.Stat(releasedBinary); err == nil {
-		files["/bin/evenping-released"] = releasedBinary
+	// Only the upgrade tests need these, and they fail without them.
+	for _, release := range releases {
+		binary := filepath.Join("../../.cache", release, "bin/evenping")
+		if _, err := os.Stat(binary); err == nil {
+			files["/bin/evenping-"+release] = binary
+		}
 	}
 	qemu, err := vm.Guest{
 		KernelDir:  filepath.Join("../../.cache/kernels", kernel),

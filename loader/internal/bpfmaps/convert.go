@@ -17,8 +17,16 @@ type ruleVersion1 struct {
 
 // convertVersion1 replaces the maps that have changed since version 1. The flows stay, with all their state.
 func (s Set) convertVersion1(spec *ebpf.CollectionSpec, layout bpfobj.CLayout) error {
+	// Until the swap, the old programs cache the old rules. That must not count as a reading of the new ones.
+	var generation uint64
+	if err := s[bpfobj.CMapGeneration].Lookup(OnlyKey, &generation); err != nil {
+		return err
+	}
 	layout.Version = LayoutVersion
-	contents := map[string][]ebpf.MapKV{bpfobj.CMapLayout: {{Key: OnlyKey, Value: layout}}}
+	contents := map[string][]ebpf.MapKV{
+		bpfobj.CMapLayout:     {{Key: OnlyKey, Value: layout}},
+		bpfobj.CMapGeneration: {{Key: OnlyKey, Value: generation + 1}},
+	}
 	for _, name := range []string{bpfobj.CMapDelays, bpfobj.CMapLags} {
 		var rules []ebpf.MapKV
 		err := Each(s[name], func(key Key, old *ruleVersion1) {

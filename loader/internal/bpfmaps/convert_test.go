@@ -29,6 +29,7 @@ func TestTheMapsOfVersion1AreTakenOverAndLeftAsTheyAre(t *testing.T) {
 		bpftest.Must(t, old[name].Put(key, [3]uint64{0, delay, 1234}))
 	}
 	bpftest.Must(t, old[bpfobj.CMapFlows].Put(key, &bpfobj.CFlow{Packets: 41}))
+	bpftest.Must(t, old[bpfobj.CMapGeneration].Put(OnlyKey, uint64(7)))
 
 	set, err := Open(func(name string) (*ebpf.Map, error) { return old[name].Clone() })
 	bpftest.Must(t, err)
@@ -45,6 +46,12 @@ func TestTheMapsOfVersion1AreTakenOverAndLeftAsTheyAre(t *testing.T) {
 	bpftest.Must(t, set[bpfobj.CMapFlows].Lookup(key, &flow))
 	if flow.Packets != 41 {
 		t.Errorf("the flow has %d packets", flow.Packets)
+	}
+	var oldGeneration, generation uint64
+	bpftest.Must(t, old[bpfobj.CMapGeneration].Lookup(OnlyKey, &oldGeneration))
+	bpftest.Must(t, set[bpfobj.CMapGeneration].Lookup(OnlyKey, &generation))
+	if oldGeneration != 7 || generation != 8 {
+		t.Errorf("the old programs are in generation %d, and the new ones in %d", oldGeneration, generation)
 	}
 	for version, maps := range map[uint64]Set{1: old, LayoutVersion: set} {
 		layout, err := maps.Layout()

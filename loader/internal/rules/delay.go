@@ -15,6 +15,7 @@ import (
 type Delay struct {
 	Client  netip.AddrPort
 	Added   time.Duration
+	StepUp  bool
 	Move    Move
 	Limited bool
 	Limit   time.Duration
@@ -39,11 +40,12 @@ func (d *Delay) limit() time.Duration {
 	return min(d.Limit, noLimit)
 }
 
-// merge makes one delay of two for the same client: the smaller delay, the lower limit, and the first move.
+// merge makes one delay of two for the same client: the smaller delay, the lower limit, any step, and the first move.
 func (d *Delay) merge(other *Delay) {
 	d.Added = min(d.Added, other.Added)
 	d.Limit = min(d.limit(), other.limit())
 	d.Limited = d.Limited || other.Limited
+	d.StepUp = d.StepUp || other.StepUp
 	if d.Move.Shift == 0 {
 		d.Move = other.Move
 	}
@@ -86,7 +88,7 @@ func (s Selector) check() error {
 
 // forKernel takes the generation that will begin once the rule is written.
 func (d *Delay) forKernel(created time.Duration, generation uint64) bpfobj.CRule {
-	rule := bpfobj.CRule{DelayNs: uint64(d.Added), CreatedNs: uint64(created)}
+	rule := bpfobj.CRule{DelayNs: uint64(d.Added), CreatedNs: uint64(created), StepsUp: d.StepUp}
 	if d.Limited {
 		rule.Limited = true
 		rule.LimitNs = uint32(d.limit())

@@ -28,18 +28,23 @@ type rule struct {
 	delay    time.Duration
 	limit    time.Duration
 	created  time.Duration
+	stepsUp  bool
 	hasOrder bool
 }
 
 // is reports whether the rule need not be written. Each order is a new one, and ends with the next write.
 func (r *rule) is(wanted *Delay) bool {
-	return r.delay == wanted.Added && r.limit == wanted.limit() && !r.hasOrder && wanted.Move.Shift == 0
+	if r.hasOrder || wanted.Move.Shift != 0 {
+		return false
+	}
+	return r.delay == wanted.Added && r.limit == wanted.limit() && r.stepsUp == wanted.StepUp
 }
 
 // set notes what the map has.
 func (r *rule) set(value *bpfobj.CRule) {
 	r.delay = time.Duration(value.DelayNs)
 	r.created = time.Duration(value.CreatedNs)
+	r.stepsUp = value.StepsUp
 	r.hasOrder = value.Order.ShiftNs != 0
 	r.limit = noLimit
 	if value.Limited {
