@@ -45,7 +45,8 @@ struct client_header {
 };
 
 // Copies 24 bytes of a UDP payload, from start on, to p->header.payload, as little-endian words.
-// Returns false if there are fewer than least. Bytes past the payload's end are left as they were.
+// Returns false if there are fewer than least, which Linux 6.1 needs to be 2 or more.
+// Bytes past the payload's end are left as they were.
 static __always_inline bool load_payload_from(struct __sk_buff *skb, struct packet *p, __u64 start, __u64 least)
 {
 	__u64 offset = p->transport_offset + sizeof(struct udphdr) + start;

@@ -69,7 +69,13 @@ GLOBAL int is_selected(struct __sk_buff *skb, struct packet *p, __u64 offset, __
 {
 	if (!mask)
 		return !value;
-	return p && load_payload_from(skb, p, offset, 1) && (p->header.payload[0] & mask) == value;
+	if (!p)
+		return false;
+
+	// Not load_payload_from: Linux 6.1 does not learn from a comparison that a size is not 0.
+	__u64 start = p->transport_offset + sizeof(struct udphdr) + offset;
+
+	return start < p->ip_length && load(skb, p, start, 1) && (p->header.payload[0] & mask) == value;
 }
 
 static __always_inline bool selects(const struct selector *selector, struct __sk_buff *skb, struct packet *p)

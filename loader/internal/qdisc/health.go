@@ -64,7 +64,9 @@ func (h *Health) compare(tree Tree) (dropped uint64, err error) {
 	}
 	// The program's counter and fq's are read a moment apart, so a few packets prove nothing.
 	const enough = 8
-	if h.stamped >= enough && h.last.throttled == before.throttled && h.last.queued == 0 {
+	// Packets that queue up behind a moved one share its wait, which fq may have counted before.
+	wasHolding := before.queued > 0
+	if h.stamped >= enough && !wasHolding && h.last.throttled == before.throttled && h.last.queued == 0 {
 		return dropped, errors.New("packets are stamped, but fq holds none: a later filter may be taking them")
 	}
 	return dropped, nil
