@@ -24,9 +24,12 @@ GLOBAL __u64 read_server_header(struct __sk_buff *skb, struct packet *p, __u64 f
 }
 
 // Returns the mask of the format's sequence numbers, or 0 if the packet acknowledges nothing.
-static __always_inline __u64 read_client_header(struct __sk_buff *skb, struct packet *p, __u64 format,
-						struct client_header *header)
+// As a part of its caller, each format would make the verifier walk all that follows.
+GLOBAL __u64 read_client_header(struct __sk_buff *skb, struct packet *p, __u64 format, struct client_header *header)
 {
+	if (!p || !header)
+		return 0;
+
 #define READ_CLIENT(name, number, bits) \
 	if (format == number)           \
 		return name##_read_client(skb, p, header) ? SEQUENCE_MASK(bits) : 0;

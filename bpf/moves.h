@@ -8,6 +8,9 @@
 // How long after a move an acknowledgement of its packets is waited for.
 #define MOVE_ANSWER_NS 3000000000ULL
 
+// It is too large for the stack.
+static const struct move no_move;
+
 static __always_inline bool is_numbered(__u64 header)
 {
 	return (header & (IN_GAME | NUMBERED)) == (IN_GAME | NUMBERED);
@@ -37,9 +40,8 @@ GLOBAL int take_order(struct __sk_buff *skb, struct packet *p, struct match *mat
 		return false;
 
 	struct key key = match->flow;
-	struct move none = {};
 
-	bpf_map_update_elem(&moves, &key, &none, BPF_NOEXIST);
+	bpf_map_update_elem(&moves, &key, &no_move, BPF_NOEXIST);
 
 	struct move *move = bpf_map_lookup_elem(&moves, &key);
 	if (!move || move->order == match->order.generation)
