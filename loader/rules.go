@@ -120,7 +120,8 @@ type Newcomers struct {
 	// their handshake's round trip, or nothing if that is unknown. In a Sampled game it is all of Target, and an
 	// Opaque one has none. It lasts until they have a Delay, and at most 10 s.
 	Target time.Duration
-	// Game picks the packets that start such a flow in a Sampled game.
+	// Game picks the packets that start such a flow in a Sampled game. For 2 s after Open or after the game is added,
+	// all its clients look new.
 	Game Selector
 }
 

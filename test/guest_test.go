@@ -22,6 +22,8 @@ func TestAutoPicksFQAndNeedsOnlyTwoCapabilities(t *testing.T) {
 	launch := l.launch(serverConfig("duel", game4))
 	launch.Unprivileged = true
 	launch.Capabilities = minimalCaps
+	// The first start after a boot also waits for the kernel's modules, which is not what is timed here.
+	l.start().Stop()
 	d := l.duel(false)
 	start := time.Now()
 	agent := l.box.StartAgent(launch)
