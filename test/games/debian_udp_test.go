@@ -1,7 +1,6 @@
 package games
 
 import (
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -13,8 +12,6 @@ import (
 )
 
 const (
-	cube2Server  = "/usr/lib/cube2/cube2_server"
-	cube2Client  = "/usr/lib/cube2/cube2_client"
 	ddnetServer  = "/usr/games/DDNet-Server"
 	ddnetClient  = "/usr/games/DDNet"
 	luantiServer = "/usr/games/minetestserver"
@@ -50,36 +47,13 @@ func writeSettings(t *testing.T, path string, lines ...string) {
 	rig.Must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
 }
 
-func cube2() udpGame {
-	return udpGame{
-		port: 28785, format: "enet", limit: 5 * ms,
-		start: func(t *testing.T, host *rig.Host) {
-			home := t.TempDir()
-			writeSettings(t, filepath.Join(home, "server-init.cfg"), "updatemaster 0")
-			AwaitOutput(t, startAt(t, host, home, nil, cube2Server, "-q"+home), "dedicated server started", 1)
-		},
-		join: func(t *testing.T, host *rig.Host, name, server string) {
-			home := t.TempDir()
-			commands := fmt.Sprintf("-xsound 0; maxfps 60; name %s; connect %s", name, strings.Replace(server, ":", " ", 1))
-			client := startAt(t, host, home, []string{startDisplay(t, host), "GALLIUM_NOOP=1"},
-				"env", "--chdir=/usr/share/games/cube2", cube2Client, "-q"+home, "-t0", "-w320", "-h200", commands)
-			AwaitOutput(t, client, "connected to server", 1)
-		},
-	}
-}
-
-func TestEngineCube2IsLevel(t *testing.T) {
-	rig.NeedSlow(t, cube2Server, cube2Client, "Xvfb")
-	cube2().isProbedAndLevelled(t)
-}
-
 func ddnet() udpGame {
 	var (
 		server *rig.Process
 		joined int
 	)
 	return udpGame{
-		port: 8303, format: "teeworlds", limit: 5 * ms,
+		port: 8303, format: "teeworlds", limit: 5 * ms, frame: 40 * ms,
 		start: func(t *testing.T, host *rig.Host) {
 			server = startAt(t, host, t.TempDir(), nil, ddnetServer,
 				"sv_register 0; sv_ipv4only 1; sv_map dm1; sv_port 8303")
@@ -105,7 +79,7 @@ func TestEngineDDNetIsLevel(t *testing.T) {
 func luanti(mods string, settings ...string) udpGame {
 	var server *rig.Process
 	return udpGame{
-		port: 30000, format: "luanti", limit: 5 * ms,
+		port: 30000, format: "luanti", limit: 5 * ms, frame: second / 60,
 		start: func(t *testing.T, host *rig.Host) {
 			home := t.TempDir()
 			if mods != "" {
@@ -140,7 +114,7 @@ func TestEngineLuantisModNamesThePlayers(t *testing.T) {
 	bed := twoHosts(t, game.port)
 	m := game.play(t, bed)
 	agent := startWithPush(t, bed.server, "luanti", `game = "luanti"`)
-	m.wantLevelWithin30Seconds(game.limit)
+	m.wantLevelWithin(15*second, game.limit)
 
 	t.Log("\n" + agent.Command("status"))
 	var names []string

@@ -96,6 +96,7 @@ func (s *quicServer) roster() (roster api.Roster) {
 type quicClient struct {
 	mu   sync.Mutex
 	rtts []time.Duration
+	sent int
 }
 
 func joinQUIC(t *testing.T, host *rig.Host, server string) *quicClient {
@@ -109,6 +110,9 @@ func joinQUIC(t *testing.T, host *rig.Host, server string) *quicClient {
 	c := new(quicClient)
 	start := time.Now()
 	rig.Repeat(t, 30, func() {
+		c.mu.Lock()
+		c.sent++
+		c.mu.Unlock()
 		sent := time.Since(start)
 		datagram := binary.BigEndian.AppendUint64(nil, uint64(sent))
 		_ = conn.SendDatagram(append(datagram, make([]byte, sent.Microseconds()%40)...)) // a loss is one sample fewer
@@ -119,6 +123,13 @@ func joinQUIC(t *testing.T, host *rig.Host, server string) *quicClient {
 		c.rtts = append(c.rtts, time.Since(start)-time.Duration(binary.BigEndian.Uint64(datagram)))
 	})
 	return c
+}
+
+// returned is the share of its datagrams that has made it both ways.
+func (c *quicClient) returned() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return float64(len(c.rtts)) / float64(2*c.sent)
 }
 
 // roundTrip is the median of the last 3 s.
@@ -168,6 +179,14 @@ func TestEngineQUICIsLevelByEchoes(t *testing.T) {
 	if (lagged[2]-after[2]-30*ms).Abs() > 3*ms || (lagged[0]-after[0]).Abs() > 3*ms {
 		t.Error("want only the slowest player 30 ms slower")
 	}
+
+	// The last few are still on their way.
+	for i, c := range clients {
+		t.Logf("measured: %.1f%% of player %d's datagrams came back", 100*c.returned(), i)
+		if c.returned() < 0.99 {
+			t.Error("want 99%")
+		}
+	}
 }
 
 // startWithPush runs an agent with one server that takes its roster on port 9466, with pushToken.
@@ -201,7 +220,7 @@ func TestEngineQUICIsLevelByPushedPings(t *testing.T) {
 			t.Error(curl.Output())
 		}
 	})
-	m.wantLevelWithin30Seconds(5 * ms)
+	m.wantLevelWithin(30*second, 5*ms)
 	t.Log("\n" + agent.Command("status"))
 
 	stop()

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"evenping/test/games"
 	"evenping/test/internal/bot/match"
 	"evenping/test/internal/rig"
 )
@@ -32,12 +33,14 @@ func TestAFullServerIsEqualized(t *testing.T) {
 		return least, most
 	}
 
+	start := time.Now()
 	least, slowest := roundTrips("without evenping")
+	usual := games.RatesIn(t, m.Lines, rig.Span{From: start, To: time.Now()})
 	if slowest-least < 85*ms {
 		t.Fatal("the lines are not at their distances")
 	}
 	agent := m.Equalize("")
-	time.Sleep(12 * time.Second)
+	usual.WantKept(t, "while the delays settle", rig.Watch(12*time.Second))
 	before := len(m.Kills())
 	least, most := roundTrips("with evenping")
 	if least < slowest-6*ms || most > slowest+6*ms {

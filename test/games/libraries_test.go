@@ -1,6 +1,7 @@
 package games
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"os/exec"
@@ -26,7 +27,7 @@ func TestEngineRakNetIsLevel(t *testing.T) {
 		AwaitOutput(t, host.Start(cmd), awaited, 1)
 	}
 	udpGame{
-		port: port, format: "raknet", limit: 5 * ms,
+		port: port, format: "raknet", limit: 5 * ms, frame: 10 * ms, updatesIn: rakNetUpdates,
 		start: func(_ *testing.T, host *rig.Host) { run(host, "listening", "server", fmt.Sprint(port)) },
 		join: func(_ *testing.T, host *rig.Host, _, server string) {
 			run(host, "connected", "client", fmt.Sprint(port), server)
@@ -34,8 +35,29 @@ func TestEngineRakNetIsLevel(t *testing.T) {
 	}.isProbedAndLevelled(t)
 }
 
+// rakNetUpdates leaves out acknowledgements, whose number depends on when the datagrams arrive.
+func rakNetUpdates(payload []byte) int {
+	const kindBits, datagram = 0xe0, 0x80
+	if len(payload) > 0 && payload[0]&kindBits == datagram {
+		return 1
+	}
+	return 0
+}
+
+// kcpUpdates counts the segments with data. Whether an acknowledgement shares their packet depends on its timing.
+func kcpUpdates(payload []byte) (updates int) {
+	for len(payload) >= kcp.IKCP_OVERHEAD {
+		if payload[4] == kcp.IKCP_CMD_PUSH {
+			updates++
+		}
+		length := kcp.IKCP_OVERHEAD + int(binary.LittleEndian.Uint32(payload[20:]))
+		payload = payload[min(length, len(payload)):]
+	}
+	return updates
+}
+
 var kcpGame = udpGame{
-	port: 7777, format: "kcp", limit: 5 * ms,
+	port: 7777, format: "kcp", limit: 5 * ms, frame: 20 * ms, updatesIn: kcpUpdates,
 	start: func(t *testing.T, host *rig.Host) {
 		listener, err := kcp.ServeConn(nil, 0, 0, host.ListenUDP("0.0.0.0:7777"))
 		rig.Must(t, err)
@@ -70,8 +92,5 @@ func TestEngineKCPIsLevel(t *testing.T) {
 }
 
 func TestKCPIsLevelOnFQ(t *testing.T) {
-	bed, run := routerFor(t, kcpGame.port)
-	m := kcpGame.play(t, bed)
-	run(fmt.Sprint("--game udp --game-port ", kcpGame.port))
-	m.wantLevelWithin30Seconds(kcpGame.limit)
+	kcpGame.isLevelled(kcpGame.play(t, routerFor(t, kcpGame.port)))
 }

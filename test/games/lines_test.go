@@ -1,6 +1,7 @@
 package games
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,68 +12,49 @@ import (
 	"evenping/test/internal/rig"
 )
 
-var everyLine = flag.Bool("every-line", false, "play each kind of varying line, as the slowest and not")
+var (
+	everyLine   = flag.Bool("every-line", false, "play each kind of varying line, as the slowest and not")
+	matchLength = flag.Duration("match-length", 40*second, "how long the locked match lasts")
+)
 
-func TestClientsInStepEndLevelInUserSpace(t *testing.T) { clientsInStepEndLevel(t, gameBox) }
-func TestClientsInStepEndLevelOnFQ(t *testing.T)        { clientsInStepEndLevel(t, router) }
+func TestAClientInStepEndsLevelInUserSpace(t *testing.T) { aClientInStepEndsLevel(t, gameBox(t)) }
+func TestAClientInStepEndsLevelOnFQ(t *testing.T)        { aClientInStepEndsLevel(t, router(t)) }
 
-func clientsInStepEndLevel(t *testing.T, newBed func(*testing.T) testbed) {
-	for name, players := range map[string][]player{
-		"the nearest": threePlayers(InStep, Tuned, Tuned),
-		"all":         threePlayers(InStep, InStep, InStep),
-	} {
-		t.Run(name, func(t *testing.T) {
-			bed := newBed(t)
-			m := bed.startMatch(t, nil, players...)
-			bed.equalize("")
-			time.Sleep(2 * settlingTime) // a probe of 50 ms has more steps
-			m.wantLevel("on the wire", 3*ms, 60*ms)
-			m.wantLevel("later", 3*ms, 60*ms)
-		})
-	}
+func aClientInStepEndsLevel(t *testing.T, bed testbed) {
+	m := bed.startMatch(t, nil, threePlayers(InStep, Tuned, Tuned)...)
+	bed.equalize("")
+	m.settle(12 * second)
+	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
 
-func TestANewcomerIsLevelAtOnceInUserSpace(t *testing.T) { aNewcomerIsLevelAtOnce(t, gameBox(t)) }
-func TestANewcomerIsLevelAtOnceOnFQ(t *testing.T)        { aNewcomerIsLevelAtOnce(t, router(t)) }
+func TestALockedMatchStaysLevelInUserSpace(t *testing.T) { aLockedMatchStaysLevel(t, gameBox(t)) }
+func TestALockedMatchStaysLevelOnFQ(t *testing.T)        { aLockedMatchStaysLevel(t, router(t)) }
 
-func aNewcomerIsLevelAtOnce(t *testing.T, bed testbed) {
-	const ramp = 8 * 50 * ms
-	m := bed.startMatch(t, nil, player{40 * ms, 11, Tuned}, player{60 * ms, 12, Tuned})
-	bed.equalize("")
-	time.Sleep(settlingTime)
+// Clients in step are the hardest to measure, and the slowest has little room below max_ping.
+func aLockedMatchStaysLevel(t *testing.T, bed testbed) {
+	const target = 90 * ms
+	m := bed.startMatch(t, nil, player{10 * ms, 10, InStep}, player{40 * ms, 11, InStep}, player{target, 12, InStep})
+	m.logSends()
+	agent := bed.startAgent(fmt.Sprintf(`[[server]]
+		name = "final"
+		game = "quake3"
+		rcon = %q
+		max_ping = "100ms"`, bed.game))
+	m.settle(15 * second)
 
-	joined := len(m.clients)
-	// join returns when the server has the client's first move.
-	join := func(p player) (Engine, *rig.Line) {
-		line := m.addLine(p)
-		client := StartClient(t, bed.players, fmt.Sprint("p", joined), line.Addr, p.settings...)
-		joined++
-		AwaitOutput(t, m.server.Process, "ClientBegin", joined)
-		return client, line
+	t.Log(agent.command("match start final"))
+	span := rig.Watch(*matchLength)
+	verdict := agent.command("match end --json")
+	for i, line := range m.lines {
+		m.wantEachSecondWithin(fmt.Sprint("player ", i), 3*ms, target, m.sends.RoundTrips(line, span))
 	}
-	wantLevel := func(when string, line *rig.Line) {
-		t.Helper()
-		span := rig.Watch(second)
-		time.Sleep(100 * ms) // for the last probes to come back
-		got := line.RoundTrip(span)
-		slowest := m.lines[1].RoundTrip(span)
-		t.Logf("measured %s: %s, and the slowest has %s", when, got.Round(ms/10), slowest.Round(ms/10))
-		if (got - slowest).Abs() > 3*ms {
-			t.Error("want them within 3 ms")
-		}
-	}
+	m.usual.WantKept(t, "in the match", span)
 
-	for i, settings := range [][]string{Stock, Tuned} {
-		newcomer := player{10 * ms, 10 + 3*i, settings}
-		client, line := join(newcomer)
-		time.Sleep(3*second + ramp)
-		wantLevel("3 s and the ramp after a newcomer's first move", line)
-		client.Type("disconnect")
-		time.Sleep(12 * second) // longer than the agent keeps a player, and the kernel a flow
-
-		client, line = join(newcomer)
-		wantLevel("in their first second after coming back", line)
-		client.Type("disconnect")
+	var match matchRecord
+	rig.Must(t, json.Unmarshal([]byte(verdict), &match))
+	t.Logf("the verdict is %+v", match.Verdict)
+	if len(match.Verdict.Incidents) > 0 || match.Verdict.Share == 0 {
+		t.Errorf("want a level match without an incident, got %s", verdict)
 	}
 }
 
@@ -127,7 +109,7 @@ func (l varyingLine) isLevelled(t *testing.T, bed testbed) {
 	l.vary(t, m.lines[0])
 	unheld := m.lines[slowest].MeanHold(rig.Watch(2 * second))
 	bed.equalize("")
-	time.Sleep(25 * second)
+	m.settle(25 * second)
 
 	span := rig.Watch(time.Minute)
 	time.Sleep(second) // for the last probes to come back

@@ -9,7 +9,7 @@ import (
 	"evenping/test/internal/rig"
 )
 
-// Two polls to list the players, two rounds to time them, a sweep of the delay, and the ramp.
+// Two polls to list the players, the time to measure them, and the ramp.
 const settlingTime = 10 * second
 
 func threePlayers(near, middle, far []string) []player {
@@ -23,7 +23,7 @@ func rconOnAFastServer(t *testing.T, bed testbed) {
 	players := []player{{10 * ms, 10, Tuned}, {45 * ms, 11, Tuned}, {80 * ms, 12, Tuned}}
 	m := bed.startMatch(t, []string{"sv_fps 125"}, players...)
 	stop := bed.equalize("--ping-source rcon")
-	time.Sleep(14 * second)
+	m.settle(14 * second)
 	m.wantLevel("on rcon", 12*ms, 80*ms)
 	stop()
 	if m.roundTrips("after the stop", second)[0] > 14*ms {
@@ -38,7 +38,7 @@ func tunedClientsEndLevel(t *testing.T, bed testbed) {
 	m := bed.startMatch(t, nil, threePlayers(Tuned, Tuned, Tuned)...)
 	m.roundTrips("without evenping", second)
 	bed.equalize("")
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
 	m.wantSpread(2 * ms)
 }
@@ -51,7 +51,7 @@ func TestARoundedPingLevelsPlayersAndPutsNobodyAboveTheSlowest(t *testing.T) {
 			bed := gameBox(t)
 			m := bed.startMatch(t, nil, player{10 * ms, 10, Tuned}, player{40 * ms, 11, middle}, player{slowest, 12, Tuned})
 			bed.equalize("--ping-source rcon")
-			time.Sleep(time.Minute)
+			m.settle(time.Minute)
 			for range 2 {
 				rtts := m.roundTrips("on rcon", 3*second)
 				if spread(rtts) > 15*ms || slices.Max(rtts) > slowest+5*ms {
@@ -71,7 +71,7 @@ func stockAndTunedClientsMix(t *testing.T, bed testbed) {
 	tuned := slices.Concat(Tuned, Checksums)
 	m := bed.startMatch(t, Checksums, threePlayers(stock, tuned, stock)...)
 	bed.equalize("--ping-source wire")
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 	m.wantLevel("on the wire", 5*ms, 60*ms)
 	m.wantSpread(3 * ms)
 }
@@ -87,7 +87,7 @@ func snaps5OneAddressAndLoss(t *testing.T, bed testbed) {
 		line.Lose(50)
 	}
 	bed.equalize("")
-	time.Sleep(settlingTime + 4*second)
+	m.settle(settlingTime + 4*second)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
 }
 
@@ -107,7 +107,7 @@ func TestATeamMatchThroughItsEvents(t *testing.T) {
 			}
 		}
 	}
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 	want("with a slow spectator", 2*second, 60, 60, 60, 120)
 	status := agent.Command("status")
 	t.Log("\n" + status)

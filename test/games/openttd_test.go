@@ -16,6 +16,7 @@ import (
 
 const (
 	openTTDProgram = "/usr/games/openttd"
+	openTTDPort    = 3979
 	openTTDServer  = "192.0.2.2:3979"
 )
 
@@ -41,6 +42,7 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 	}
 	var highest time.Duration
 	wantLevel := func(when string) {
+		from := time.Now()
 		time.Sleep(settling)
 		for range 2 {
 			rtts := network.roundTrips(when, 3*second)
@@ -49,6 +51,7 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 				t.Errorf("want them within %s of each other", limit)
 			}
 		}
+		network.wantSegmentsAsTheLastPlayer(when, rig.Span{From: from, To: time.Now()})
 		t.Log("\n" + agent.Command("status"))
 	}
 	nearest := join(0, "near")
@@ -134,4 +137,17 @@ func (n *tcpNetwork) roundTrips(when string, d time.Duration) (rtts []time.Durat
 	}
 	n.t.Logf("measured %s: %v, spread %s", when, rtts, spread(rtts))
 	return rtts
+}
+
+// wantSegmentsAsTheLastPlayer compares each player with the last, who is the slowest and gets no delay.
+func (n *tcpNetwork) wantSegmentsAsTheLastPlayer(when string, span rig.Span) {
+	n.t.Helper()
+	undelayed := n.atPlayers[len(n.atPlayers)-1].Count(openTTDPort, span)
+	for i, atPlayer := range n.atPlayers {
+		got := atPlayer.Count(openTTDPort, span)
+		n.t.Logf("measured %s: player %d has the segments %+v", when, i, got)
+		if got.Down < undelayed.Down*95/100 || got.Up < undelayed.Up*95/100-1 || got.Retransmitted > undelayed.Retransmitted {
+			n.t.Errorf("want 95%% of the undelayed player's %+v, and no more retransmissions", undelayed)
+		}
+	}
 }

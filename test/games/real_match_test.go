@@ -63,17 +63,18 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	agent := bed.server.StartAgent(rig.Launch{Args: strings.Fields(args)})
 	wantLevel := func(when string) {
 		t.Helper()
-		time.Sleep(settlingTime)
 		m.wantLevel(when, limit, slowest)
 		t.Log("\n" + agent.Command("status"))
 	}
-	time.Sleep(game.slowStart)
+	m.settle(game.slowStart + settlingTime)
 	wantLevel("with evenping")
 
 	changeMap()
+	time.Sleep(settlingTime)
 	wantLevel("after a map change")
 
 	// The nearest player has the most to gain from a reconnect.
 	reconnects[0]()
+	time.Sleep(settlingTime)
 	wantLevel("after a reconnect")
 }

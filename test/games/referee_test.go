@@ -54,7 +54,7 @@ func TestARefereesToolsInADuel(t *testing.T) {
 		player{12 * ms, 10, Tuned}, player{70 * ms, 11, Tuned})
 	started := time.Now()
 	agent := StartAgent(bed.server, "--announce")
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 
 	line := m.addLine(player{distance: 130 * ms, host: 12})
 	StartClient(t, bed.players, "p2", line.Addr, Tuned...)
@@ -94,7 +94,7 @@ func TestTeamsAreKnownSoonAfterTheyArePicked(t *testing.T) {
 		player{10 * ms, 10, Tuned}, player{40 * ms, 11, Tuned}, player{100 * ms, 12, Tuned})
 	started := time.Now()
 	agent := StartAgent(bed.server, "--policy teams")
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 	m.wantRoundTrips("before anyone has a team", second, 10*ms, 40*ms, 100*ms)
 
 	m.clients[0].Type("team red")

@@ -1,6 +1,9 @@
 package games
 
 import (
+	"fmt"
+	"strings"
+
 	"evenping/test/internal/rig"
 	"evenping/test/internal/vm"
 )
@@ -9,13 +12,12 @@ import (
 const RoutedServer = "192.0.2.2"
 
 // Router is a VM that routes between a server's host and the players', and runs the agent on fq.
-// It takes its orders on the console.
+// It takes shell commands on the console.
 type Router struct {
 	// Players has the device players0, to which the caller gives addresses in 198.51.100.0/24.
 	Server, Players *rig.Host
 
 	guest Engine
-	runs  int
 }
 
 // StartRouter boots a kernel that test/fetch-kernels has unpacked.
@@ -30,9 +32,10 @@ func StartRouter(t rig.T, kernelDir string) *Router {
 			ip addr add 198.51.100.1/24 dev eth1 && ip link set eth1 up
 			echo 1 >/proc/sys/net/ipv4/ip_forward
 			export EVENPING_RCON_PASSWORD=` + rig.Password + `
-			while echo routing && read flags; do
-				evenping run --interface eth1 --backend fq $flags &
-				read stop && kill $! && wait $!
+			echo routing
+			while read -r command; do
+				eval "$command"
+				echo "<<<done>>>"
 			done`,
 	}.Command(t.TempDir())
 	rig.Must(t, err)
@@ -52,13 +55,37 @@ func StartRouter(t rig.T, kernelDir string) *Router {
 
 // Run starts the agent with more flags. It runs until stop is called.
 func (r *Router) Run(flags string) (stop func()) {
-	r.runs++
-	r.guest.Type(flags)
-	AwaitOutput(r.guest.t, r.guest.Process, "attached", r.runs)
-	return func() {
-		r.guest.Type("")
-		AwaitOutput(r.guest.t, r.guest.Process, "routing", r.runs+1)
+	attached := strings.Count(r.Output(), "attached")
+	r.shell("evenping run --interface eth1 --backend fq " + flags + " &")
+	AwaitOutput(r.guest.t, r.guest.Process, "attached", attached+1)
+	return func() { r.shell("kill $! && wait $!") }
+}
+
+// Command runs `evenping ARGS` against the agent, and expects success.
+func (r *Router) Command(args string) string {
+	// It prints in one piece, so that the agent's log does not come between.
+	console := r.shell(`output=$(evenping ` + args + ` 2>&1) || output="failed: $output"; printf '\2%s\3' "$output"`)
+	_, output, _ := strings.Cut(console, "\x02")
+	output, _, _ = strings.Cut(strings.ReplaceAll(output, "\r", ""), "\x03")
+	if strings.HasPrefix(output, "failed: ") {
+		r.guest.t.Fatalf("evenping %s %s", args, output)
 	}
+	return output
+}
+
+// WriteFile takes text without single quotes or backslashes.
+func (r *Router) WriteFile(path, text string) {
+	r.shell(fmt.Sprintf("printf %%b '%s' >%s", strings.ReplaceAll(text, "\n", `\n`), path))
+}
+
+// shell runs one line in the guest, and returns what the console has shown meanwhile.
+func (r *Router) shell(command string) string {
+	const done = "<<<done>>>"
+	before := r.Output()
+	r.guest.Type(command)
+	AwaitOutput(r.guest.t, r.guest.Process, done, strings.Count(before, done)+1)
+	console, _, _ := strings.Cut(r.Output()[len(before):], done)
+	return console
 }
 
 // Output is the guest's console.

@@ -2,8 +2,11 @@ package games
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,12 +25,21 @@ func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 type testbed struct {
 	server, players *rig.Host
 	game            string
-	// equalize starts the agent with more flags. It runs until stop is called.
+	// equalize starts the agent for OpenArena, with more flags. It runs until stop is called.
 	equalize func(flags string) (stop func())
+	// startAgent is for any game, and configure replaces the file that it then has. Only the device and backend are set.
+	startAgent func(config string) agent
+	configure  func(config string)
+}
+
+// agent is a running agent, on either backend.
+type agent struct {
+	command func(args string) string
+	stop    func()
 }
 
 func addressPlayers(players *rig.Host, device string) {
-	for host := 10; host < 14; host++ {
+	for host := 10; host < 15; host++ {
 		players.IP(fmt.Sprintf("addr add 198.51.100.%d/24 dev %s", host, device))
 	}
 }
@@ -48,6 +60,14 @@ func twoHosts(t *testing.T, port uint16) testbed {
 	bed.server.Connect("eth0", bed.players, "eth0", "")
 	bed.server.IP("addr add 198.51.100.1/24 dev eth0")
 	addressPlayers(bed.players, "eth0")
+
+	path := filepath.Join(t.TempDir(), "evenping.toml")
+	bed.configure = func(config string) { writeSettings(t, path, config) }
+	bed.startAgent = func(config string) agent {
+		bed.configure(config)
+		a := bed.server.StartAgent(rig.Launch{Args: strings.Fields("--interface eth0 --backend userspace --config " + path)})
+		return agent{command: a.Command, stop: a.Stop}
+	}
 	return bed
 }
 
@@ -55,14 +75,12 @@ func twoHosts(t *testing.T, port uint16) testbed {
 func router(t *testing.T) testbed {
 	t.Helper()
 	rig.NeedSlow(t, Programs...)
-	bed, run := routerFor(t, 27960)
-	bed.equalize = func(flags string) func() { return run("--game quake3 --rcon " + RoutedServer + " " + flags) }
-	return bed
+	return routerFor(t, 27960)
 }
 
 // routerFor has the agent on fq, in a VM that routes for the server.
 // The name of a test that uses it ends in OnFQ, so that `make test-all` runs no other VM beside it.
-func routerFor(t *testing.T, port uint16) (bed testbed, run func(flags string) (stop func())) {
+func routerFor(t *testing.T, port uint16) testbed {
 	t.Helper()
 	rig.NeedSlow(t, vm.HostPrograms...)
 	r := StartRouter(t, "../../.cache/kernels/6.1")
@@ -72,7 +90,14 @@ func routerFor(t *testing.T, port uint16) (bed testbed, run func(flags string) (
 		}
 	})
 	addressPlayers(r.Players, "players0")
-	return testbed{server: r.Server, players: r.Players, game: fmt.Sprint(RoutedServer, ":", port)}, r.Run
+	bed := testbed{server: r.Server, players: r.Players, game: fmt.Sprint(RoutedServer, ":", port)}
+	bed.equalize = func(flags string) func() { return r.Run("--game quake3 --rcon " + RoutedServer + " " + flags) }
+	bed.configure = func(config string) { r.WriteFile("/evenping.toml", config) }
+	bed.startAgent = func(config string) agent {
+		bed.configure(config)
+		return agent{command: r.Command, stop: r.Run("--config /evenping.toml")}
+	}
+	return bed
 }
 
 // player says who joins a match.
@@ -114,16 +139,29 @@ type playerLines struct {
 	t       *testing.T
 	testbed testbed
 	lines   []*rig.Line
+	// updatesIn counts the game's updates in a packet. If it is nil, each packet is one.
+	updatesIn func(payload []byte) int
+	usual     UsualRates
+	// sends is there after logSends.
+	sends *rig.SendLog
+}
+
+// logSends lets the game's own packets be timed from now on.
+func (m *playerLines) logSends() {
+	m.sends = rig.LogSends(m.testbed.server, netip.MustParseAddrPort(m.testbed.game).Port())
 }
 
 func (m *playerLines) addLine(p player) *rig.Line {
 	from := fmt.Sprintf("198.51.100.%d:%d", p.host, 40000+len(m.lines))
 	line := rig.NewLine(m.testbed.players, from, m.testbed.server, m.testbed.game, p.distance)
+	line.Down.CountWith(m.updatesIn)
+	line.Up.CountWith(m.updatesIn)
 	m.lines = append(m.lines, line)
 	return line
 }
 
 // trimLines takes off the millisecond or two that the proxy and the router need themselves.
+// It also notes the game's usual rates, so no agent may run yet.
 func (m *playerLines) trimLines(players []player) {
 	m.t.Helper()
 	span := rig.Watch(2 * second)
@@ -134,6 +172,13 @@ func (m *playerLines) trimLines(players []player) {
 		}
 		line.Lengthen(-extra)
 	}
+	m.usual = RatesIn(m.t, m.lines, span)
+}
+
+// settle gives the agent time to level the players. The game must not suffer meanwhile.
+func (m *playerLines) settle(d time.Duration) {
+	m.t.Helper()
+	m.usual.WantKept(m.t, "while the delays settle", rig.Watch(d))
 }
 
 // roundTrips watches for the time d, and returns each player's median.
@@ -166,6 +211,7 @@ func (m *playerLines) wantSpread(limit time.Duration) {
 // wantLevel looks twice, so that a loop that only swings past the target fails.
 func (m *playerLines) wantLevel(when string, limit, target time.Duration) {
 	m.t.Helper()
+	from := time.Now()
 	for range 2 {
 		rtts := m.roundTrips(when, 3*second)
 		least := slices.Min(rtts)
@@ -174,4 +220,5 @@ func (m *playerLines) wantLevel(when string, limit, target time.Duration) {
 			m.t.Errorf("want them within %s of each other and of %s", limit, target)
 		}
 	}
+	m.usual.WantKept(m.t, when, rig.Span{From: from, To: time.Now()})
 }

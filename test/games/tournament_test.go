@@ -52,7 +52,7 @@ func TestADuelFromStartToVerdict(t *testing.T) {
 	// The third client of a duel is a spectator.
 	caster := StartClient(t, bed.players, "caster", m.addLine(player{distance: 129 * ms, host: 12}).Addr, Stock...)
 	AwaitOutput(t, m.server.Process, "ClientBegin", 3)
-	time.Sleep(settlingTime)
+	m.settle(settlingTime)
 	t.Log(agent.Command("match start final"))
 	time.Sleep(8 * second)
 
@@ -100,21 +100,13 @@ func awaitWarning(t *testing.T, agent *rig.Agent) time.Time {
 	return time.Time{}
 }
 
-// seconds cuts a span into whole ones.
-func seconds(span rig.Span) (parts []rig.Span) {
-	for from := span.From; !from.Add(second).After(span.To); from = from.Add(second) {
-		parts = append(parts, rig.Span{From: from, To: from.Add(second)})
-	}
-	return parts
-}
-
 func wantVerdictAsTimedOutside(t *testing.T, match matchRecord, near, far *rig.Line) {
 	t.Helper()
 	var (
 		uneven []rig.Span
 		gaps   []time.Duration
 	)
-	all := seconds(rig.Span{From: match.Start, To: match.End})
+	all := rig.Span{From: match.Start, To: match.End}.Seconds()
 	for _, span := range all {
 		if gap := (near.RoundTrip(span) - far.RoundTrip(span)).Abs(); gap > 5*ms {
 			uneven = append(uneven, span)
@@ -163,7 +155,7 @@ func wantTargetNeverAbove(t *testing.T, target time.Duration, events string, nea
 	t.Helper()
 	// A measurement can add a part of the client's send period for a second.
 	const room = 10 * ms
-	for _, second := range seconds(span) {
+	for _, second := range span.Seconds() {
 		if rtt := near.RoundTrip(second); rtt > target+room {
 			t.Errorf("the near player is at %s after %s", rtt, second.From.Sub(span.From))
 		}

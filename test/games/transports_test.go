@@ -17,9 +17,15 @@ type udpGame struct {
 	// format is the one that must be found.
 	format string
 	limit  time.Duration
+	// frame is the longest that a client waits before it answers.
+	frame time.Duration
+	// updatesIn counts the updates in a packet, for a game whose number of packets says little about them.
+	updatesIn func(payload []byte) int
 	// start returns once the server listens on all addresses, and join once the player is in the game.
 	start func(t *testing.T, host *rig.Host)
 	join  func(t *testing.T, host *rig.Host, name, server string)
+	// begin, if set, returns once those who have joined play together.
+	begin func(m *playerLines)
 }
 
 var nearToFar = []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host: 11}, {distance: 70 * ms, host: 12}}
@@ -28,9 +34,13 @@ var nearToFar = []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host
 func (game udpGame) play(t *testing.T, bed testbed) *playerLines {
 	t.Helper()
 	game.start(t, bed.server)
-	m := &playerLines{t: t, testbed: bed}
-	for i, p := range nearToFar {
-		game.join(t, bed.players, fmt.Sprint("p", i), m.addLine(p).Addr)
+	m := &playerLines{t: t, testbed: bed, updatesIn: game.updatesIn}
+	m.logSends()
+	for _, p := range nearToFar {
+		game.add(m, p)
+	}
+	if game.begin != nil {
+		game.begin(m)
 	}
 	m.trimLines(nearToFar)
 	m.roundTrips("without evenping", second)
@@ -38,25 +48,50 @@ func (game udpGame) play(t *testing.T, bed testbed) *playerLines {
 	return m
 }
 
-// wantLevelWithin30Seconds looks at the last 3 s of that time, and then at 3 s more.
-func (m *playerLines) wantLevelWithin30Seconds(limit time.Duration) {
+// add returns once one more player is in the game.
+func (game udpGame) add(m *playerLines, p player) *rig.Line {
 	m.t.Helper()
-	time.Sleep(27 * second)
-	m.wantLevel("after 30 s", limit, 70*ms)
+	name := fmt.Sprint("p", len(m.lines))
+	line := m.addLine(p)
+	game.join(m.t, m.testbed.players, name, line.Addr)
+	return line
+}
+
+// wantLevelWithin looks at the last 3 s of that time, and then at 3 s more.
+func (m *playerLines) wantLevelWithin(d, limit time.Duration) {
+	m.t.Helper()
+	m.settle(d - 3*second)
+	m.wantLevel(fmt.Sprint("after ", d), limit, 70*ms)
+}
+
+// config tells the agent nothing but the port, and the given settings.
+func (game udpGame) config(settings ...string) string {
+	return fmt.Sprintf("[[server]]\nname = \"game\"\ngame = \"udp\"\ngame_port = %d\n%s\n",
+		game.port, strings.Join(settings, "\n"))
 }
 
 // isProbedAndLevelled has the agent beside the server.
 func (game udpGame) isProbedAndLevelled(t *testing.T) {
-	bed := twoHosts(t, game.port)
-	m := game.play(t, bed)
-	game.wantProbed(t, bed.server)
+	m := game.play(t, twoHosts(t, game.port))
+	game.wantProbed(t, m.testbed.server)
+	game.isLevelled(m)
+}
 
-	args := fmt.Sprint("--interface eth0 --backend userspace --game udp --game-port ", game.port)
-	agent := bed.server.StartAgent(rig.Launch{Args: strings.Fields(args)})
-	m.wantLevelWithin30Seconds(game.limit)
-	status := agent.Command("status")
+// isLevelled starts the agent in mid-game. Then a near player joins.
+func (game udpGame) isLevelled(m *playerLines) {
+	agent := m.testbed.startAgent(game.config())
+	m.wantLevelWithin(15*second, game.limit)
+	game.wantFormatFound(m.t, agent)
+
+	newcomer := game.add(m, player{distance: 10 * ms, host: 13})
+	m.usual.WantKept(m.t, "while a newcomer joins", m.wantNewcomerLevel(newcomer, game.frame, 70*ms))
+}
+
+func (game udpGame) wantFormatFound(t *testing.T, agent agent) {
+	t.Helper()
+	status := agent.command("status")
 	t.Log("\n" + status)
-	if !strings.Contains(status, "packet format: "+game.format+"\n") {
+	if !strings.Contains(status+"\n", "packet format: "+game.format+"\n") {
 		t.Errorf("want the format %s", game.format)
 	}
 }
@@ -88,7 +123,7 @@ func (game udpGame) wantProbed(t *testing.T, host *rig.Host) {
 }
 
 var openArenaByPort = udpGame{
-	port: 27960, format: "quake3", limit: 2 * ms,
+	port: 27960, format: "quake3", limit: 2 * ms, frame: stockFrame,
 	start: func(t *testing.T, host *rig.Host) { StartServer(t, host) },
 	join: func(t *testing.T, host *rig.Host, name, server string) {
 		AwaitOutput(t, StartClient(t, host, name, server, Stock...).Process, "entered the game", 1)
@@ -106,7 +141,7 @@ func TestEngineOpenArenaIsLevelWithoutRcon(t *testing.T) {
 	m := openArenaByPort.play(t, bed)
 	args := strings.Fields("--interface eth0 --backend userspace --game openarena")
 	agent := bed.server.StartAgent(rig.Launch{Args: args})
-	m.wantLevelWithin30Seconds(openArenaByPort.limit)
+	m.wantLevelWithin(15*second, openArenaByPort.limit)
 	if status := agent.Command("status"); !strings.Contains(status, "names are unknown, and spectators count as players") {
 		t.Errorf("got\n%s", status)
 	}

@@ -24,6 +24,8 @@ var probePrefix = []byte("\xff\xff\xff\xffprobe")
 type Line struct {
 	// Addr is what the client connects to.
 	Addr string
+	// Down is what the server sends, after any hold. Up is what the client sends.
+	Down, Up Traffic
 
 	from, server  netip.AddrPort
 	client        atomic.Pointer[netip.AddrPort]
@@ -82,7 +84,9 @@ func (l *Line) Lose(n int) {
 }
 
 // startProbes uses a raw socket, because the game has the port that probes must leave from.
+// Probes wait until the game's handshake is over, so that the agent sees a newcomer as it would without the rig.
 func (l *Line) startProbes(server *Host) {
+	const handshake = 500 * time.Millisecond
 	from := &net.IPAddr{IP: l.server.Addr().AsSlice()}
 	to := &net.IPAddr{IP: l.from.Addr().AsSlice()}
 	var raw *net.IPConn
@@ -91,7 +95,11 @@ func (l *Line) startProbes(server *Host) {
 		return err
 	})
 	server.t.Cleanup(func() { raw.Close() })
-	Repeat(server.t, 11, func() { _, _ = raw.Write(l.probe()) }) // a lost probe is one sample fewer
+	Repeat(server.t, 11, func() {
+		if first := l.Up.FirstPacket(); !first.IsZero() && time.Since(first) > handshake {
+			_, _ = raw.Write(l.probe()) // a lost probe is one sample fewer
+		}
+	})
 }
 
 // probe is a UDP datagram with its header, and without a checksum.
@@ -107,6 +115,7 @@ func (l *Line) probe() []byte {
 
 func (l *Line) fromClient(d datagram) {
 	l.client.Store(&d.from)
+	l.Up.note(d)
 	l.up.add(d.arrived, func(time.Time) {
 		l.record(Packet{At: time.Now(), From: l.from, To: l.server, Payload: d.data})
 		_, _ = l.serverSide.WriteToUDPAddrPort(d.data, l.server)
@@ -114,11 +123,13 @@ func (l *Line) fromClient(d datagram) {
 }
 
 func (l *Line) fromServer(d datagram) {
-	l.down.add(d.arrived, func(due time.Time) {
-		if bytes.HasPrefix(d.data, probePrefix) {
-			l.returnProbe(binary.BigEndian.AppendUint64(d.data, uint64(d.arrived.UnixNano())), due)
-			return
-		}
+	if bytes.HasPrefix(d.data, probePrefix) {
+		probe := binary.BigEndian.AppendUint64(d.data, uint64(d.arrived.UnixNano()))
+		l.down.add(d.arrived, func(due time.Time) { l.returnProbe(probe, due) })
+		return
+	}
+	l.Down.note(d)
+	l.down.add(d.arrived, func(time.Time) {
 		l.record(Packet{At: d.arrived, From: l.server, To: l.from, Payload: d.data})
 		if client := l.client.Load(); client != nil {
 			_, _ = l.clientSide.WriteToUDPAddrPort(d.data, *client)

@@ -16,6 +16,14 @@ func Watch(d time.Duration) Span {
 	return Span{from, time.Now()}
 }
 
+// Seconds cuts the span into whole ones.
+func (s Span) Seconds() (parts []Span) {
+	for from := s.From; !from.Add(time.Second).After(s.To); from = from.Add(time.Second) {
+		parts = append(parts, Span{From: from, To: from.Add(time.Second)})
+	}
+	return parts
+}
+
 func (s Span) has(t time.Time) bool { return !t.Before(s.From) && t.Before(s.To) }
 
 // Tally is what became of a flow's packets.

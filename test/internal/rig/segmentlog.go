@@ -15,8 +15,22 @@ import (
 type SegmentLog struct {
 	t T
 
-	mu     sync.Mutex
-	passed map[segmentID]time.Time
+	mu       sync.Mutex
+	passed   map[segmentID]time.Time
+	dataSeen map[dataID]bool
+	data     []dataSegment
+}
+
+// dataID is the same in a segment and in its retransmission.
+type dataID struct {
+	from, to layers.TCPPort
+	end      uint32
+}
+
+type dataSegment struct {
+	at       time.Time
+	from     layers.TCPPort
+	repeated bool
 }
 
 // segmentID is the same at both ends.
@@ -28,24 +42,29 @@ type segmentID struct {
 // LogSegments watches an Ethernet device until the test ends.
 func LogSegments(h *Host, device string) *SegmentLog {
 	h.t.Helper()
-	var capture *pcapgo.EthernetHandle
+	l := &SegmentLog{t: h.t, passed: map[segmentID]time.Time{}, dataSeen: map[dataID]bool{}}
+	capture(h, device, l.note)
+	return l
+}
+
+// capture passes on each packet of an Ethernet device in the background, until the test ends.
+func capture(h *Host, device string, handle func(gopacket.Packet, time.Time)) {
+	h.t.Helper()
+	var socket *pcapgo.EthernetHandle
 	h.Do(func() (err error) {
-		capture, err = pcapgo.NewEthernetHandle(device)
+		socket, err = pcapgo.NewEthernetHandle(device)
 		return err
 	})
-	h.t.Cleanup(func() { capture.Close() })
-
-	l := &SegmentLog{t: h.t, passed: map[segmentID]time.Time{}}
+	h.t.Cleanup(func() { socket.Close() })
 	go func() {
 		for {
-			frame, info, err := capture.ReadPacketData()
+			frame, info, err := socket.ReadPacketData()
 			if err != nil {
 				return
 			}
-			l.note(gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Default), info.Timestamp)
+			handle(gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Default), info.Timestamp)
 		}
 	}()
-	return l
 }
 
 func (l *SegmentLog) note(packet gopacket.Packet, at time.Time) {
@@ -57,6 +76,32 @@ func (l *SegmentLog) note(packet gopacket.Packet, at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.passed[segmentID{ip.Id, tcp.Seq, tcp.Ack}] = at
+	if len(tcp.Payload) > 0 {
+		id := dataID{from: tcp.SrcPort, to: tcp.DstPort, end: tcp.Seq + uint32(len(tcp.Payload))}
+		l.data = append(l.data, dataSegment{at: at, from: tcp.SrcPort, repeated: l.dataSeen[id]})
+		l.dataSeen[id] = true
+	}
+}
+
+// SegmentCount counts segments with data. Down and Up are new ones, from the server and to it.
+type SegmentCount struct{ Down, Up, Retransmitted int }
+
+// Count sees every retransmission only where nothing is lost on the way.
+func (l *SegmentLog) Count(serverPort uint16, span Span) (count SegmentCount) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, segment := range l.data {
+		switch {
+		case !span.has(segment.at):
+		case segment.repeated:
+			count.Retransmitted++
+		case segment.from == layers.TCPPort(serverPort):
+			count.Down++
+		default:
+			count.Up++
+		}
+	}
+	return count
 }
 
 func (l *SegmentLog) snapshot() map[segmentID]time.Time {

@@ -1,0 +1,182 @@
+package games
+
+import (
+	"encoding/binary"
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"evenping/test/internal/rig"
+)
+
+// ENet takes a rising round trip for congestion, and then throws unreliable updates away before it sends them.
+
+var withoutAgent = flag.Bool("without-agent", false, "play the ENet matches with no agent, to see the game's own rates")
+
+func TestEngineCube2KeepsItsUpdates(t *testing.T) { cube2(t).keepsItsUpdatesInUserSpace(t) }
+func TestCube2KeepsItsUpdatesOnFQ(t *testing.T)   { cube2(t).keepsItsUpdatesOnFQ(t) }
+
+func TestEngineSuperTuxKartKeepsItsUpdates(t *testing.T) {
+	superTuxKart(t).keepsItsUpdatesInUserSpace(t)
+}
+func TestSuperTuxKartKeepsItsUpdatesOnFQ(t *testing.T) { superTuxKart(t).keepsItsUpdatesOnFQ(t) }
+
+func TestEngineGodotKeepsItsUpdates(t *testing.T) {
+	godot(t).keepsItsUpdatesInUserSpace(t).survivesALagAndASlowRamp()
+}
+
+func TestGodotKeepsItsUpdatesOnFQ(t *testing.T) {
+	godot(t).keepsItsUpdatesOnFQ(t).survivesALagAndASlowRamp()
+}
+
+// enetGame is a game on ENet.
+type enetGame struct {
+	udpGame
+	// admit, if set, is for a game in which latecomers wait. It returns once they play.
+	admit func(latecomers []*rig.Line)
+}
+
+type enetMatch struct {
+	*playerLines
+	game  enetGame
+	agent agent
+	// playing leaves out those who wait.
+	playing []*rig.Line
+}
+
+func (game enetGame) keepsItsUpdatesInUserSpace(t *testing.T) *enetMatch {
+	lines := game.play(t, twoHosts(t, game.port))
+	from := time.Now()
+	game.wantProbed(t, lines.testbed.server)
+	return game.keepsItsUpdates(lines, rig.Span{From: from, To: time.Now()})
+}
+
+func (game enetGame) keepsItsUpdatesOnFQ(t *testing.T) *enetMatch {
+	lines := game.play(t, routerFor(t, game.port))
+	return game.keepsItsUpdates(lines, rig.Watch(6*second))
+}
+
+// keepsItsUpdates takes the usual rates from the span before. That is long enough for ENet to know each line.
+func (game enetGame) keepsItsUpdates(lines *playerLines, before rig.Span) *enetMatch {
+	const slower = 100 * ms
+	m := &enetMatch{playerLines: lines, game: game, playing: lines.lines}
+	m.usual = RatesIn(m.t, m.lines, before)
+
+	from := time.Now()
+	if !*withoutAgent {
+		m.agent = m.testbed.startAgent(game.config())
+	}
+	m.wantRiseSurvived("the agent starts", from)
+	if !*withoutAgent {
+		m.wantEndedAt(70*ms, m.lines...)
+		game.wantFormatFound(m.t, m.agent)
+	}
+
+	slowest := game.add(m.playerLines, player{distance: slower, host: 13})
+	m.wantRiseSurvived("a slower player joins", slowest.Up.FirstPacket())
+	target := slowest.RoundTrip(last(window)) - slowest.MeanHold(last(window)) + m.usual.slowest.MeanHold(before)
+	if !*withoutAgent {
+		m.wantEndedAt(target, m.lines...)
+	}
+
+	newcomer := game.add(m.playerLines, player{distance: 10 * ms, host: 14})
+	if *withoutAgent {
+		time.Sleep(12 * second)
+	} else {
+		m.wantNewcomerLevel(newcomer, game.frame, target.Round(ms/10))
+	}
+	if game.admit != nil {
+		game.admit([]*rig.Line{slowest, newcomer})
+		time.Sleep(2 * window)
+	}
+	updates := newcomer.Down.Updates(rig.Span{To: time.Now()})
+	if len(updates) == 0 {
+		m.t.Fatal("the newcomer gets no updates")
+	}
+	m.usual.wantShare(m.t, "a nearer player joins", 0.95, rig.Span{From: updates[0], To: time.Now()}, newcomer)
+	return m
+}
+
+// wantRiseSurvived watches for 21 s from the cause of a rise.
+func (m *enetMatch) wantRiseSurvived(cause string, from time.Time) {
+	m.t.Helper()
+	span := rig.Span{From: from, To: from.Add(21 * second)}
+	time.Sleep(time.Until(span.To))
+	m.usual.wantShare(m.t, cause, 0.90, span, m.playing...)
+	span.From = from.Add(15 * second)
+	m.usual.wantShare(m.t, cause+", from 15 s on", 0.97, span, m.playing...)
+}
+
+// wantEndedAt looks back, since a game also keeps its updates if nothing is delayed.
+func (m *enetMatch) wantEndedAt(target time.Duration, lines ...*rig.Line) {
+	m.t.Helper()
+	var rtts []time.Duration
+	for _, line := range lines {
+		rtts = append(rtts, line.RoundTrip(last(window)).Round(ms/10))
+	}
+	m.t.Logf("measured in the last %s: %v", window, rtts)
+	for i, rtt := range rtts {
+		if (rtt - target).Abs() > m.game.limit {
+			m.t.Errorf("want player %d within %s of %s", i, m.game.limit, target.Round(ms/10))
+		}
+	}
+}
+
+// survivesALagAndASlowRamp raises everyone by 10 ms, at 1 ms a second, and lags the first player too.
+func (m *enetMatch) survivesALagAndASlowRamp() {
+	const (
+		target = 110 * ms
+		lag    = 30 * ms
+	)
+	m.playing = m.lines
+	if *withoutAgent {
+		return
+	}
+	from := time.Now()
+	m.testbed.configure(m.game.config(`ramp = "linear"`, `ramp_rate = "1ms/s"`,
+		`policy = "fixed"`, fmt.Sprintf("target = %q", target)))
+	m.agent.command("reload")
+	m.agent.command(fmt.Sprint("lag set 198.51.100.10:40000 ", lag))
+	m.wantRiseSurvived("a lag and a slow ramp", from)
+	m.wantEndedAt(target+lag, m.lines[0])
+	m.wantEndedAt(target, m.lines[1:]...)
+}
+
+func last(d time.Duration) rig.Span { return rig.Span{From: time.Now().Add(-d), To: time.Now()} }
+
+// enetUpdates counts a packet's unreliable commands on one channel. ENet throws no others away.
+func enetUpdates(payload []byte, channel byte) (updates int) {
+	const (
+		hasSentTime = 0x80
+		reliable    = 6
+		unreliable  = 7
+		fragment    = 8
+		unsequenced = 9
+	)
+	// By a command's number: its length without any data, and where the length of its data is.
+	lengths := [16]int{
+		1: 8, 2: 48, 3: 44, 4: 8, 5: 4, reliable: 6, unreliable: 8, fragment: 24, unsequenced: 8, 10: 12, 11: 16,
+	}
+	dataLengthAt := [16]int{reliable: 4, unreliable: 6, fragment: 6, unsequenced: 6}
+
+	at := 2
+	if len(payload) > 0 && payload[0]&hasSentTime != 0 {
+		at = 4
+	}
+	for at < len(payload) {
+		command := payload[at] & 0x0f
+		length := lengths[command]
+		if length == 0 || at+length > len(payload) {
+			break
+		}
+		if offset := dataLengthAt[command]; offset > 0 {
+			length += int(binary.BigEndian.Uint16(payload[at+offset:]))
+		}
+		if (command == unreliable || command == unsequenced) && payload[at+1] == channel {
+			updates++
+		}
+		at += length
+	}
+	return updates
+}
