@@ -59,9 +59,10 @@ func (game enetGame) keepsItsUpdatesOnFQ(t *testing.T) *enetMatch {
 
 // keepsItsUpdates takes the usual rates from the span before. That is long enough for ENet to know each line.
 func (game enetGame) keepsItsUpdates(lines *playerLines, before rig.Span) *enetMatch {
-	const slower = 100 * ms
 	m := &enetMatch{playerLines: lines, game: game, playing: lines.lines}
 	m.usual = RatesIn(m.t, m.lines, before)
+	m.awaitFullRates()
+	unheld := m.usual.slowest.MeanHold(before)
 
 	from := time.Now()
 	if !*withoutAgent {
@@ -73,39 +74,86 @@ func (game enetGame) keepsItsUpdates(lines *playerLines, before rig.Span) *enetM
 		game.wantFormatFound(m.t, m.agent)
 	}
 
-	slowest := game.add(m.playerLines, player{distance: slower, host: 13})
+	slowest := game.add(m.playerLines, player{distance: 100 * ms, host: 13})
 	m.wantRiseSurvived("a slower player joins", slowest.Up.FirstPacket())
-	target := slowest.RoundTrip(last(window)) - slowest.MeanHold(last(window)) + m.usual.slowest.MeanHold(before)
-	if !*withoutAgent {
-		m.wantEndedAt(target, m.lines...)
-	}
+	// This line is not trimmed.
+	target := slowest.RoundTrip(last(window)) - slowest.MeanHold(last(window)) + unheld
 
-	newcomer := game.add(m.playerLines, player{distance: 10 * ms, host: 14})
+	var newcomer *rig.Line
 	if *withoutAgent {
-		time.Sleep(12 * second)
+		newcomer = game.add(m.playerLines, player{distance: target, host: 14})
 	} else {
-		m.wantNewcomerLevel(newcomer, game.frame, target.Round(ms/10))
+		m.wantEndedAt(target, m.lines...)
+		newcomer = game.add(m.playerLines, player{distance: 10 * ms, host: 14})
 	}
+	m.wantNewcomerLevel(newcomer, game.frame, target)
 	if game.admit != nil {
 		game.admit([]*rig.Line{slowest, newcomer})
 		time.Sleep(2 * window)
 	}
-	updates := newcomer.Down.Updates(rig.Span{To: time.Now()})
-	if len(updates) == 0 {
-		m.t.Fatal("the newcomer gets no updates")
-	}
-	m.usual.wantShare(m.t, "a nearer player joins", 0.95, rig.Span{From: updates[0], To: time.Now()}, newcomer)
+	m.wantNewcomersUpdates(newcomer)
 	return m
+}
+
+// awaitFullRates lets ENet recover from the load of starting the clients. That loss is not the agent's doing.
+func (m *enetMatch) awaitFullRates() {
+	m.t.Helper()
+	rig.Eventually(m.t, 30*second, func() error {
+		for i, line := range m.lines {
+			if kept := m.kept(line, last(window)); kept < 0.99 {
+				return fmt.Errorf("with no agent, player %d has only %s of their updates", i, kept)
+			}
+		}
+		return nil
+	})
+}
+
+// kept is the share of updates in the worst window, in the worse direction.
+func (m *enetMatch) kept(line *rig.Line, span rig.Span) percent {
+	return min(m.usual.worstShare(line, down, span), m.usual.worstShare(line, up, span))
+}
+
+// describe has the figures that show when and why updates were lost.
+func (m *enetMatch) describe(line *rig.Line, span rig.Span) string {
+	return fmt.Sprintf("each second: down %v, up %v, ms %s",
+		updatesEachSecond(&line.Down, span), updatesEachSecond(&line.Up, span), inMilliseconds(m.eachSecond(line, span)))
 }
 
 // wantRiseSurvived watches for 21 s from the cause of a rise.
 func (m *enetMatch) wantRiseSurvived(cause string, from time.Time) {
 	m.t.Helper()
-	span := rig.Span{From: from, To: from.Add(21 * second)}
-	time.Sleep(time.Until(span.To))
-	m.usual.wantShare(m.t, cause, 0.90, span, m.playing...)
-	span.From = from.Add(15 * second)
-	m.usual.wantShare(m.t, cause+", from 15 s on", 0.97, span, m.playing...)
+	all := rig.Span{From: from, To: from.Add(21 * second)}
+	time.Sleep(time.Until(all.To))
+	for i, line := range m.playing {
+		early := m.kept(line, all)
+		late := m.kept(line, rig.Span{From: from.Add(15 * second), To: all.To})
+		m.t.Logf("measured when %s: player %d keeps %s, and %s from 15 s on; %s",
+			cause, i, early, late, m.describe(line, all))
+		if early < 0.90 || late < 0.97 {
+			m.t.Errorf("want 90%% in each %s, and 97%% from 15 s on", window)
+		}
+	}
+}
+
+// wantNewcomersUpdates counts from when they play. A client that still loads its map sends no updates.
+func (m *enetMatch) wantNewcomersUpdates(line *rig.Line) {
+	m.t.Helper()
+	span := rig.Span{To: time.Now()}
+	for _, of := range []direction{down, up} {
+		if m.usual.rates[of(m.usual.slowest)] == 0 {
+			continue
+		}
+		updates := of(line).Updates(span)
+		if len(updates) == 0 {
+			m.t.Fatal("the newcomer has no updates")
+		}
+		span.From = updates[0]
+	}
+	kept := m.kept(line, span)
+	m.t.Logf("measured: a newcomer keeps %s; %s", kept, m.describe(line, span))
+	if kept < 0.95 {
+		m.t.Errorf("want 95%% in each %s", window)
+	}
 }
 
 // wantEndedAt looks back, since a game also keeps its updates if nothing is delayed.
@@ -138,7 +186,7 @@ func (m *enetMatch) survivesALagAndASlowRamp() {
 		`policy = "fixed"`, fmt.Sprintf("target = %q", target)))
 	m.agent.command("reload")
 	m.agent.command(fmt.Sprint("lag set 198.51.100.10:40000 ", lag))
-	m.wantRiseSurvived("a lag and a slow ramp", from)
+	m.wantRiseSurvived("a lag comes, and a slow ramp", from)
 	m.wantEndedAt(target+lag, m.lines[0])
 	m.wantEndedAt(target, m.lines[1:]...)
 }

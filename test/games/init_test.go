@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"evenping/test/internal/rig"
 )
@@ -42,7 +41,9 @@ func TestInitAndAStartLevelTwoServers(t *testing.T) {
 	}
 
 	agent := bed.server.StartAgent(rig.Launch{Args: []string{"--config", path}})
-	time.Sleep(settlingTime + 5*second)
+	span := rig.Watch(settlingTime + 5*second)
+	withRcon.usual.WantKept(t, "with rcon, while the delays settle", span)
+	withoutRcon.usual.WantKept(t, "without rcon, while the delays settle", span)
 	withRcon.wantLevel("with rcon", 3*ms, 60*ms)
 	withoutRcon.wantLevel("without rcon", 3*ms, 45*ms)
 	if name := agent.Status().Servers[0].Players[0].Name; name != "p0" && name != "p1" {

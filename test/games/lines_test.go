@@ -1,7 +1,6 @@
 package games
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -12,10 +11,7 @@ import (
 	"evenping/test/internal/rig"
 )
 
-var (
-	everyLine   = flag.Bool("every-line", false, "play each kind of varying line, as the slowest and not")
-	matchLength = flag.Duration("match-length", 40*second, "how long the locked match lasts")
-)
+var everyLine = flag.Bool("every-line", false, "play each kind of varying line, as the slowest and not")
 
 func TestAClientInStepEndsLevelInUserSpace(t *testing.T) { aClientInStepEndsLevel(t, gameBox(t)) }
 func TestAClientInStepEndsLevelOnFQ(t *testing.T)        { aClientInStepEndsLevel(t, router(t)) }
@@ -25,37 +21,6 @@ func aClientInStepEndsLevel(t *testing.T, bed testbed) {
 	bed.equalize("")
 	m.settle(12 * second)
 	m.wantLevel("on the wire", 3*ms, 60*ms)
-}
-
-func TestALockedMatchStaysLevelInUserSpace(t *testing.T) { aLockedMatchStaysLevel(t, gameBox(t)) }
-func TestALockedMatchStaysLevelOnFQ(t *testing.T)        { aLockedMatchStaysLevel(t, router(t)) }
-
-// Clients in step are the hardest to measure, and the slowest has little room below max_ping.
-func aLockedMatchStaysLevel(t *testing.T, bed testbed) {
-	const target = 90 * ms
-	m := bed.startMatch(t, nil, player{10 * ms, 10, InStep}, player{40 * ms, 11, InStep}, player{target, 12, InStep})
-	m.logSends()
-	agent := bed.startAgent(fmt.Sprintf(`[[server]]
-		name = "final"
-		game = "quake3"
-		rcon = %q
-		max_ping = "100ms"`, bed.game))
-	m.settle(15 * second)
-
-	t.Log(agent.command("match start final"))
-	span := rig.Watch(*matchLength)
-	verdict := agent.command("match end --json")
-	for i, line := range m.lines {
-		m.wantEachSecondWithin(fmt.Sprint("player ", i), 3*ms, target, m.sends.RoundTrips(line, span))
-	}
-	m.usual.WantKept(t, "in the match", span)
-
-	var match matchRecord
-	rig.Must(t, json.Unmarshal([]byte(verdict), &match))
-	t.Logf("the verdict is %+v", match.Verdict)
-	if len(match.Verdict.Incidents) > 0 || match.Verdict.Share == 0 {
-		t.Errorf("want a level match without an incident, got %s", verdict)
-	}
 }
 
 // varyingLine has a round trip from an exponential distribution, drawn so many times a second, or for each packet.

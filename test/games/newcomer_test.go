@@ -2,7 +2,6 @@ package games
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -20,24 +19,15 @@ const (
 func (m *playerLines) wantNewcomerLevel(line *rig.Line, frame, target time.Duration) rig.Span {
 	m.t.Helper()
 	first := line.Up.FirstPacket()
-	span := rig.Span{From: first.Add(2 * second), To: first.Add(12 * second)}
-	time.Sleep(time.Until(span.To.Add(300 * ms))) // for the last packets to arrive
-	rtts := m.sends.RoundTrips(line, span)
-	m.wantEachSecondWithin("a newcomer from 2 s on", frame, target, rtts[:8])
-	m.wantEachSecondWithin("a newcomer from 10 s on", 3*ms, target, rtts[8:])
-	return span
-}
-
-func (m *playerLines) wantEachSecondWithin(who string, limit, target time.Duration, rtts []time.Duration) {
-	m.t.Helper()
-	var offsets []float64
-	for _, rtt := range rtts {
-		offsets = append(offsets, float64(rtt-target)/float64(ms))
+	rtts := m.eachSecond(line, rig.Span{From: first, To: first.Add(12 * second)})
+	early := worstError(rtts[2:], target)
+	late := worstError(rtts[10:], target)
+	m.t.Logf("measured: a newcomer is at most %s from %s after 2 s, and %s after 10 s; each second, in ms: %s",
+		early, target.Round(ms/10), late, inMilliseconds(rtts))
+	if early > frame || late > 3*ms {
+		m.t.Errorf("want at most %s, and 3ms", frame.Round(ms/10))
 	}
-	m.t.Logf("measured %s: each second's mean less %s, in ms: %.1f", who, target, offsets)
-	if worst := max(slices.Max(rtts)-target, target-slices.Min(rtts)); worst > limit {
-		m.t.Errorf("one is %s off, want at most %s", worst.Round(ms/10), limit.Round(ms/10))
-	}
+	return rig.Span{From: first.Add(2 * second), To: first.Add(12 * second)}
 }
 
 func TestANewcomerIsLevelAtOnceInUserSpace(t *testing.T) { aNewcomerIsLevelAtOnce(t, gameBox(t)) }
@@ -75,7 +65,33 @@ func aNewcomerIsLevelAtOnce(t *testing.T, bed testbed) {
 
 	// The first has been away for longer than the agent keeps a player, and the kernel a flow.
 	_, line := join(stock)
-	span := rig.Watch(second)
-	time.Sleep(300 * ms) // for the last packets to arrive
-	m.wantEachSecondWithin("a player who comes back, from their first move", 3*ms, target, m.sends.RoundTrips(line, span))
+	rtts := m.eachSecond(line, rig.Watch(second))
+	t.Logf("measured: a player who comes back has %s ms in the second from their first move", inMilliseconds(rtts))
+	if worstError(rtts, target) > 3*ms {
+		t.Errorf("want them within 3 ms of %s", target)
+	}
+}
+
+func TestANewcomerIsLevelOnScriptedFormatsInUserSpace(t *testing.T) {
+	newcomersAreLevelOnScriptedFormats(t, "userspace")
+}
+
+func TestANewcomerIsLevelOnScriptedFormatsOnFQ(t *testing.T) {
+	newcomersAreLevelOnScriptedFormats(t, "fq")
+}
+
+func newcomersAreLevelOnScriptedFormats(t *testing.T, backend string) {
+	if !enterGuest(t) {
+		return
+	}
+	for _, format := range scriptedFormats {
+		t.Run(format.name, func(t *testing.T) {
+			game := format.game(20, 30)
+			m := game.playWith(t, twoHostsOn(t, backend, game.port), nearToFar[1:])
+			m.testbed.startAgent(format.config(m.testbed))
+			m.wantLevelWithin(15*second, 3*ms)
+			newcomer := game.add(m, nearToFar[0])
+			m.wantNewcomerLevel(newcomer, game.frame, 70*ms)
+		})
+	}
 }

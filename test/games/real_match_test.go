@@ -46,10 +46,13 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	const (
 		limit   = 3 * ms
 		slowest = 70 * ms
+		// The players' delays are known by then, and only have to be found again.
+		recovery = 5 * second
 	)
 	bed := twoHosts(t, game.port)
 	changeMap := game.start(t, bed.server)
 	m := playerLines{t: t, testbed: bed}
+	m.logSends()
 	var reconnects []func()
 	for i, p := range nearToFar {
 		line := m.addLine(p)
@@ -70,11 +73,16 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	wantLevel("with evenping")
 
 	changeMap()
-	time.Sleep(settlingTime)
+	time.Sleep(recovery)
 	wantLevel("after a map change")
 
 	// The nearest player has the most to gain from a reconnect.
 	reconnects[0]()
-	time.Sleep(settlingTime)
+	time.Sleep(recovery)
 	wantLevel("after a reconnect")
+
+	newcomer := m.addLine(player{distance: 10 * ms, host: 13})
+	game.join(t, bed.players, "p3", newcomer.Addr)
+	frame := time.Duration(float64(second) / m.usual.rates[&m.lines[0].Up])
+	m.wantNewcomerLevel(newcomer, frame, slowest)
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +16,8 @@ import (
 const (
 	ms     = time.Millisecond
 	second = time.Second
+
+	kernelDir = "../../.cache/kernels/6.1"
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
@@ -56,6 +57,12 @@ func gameBox(t *testing.T) testbed {
 // twoHosts has no agent yet.
 func twoHosts(t *testing.T, port uint16) testbed {
 	t.Helper()
+	return twoHostsOn(t, "userspace", port)
+}
+
+// twoHostsOn can have fq only in a guest.
+func twoHostsOn(t *testing.T, backend string, port uint16) testbed {
+	t.Helper()
 	bed := testbed{server: rig.NewHost(t), players: rig.NewHost(t), game: fmt.Sprint("198.51.100.1:", port)}
 	bed.server.Connect("eth0", bed.players, "eth0", "")
 	bed.server.IP("addr add 198.51.100.1/24 dev eth0")
@@ -65,7 +72,7 @@ func twoHosts(t *testing.T, port uint16) testbed {
 	bed.configure = func(config string) { writeSettings(t, path, config) }
 	bed.startAgent = func(config string) agent {
 		bed.configure(config)
-		a := bed.server.StartAgent(rig.Launch{Args: strings.Fields("--interface eth0 --backend userspace --config " + path)})
+		a := bed.server.StartAgent(rig.Launch{Args: []string{"--interface", "eth0", "--backend", backend, "--config", path}})
 		return agent{command: a.Command, stop: a.Stop}
 	}
 	return bed
@@ -83,7 +90,7 @@ func router(t *testing.T) testbed {
 func routerFor(t *testing.T, port uint16) testbed {
 	t.Helper()
 	rig.NeedSlow(t, vm.HostPrograms...)
-	r := StartRouter(t, "../../.cache/kernels/6.1")
+	r := StartRouter(t, kernelDir)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(r.Output())
@@ -190,6 +197,25 @@ func (m *playerLines) roundTrips(when string, d time.Duration) (rtts []time.Dura
 	}
 	m.t.Logf("measured %s: %v, spread %s", when, rtts, spread(rtts))
 	return rtts
+}
+
+// eachSecond waits for the span to end, and returns the player's mean round trip in each second. It needs logSends.
+func (m *playerLines) eachSecond(line *rig.Line, span rig.Span) []time.Duration {
+	m.t.Helper()
+	time.Sleep(time.Until(span.To.Add(300 * ms))) // for the last packets to arrive
+	return m.sends.RoundTrips(line, span)
+}
+
+func worstError(rtts []time.Duration, target time.Duration) time.Duration {
+	return max(slices.Max(rtts)-target, target-slices.Min(rtts)).Round(ms / 100)
+}
+
+func inMilliseconds(rtts []time.Duration) string {
+	var figures []float64
+	for _, rtt := range rtts {
+		figures = append(figures, float64(rtt)/float64(ms))
+	}
+	return fmt.Sprintf("%.1f", figures)
 }
 
 func spread(rtts []time.Duration) time.Duration { return slices.Max(rtts) - slices.Min(rtts) }

@@ -33,16 +33,22 @@ var nearToFar = []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host
 // play returns once players at 10, 40 and 70 ms are in the game.
 func (game udpGame) play(t *testing.T, bed testbed) *playerLines {
 	t.Helper()
+	return game.playWith(t, bed, nearToFar)
+}
+
+// playWith takes at least two players.
+func (game udpGame) playWith(t *testing.T, bed testbed, players []player) *playerLines {
+	t.Helper()
 	game.start(t, bed.server)
 	m := &playerLines{t: t, testbed: bed, updatesIn: game.updatesIn}
 	m.logSends()
-	for _, p := range nearToFar {
+	for _, p := range players {
 		game.add(m, p)
 	}
 	if game.begin != nil {
 		game.begin(m)
 	}
-	m.trimLines(nearToFar)
+	m.trimLines(players)
 	m.roundTrips("without evenping", second)
 	m.captureIfAsked(m.lines[1], 7*second)
 	return m

@@ -13,14 +13,11 @@ import (
 // window is the time over which updates are counted.
 const window = 3 * second
 
-// directions picks one of a line's two.
-var directions = []struct {
-	name string
-	of   func(*rig.Line) *rig.Traffic
-}{
-	{"down", func(l *rig.Line) *rig.Traffic { return &l.Down }},
-	{"up", func(l *rig.Line) *rig.Traffic { return &l.Up }},
-}
+// direction picks one of a line's two.
+type direction func(*rig.Line) *rig.Traffic
+
+func down(l *rig.Line) *rig.Traffic { return &l.Down }
+func up(l *rig.Line) *rig.Traffic   { return &l.Up }
 
 // UsualRates are the updates a second that players have without the agent.
 type UsualRates struct {
@@ -35,14 +32,11 @@ func RatesIn(t *testing.T, lines []*rig.Line, span rig.Span) UsualRates {
 	t.Helper()
 	u := UsualRates{lines: lines, rates: map[*rig.Traffic]float64{}}
 	u.slowest = slices.MaxFunc(lines, func(a, b *rig.Line) int { return int(a.RoundTrip(span) - b.RoundTrip(span)) })
-	for _, direction := range directions {
-		var rates []float64
-		for _, line := range lines {
-			traffic := direction.of(line)
-			u.rates[traffic] = traffic.Rate(span)
-			rates = append(rates, u.rates[traffic])
-		}
-		t.Logf("measured without evenping: %.1f updates a second %s", rates, direction.name)
+	for i, line := range lines {
+		u.rates[&line.Down] = line.Down.Rate(span)
+		u.rates[&line.Up] = line.Up.Rate(span)
+		t.Logf("measured without evenping: player %d has %.1f updates a second down, and %.1f up",
+			i, u.rates[&line.Down], u.rates[&line.Up])
 	}
 	if u.rates[&u.slowest.Down] == 0 {
 		t.Fatal("the game sends no updates")
@@ -58,50 +52,43 @@ func (u UsualRates) WantKept(t *testing.T, when string, span rig.Span) {
 		inAll        = 0.97
 		inEachWindow = 0.90
 	)
-	for _, direction := range directions {
-		undelayed := direction.of(u.slowest)
-		var all, worst []percent
-		for _, line := range u.lines {
-			traffic := direction.of(line)
-			kept := func(span rig.Span) percent {
-				allowed := min(1, float64(len(undelayed.Updates(span)))/expected(u.rates[undelayed], span))
-				return share(traffic, allowed*u.rates[traffic], span)
-			}
-			all = append(all, kept(span))
-			worst = append(worst, worstWindow(span, kept))
+	kept := func(line *rig.Line, of direction) (all, worst percent) {
+		undelayed := of(u.slowest)
+		keptIn := func(span rig.Span) percent {
+			allowed := min(1, float64(len(undelayed.Updates(span)))/expected(u.rates[undelayed], span))
+			return share(of(line), allowed*u.rates[of(line)], span)
 		}
-		t.Logf("measured %s: updates %s %v, and %v in the worst %s", when, direction.name, all, worst, window)
-		if slices.Min(all) < inAll || slices.Min(worst) < inEachWindow {
+		return keptIn(span), worstWindow(span, keptIn)
+	}
+	for i, line := range u.lines {
+		allDown, worstDown := kept(line, down)
+		allUp, worstUp := kept(line, up)
+		t.Logf("measured %s: player %d keeps %s down and %s up; in the worst %s, %s and %s",
+			when, i, allDown, allUp, window, worstDown, worstUp)
+		if min(allDown, allUp) < inAll || min(worstDown, worstUp) < inEachWindow {
 			t.Errorf("want %s, and %s in each %s", percent(inAll), percent(inEachWindow), window)
 		}
 	}
 }
 
-// wantShare holds each line to a share of the slowest's usual rate in every window, with no allowance.
-// All must run the same client. A direction in which the game sends no updates is left out.
-func (u UsualRates) wantShare(t *testing.T, when string, least percent, span rig.Span, lines ...*rig.Line) {
-	t.Helper()
-	for _, direction := range directions {
-		rate := u.rates[direction.of(u.slowest)]
-		if rate == 0 {
-			continue
-		}
-		var worst []percent
-		for _, line := range lines {
-			kept := func(span rig.Span) percent { return share(direction.of(line), rate, span) }
-			worst = append(worst, worstWindow(span, kept))
-		}
-		t.Logf("measured %s: updates %s %v in the worst %s", when, direction.name, worst, window)
-		if slices.Min(worst) < least {
-			t.Errorf("want %s", least)
-		}
+// worstShare compares a player's worst window with the slowest's usual rate, with no allowance for the machine.
+// Both must run the same client.
+func (u UsualRates) worstShare(line *rig.Line, of direction, span rig.Span) percent {
+	return worstWindow(span, func(span rig.Span) percent { return share(of(line), u.rates[of(u.slowest)], span) })
+}
+
+// updatesEachSecond is for the log.
+func updatesEachSecond(traffic *rig.Traffic, span rig.Span) (counts []int) {
+	for _, second := range span.Seconds() {
+		counts = append(counts, len(traffic.Updates(second)))
 	}
+	return counts
 }
 
 // percent is a share, of which 1 is all.
 type percent float64
 
-func (p percent) String() string { return fmt.Sprintf("%.0f%%", 100*float64(p)) }
+func (p percent) String() string { return fmt.Sprintf("%.1f%%", 100*float64(p)) }
 
 // share is at most all. It forgives one update, which may fall on either side of the span's edge.
 func share(traffic *rig.Traffic, rate float64, span rig.Span) percent {

@@ -16,6 +16,8 @@ import (
 // It is for means over a short time. The agent may move a single packet to measure. A probe that waits behind that
 // packet is one of only 11 in its second, so probes would give it too much weight.
 type SendLog struct {
+	t T
+
 	mu   sync.Mutex
 	sent map[sendID][]time.Time
 }
@@ -35,7 +37,7 @@ func LogSends(server *Host, port uint16) *SendLog {
 		add chain ip copies sent { type filter hook output priority 0; }
 		add rule ip copies sent udp sport %d dup to 169.254.0.1 device copy0`, port)))
 
-	s := &SendLog{sent: map[sendID][]time.Time{}}
+	s := &SendLog{t: server.t, sent: map[sendID][]time.Time{}}
 	capture(server, "copy0", s.note)
 	return s
 }
@@ -57,32 +59,39 @@ func (s *SendLog) note(packet gopacket.Packet, at time.Time) {
 // RoundTrips has a player's mean round trip in each whole second of the span: the mean hold of the game's packets,
 // plus the median of the rest of the way. The line must be steady. Probes stand in for a second without packets.
 func (s *SendLog) RoundTrips(line *Line, span Span) (rtts []time.Duration) {
+	s.t.Helper()
+	holds := s.holds(line, span)
+	if len(holds) == 0 {
+		s.t.Fatalf("%s got none of the game's packets", line.from)
+	}
 	rest := line.median(span, func(p probeResult) time.Duration { return p.roundTrip - p.hold })
-	for _, second := range span.Seconds() {
-		hold := line.MeanHold(second)
-		if holds := s.holds(line, second); len(holds) > 0 {
-			hold = mean(holds)
+	for i, second := range span.Seconds() {
+		hold := mean(holds[i])
+		if len(holds[i]) == 0 {
+			hold = line.MeanHold(second)
 		}
 		rtts = append(rtts, hold+rest)
 	}
 	return rtts
 }
 
-// holds are the times from the socket to the line, of the packets that were sent in the span.
-func (s *SendLog) holds(line *Line, span Span) (holds []time.Duration) {
+// holds are the times from the socket to the line, by the second of the span in which each packet was sent.
+func (s *SendLog) holds(line *Line, span Span) map[int][]time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	holds := map[int][]time.Duration{}
 	// Equal packets arrive in the order in which they were sent.
 	seen := map[payloadHash]int{}
-	for _, a := range line.Down.snapshot() {
-		sent := s.sent[sendID{to: line.from, payload: a.payload}]
-		i := seen[a.payload]
-		if i == len(sent) || sent[i].After(a.at) {
+	for _, packet := range line.Down.snapshot() {
+		sent := s.sent[sendID{to: line.from, payload: packet.payload}]
+		i := seen[packet.payload]
+		if i == len(sent) || sent[i].After(packet.at) {
 			continue // it was sent before the log began
 		}
-		seen[a.payload]++
+		seen[packet.payload]++
 		if span.has(sent[i]) {
-			holds = append(holds, a.at.Sub(sent[i]))
+			second := int(sent[i].Sub(span.From) / time.Second)
+			holds[second] = append(holds[second], packet.at.Sub(sent[i]))
 		}
 	}
 	return holds

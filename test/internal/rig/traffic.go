@@ -59,9 +59,14 @@ func (tr *Traffic) FirstPacket() time.Time {
 
 // Updates has a time for each update in the span.
 func (tr *Traffic) Updates(span Span) (times []time.Time) {
-	for _, a := range tr.snapshot() {
-		if span.has(a.at) {
-			times = append(times, slices.Repeat([]time.Time{a.at}, a.updates)...)
+	packets := tr.snapshot()
+	first, _ := slices.BinarySearchFunc(packets, span.From, func(p gamePacket, t time.Time) int { return p.at.Compare(t) })
+	for _, p := range packets[first:] {
+		if !p.at.Before(span.To) {
+			break
+		}
+		for range p.updates {
+			times = append(times, p.at)
 		}
 	}
 	return times

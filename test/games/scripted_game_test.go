@@ -1,0 +1,234 @@
+package games
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"evenping/internal/standin"
+	"evenping/test/internal/bot/quake3"
+	"evenping/test/internal/rig"
+)
+
+// A scripted game has a format's handshake and headers, and nothing else. It runs in a guest, keeps exact rates,
+// and stands in for engines that Debian lacks.
+
+const scriptedPort = 27960
+
+// scriptedFormat says what the packets look like.
+type scriptedFormat struct {
+	name string
+	// engine names the stand-in that answers rcon. Without one, the agent is told only the port.
+	engine    string
+	settings  []string
+	handshake []exchange
+	// update is the server's packet with the given number, and numberOf reads what a client would acknowledge in it.
+	update   func(number uint32) []byte
+	numberOf func(update []byte) (number uint32, ok bool)
+	// move is the client's packet. isNew says that no earlier one has acknowledged that number.
+	move func(sequence, acknowledged uint32, isNew bool) []byte
+}
+
+type exchange struct{ request, answer string }
+
+const scriptedQport uint16 = 4242
+
+var scriptedQuake3 = quakeFamily("quake3", "quake3", func(sequence, acknowledged uint32) []byte {
+	return quake3.Header(int32(sequence), scriptedQport, int32(acknowledged))
+})
+
+var scriptedFormats = []scriptedFormat{
+	scriptedQuake3,
+	quakeFamily("netchan", "q2pro", func(s, a uint32) []byte { return pack(s, a, scriptedQport) }),
+	quakeFamily("goldsrc", "hlds", func(s, a uint32) []byte { return pack(s, a) }),
+	// Nobody has confirmed this format, so by default the agent would first check it against the game's ping.
+	quakeFamily("cod", "cod2", func(s, a uint32) []byte { return pack(s, scriptedQport, uint8(0x31), a) },
+		`ping_source = "wire"`),
+	scriptedLiteNetLib(),
+}
+
+func quakeFamily(name, engine string, header func(sequence, acknowledged uint32) []byte, settings ...string) scriptedFormat {
+	return scriptedFormat{
+		name: name, engine: engine, settings: settings,
+		handshake: []exchange{
+			{connectionless + "getchallenge", connectionless + "challengeResponse 1234"},
+			{connectionless + "connect 1234", connectionless + "connectResponse"},
+		},
+		update:   func(number uint32) []byte { return pack(number, []byte("the rest of a snapshot")) },
+		numberOf: func(update []byte) (uint32, bool) { return binary.LittleEndian.Uint32(update), true },
+		move: func(sequence, acknowledged uint32, _ bool) []byte {
+			return append(header(sequence, acknowledged), "the rest of a move"...)
+		},
+	}
+}
+
+// scriptedLiteNetLib has a ping in place of every twentieth update, which is once a second at 20 Hz.
+func scriptedLiteNetLib() scriptedFormat {
+	const unreliable, ping, pong uint8 = 0, 3, 4
+	return scriptedFormat{
+		name:      "litenetlib",
+		handshake: []exchange{{"\x05a request to connect", "\x06it is accepted"}},
+		update: func(number uint32) []byte {
+			if number%20 == 0 {
+				return pack(ping, uint16(number/20))
+			}
+			return pack(unreliable, number, []byte("the rest of an update"))
+		},
+		numberOf: func(update []byte) (uint32, bool) {
+			return uint32(binary.LittleEndian.Uint16(update[1:])), update[0] == ping
+		},
+		move: func(sequence, acknowledged uint32, isNew bool) []byte {
+			if isNew {
+				return pack(pong, uint16(acknowledged), time.Now().UnixNano())
+			}
+			return pack(unreliable, sequence, []byte("the rest of a move"))
+		},
+	}
+}
+
+func pack(fields ...any) (packet []byte) {
+	for _, field := range fields {
+		packet, _ = binary.Append(packet, binary.LittleEndian, field) // each has a fixed size
+	}
+	return packet
+}
+
+// game has a server and clients that send so many packets a second.
+func (f scriptedFormat) game(serverHertz, clientHertz int) udpGame {
+	return udpGame{
+		port: scriptedPort, frame: second / time.Duration(clientHertz),
+		start: func(t *testing.T, host *rig.Host) { f.serve(t, host, serverHertz) },
+		join:  func(t *testing.T, host *rig.Host, _, server string) { f.join(t, host, server, clientHertz) },
+	}
+}
+
+func (f scriptedFormat) config(bed testbed, settings ...string) string {
+	settings = slices.Concat(f.settings, settings)
+	if f.engine == "" {
+		return udpGame{port: scriptedPort}.config(settings...)
+	}
+	return rconConfig(standin.Named(f.engine).Game, bed, settings...)
+}
+
+func rconConfig(game string, bed testbed, settings ...string) string {
+	return fmt.Sprintf("[[server]]\nname = \"game\"\ngame = %q\nrcon = %q\n%s\n",
+		game, bed.game, strings.Join(settings, "\n"))
+}
+
+type scriptedServer struct {
+	format scriptedFormat
+	conn   *net.UDPConn
+	// rcon is nil if the format has no engine.
+	rcon *standin.Server
+
+	mu      sync.Mutex
+	players []standin.Player
+	// sent counts the updates to each player.
+	sent map[netip.AddrPort]uint32
+}
+
+func (f scriptedFormat) serve(t *testing.T, host *rig.Host, hertz int) {
+	s := &scriptedServer{
+		format: f,
+		conn:   host.ListenUDP(fmt.Sprint("0.0.0.0:", scriptedPort)),
+		sent:   map[netip.AddrPort]uint32{},
+	}
+	if f.engine != "" {
+		s.rcon = standin.New(standin.Named(f.engine), rig.Password)
+	}
+	rig.Repeat(t, hertz, s.sendUpdates)
+	go func() {
+		buffer := make([]byte, 1500)
+		for {
+			n, from, err := s.conn.ReadFromUDPAddrPort(buffer)
+			if err != nil {
+				return
+			}
+			s.answer(buffer[:n], netip.AddrPortFrom(from.Addr().Unmap(), from.Port()))
+		}
+	}()
+}
+
+func (s *scriptedServer) sendUpdates() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.players {
+		s.sent[p.Addr]++
+		_, _ = s.conn.WriteToUDPAddrPort(s.format.update(s.sent[p.Addr]), p.Addr) // the test counts any loss
+	}
+}
+
+func (s *scriptedServer) answer(packet []byte, from netip.AddrPort) {
+	for i, step := range s.format.handshake {
+		if string(packet) != step.request {
+			continue
+		}
+		_, _ = s.conn.WriteToUDPAddrPort([]byte(step.answer), from) // without it, the join fails
+		if i == len(s.format.handshake)-1 {
+			s.admit(from)
+		}
+		return
+	}
+	if s.rcon != nil && standin.IsConnectionless(packet) {
+		s.rcon.Answer(s.conn, packet, net.UDPAddrFromAddrPort(from))
+	}
+}
+
+// admit lists everyone with the same ping, so that only the wire can level them.
+func (s *scriptedServer) admit(addr netip.AddrPort) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	slot := len(s.players)
+	s.players = append(s.players,
+		standin.Player{Slot: slot, Name: fmt.Sprint("p", slot), Addr: addr, Qport: int(scriptedQport), Ping: 50 * ms})
+	if s.rcon != nil {
+		s.rcon.SetPlayers(slices.Clone(s.players)...)
+	}
+}
+
+// join returns after the handshake.
+func (f scriptedFormat) join(t *testing.T, host *rig.Host, addr string, hertz int) {
+	t.Helper()
+	conn := host.ListenUDP("127.0.0.1:0")
+	server := netip.MustParseAddrPort(addr)
+	buffer := make([]byte, 1500)
+	rig.Must(t, conn.SetReadDeadline(time.Now().Add(5*second)))
+	for _, step := range f.handshake {
+		_, err := conn.WriteToUDPAddrPort([]byte(step.request), server)
+		rig.Must(t, err)
+		n, err := conn.Read(buffer)
+		rig.Must(t, err)
+		if !bytes.Equal(buffer[:n], []byte(step.answer)) {
+			t.Fatalf("the server answers %q with %q", step.request, buffer[:n])
+		}
+	}
+	rig.Must(t, conn.SetReadDeadline(time.Time{}))
+
+	var newest atomic.Uint32
+	go func() {
+		for {
+			n, err := conn.Read(buffer)
+			if err != nil {
+				return
+			}
+			if number, ok := f.numberOf(buffer[:n]); ok {
+				newest.Store(number)
+			}
+		}
+	}()
+	var sequence, acknowledged uint32
+	rig.Repeat(t, hertz, func() {
+		before := acknowledged
+		acknowledged = newest.Load()
+		sequence++
+		_, _ = conn.WriteToUDPAddrPort(f.move(sequence, acknowledged, acknowledged != before), server) // the test counts any loss
+	})
+}
