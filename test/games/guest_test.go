@@ -19,6 +19,7 @@ func enterGuest(t *testing.T) (inside bool) {
 		return true
 	}
 	rig.NeedSlow(t, vm.HostPrograms...)
+	t.Parallel() // with other such guests, once the tests on a real clock have ended
 	self, err := os.Executable()
 	rig.Must(t, err)
 	qemu, err := vm.Guest{

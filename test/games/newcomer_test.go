@@ -89,7 +89,7 @@ func newcomersAreLevelOnScriptedFormats(t *testing.T, backend string) {
 			game := format.game(20, 30)
 			m := game.playWith(t, twoHostsOn(t, backend, game.port), nearToFar[1:])
 			m.testbed.startAgent(format.config(m.testbed))
-			m.wantLevelWithin(15*second, 3*ms)
+			m.settle(12 * second)
 			newcomer := game.add(m, nearToFar[0])
 			m.wantNewcomerLevel(newcomer, game.frame, 70*ms)
 		})

@@ -55,7 +55,9 @@ var scriptedFormats = []scriptedFormat{
 	scriptedLiteNetLib(),
 }
 
-func quakeFamily(name, engine string, header func(sequence, acknowledged uint32) []byte, settings ...string) scriptedFormat {
+type clientHeader func(sequence, acknowledged uint32) []byte
+
+func quakeFamily(name, engine string, header clientHeader, settings ...string) scriptedFormat {
 	return scriptedFormat{
 		name: name, engine: engine, settings: settings,
 		handshake: []exchange{
@@ -65,7 +67,8 @@ func quakeFamily(name, engine string, header func(sequence, acknowledged uint32)
 		update:   func(number uint32) []byte { return pack(number, []byte("the rest of a snapshot")) },
 		numberOf: func(update []byte) (uint32, bool) { return binary.LittleEndian.Uint32(update), true },
 		move: func(sequence, acknowledged uint32, _ bool) []byte {
-			return append(header(sequence, acknowledged), "the rest of a move"...)
+			// The scripted server takes its pings from the last four bytes, whatever the header.
+			return pack(header(sequence, acknowledged), []byte("the rest of a move"), acknowledged)
 		},
 	}
 }
@@ -130,17 +133,29 @@ type scriptedServer struct {
 	rcon *standin.Server
 
 	mu      sync.Mutex
-	players []standin.Player
-	// sent counts the updates to each player.
-	sent map[netip.AddrPort]uint32
+	players []*scriptedPlayer
+}
+
+type scriptedPlayer struct {
+	addr netip.AddrPort
+	// sent has the time of each update. The first has the number 1.
+	sent         []time.Time
+	acknowledged uint32
+	pings        []time.Duration
+}
+
+// ping is the mean of the last few. As a game's own, it includes any delay and the client's wait.
+func (p *scriptedPlayer) ping() time.Duration {
+	recent := p.pings[max(0, len(p.pings)-16):]
+	var sum time.Duration
+	for _, ping := range recent {
+		sum += ping
+	}
+	return (sum / time.Duration(max(1, len(recent)))).Round(ms)
 }
 
 func (f scriptedFormat) serve(t *testing.T, host *rig.Host, hertz int) {
-	s := &scriptedServer{
-		format: f,
-		conn:   host.ListenUDP(fmt.Sprint("0.0.0.0:", scriptedPort)),
-		sent:   map[netip.AddrPort]uint32{},
-	}
+	s := &scriptedServer{format: f, conn: host.ListenUDP(fmt.Sprint("0.0.0.0:", scriptedPort))}
 	if f.engine != "" {
 		s.rcon = standin.New(standin.Named(f.engine), rig.Password)
 	}
@@ -161,37 +176,46 @@ func (s *scriptedServer) sendUpdates() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.players {
-		s.sent[p.Addr]++
-		_, _ = s.conn.WriteToUDPAddrPort(s.format.update(s.sent[p.Addr]), p.Addr) // the test counts any loss
+		p.sent = append(p.sent, time.Now())
+		_, _ = s.conn.WriteToUDPAddrPort(s.format.update(uint32(len(p.sent))), p.addr) // the test counts any loss
 	}
 }
 
 func (s *scriptedServer) answer(packet []byte, from netip.AddrPort) {
-	for i, step := range s.format.handshake {
-		if string(packet) != step.request {
-			continue
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	handshake := s.format.handshake
+	step := slices.IndexFunc(handshake, func(e exchange) bool { return e.request == string(packet) })
+	switch {
+	case step >= 0:
+		_, _ = s.conn.WriteToUDPAddrPort([]byte(handshake[step].answer), from) // without it, the join fails
+		if step == len(handshake)-1 {
+			s.players = append(s.players, &scriptedPlayer{addr: from})
 		}
-		_, _ = s.conn.WriteToUDPAddrPort([]byte(step.answer), from) // without it, the join fails
-		if i == len(s.format.handshake)-1 {
-			s.admit(from)
-		}
-		return
-	}
-	if s.rcon != nil && standin.IsConnectionless(packet) {
+	case s.rcon == nil:
+	case standin.IsConnectionless(packet):
+		s.rcon.SetPlayers(s.statusRows()...)
 		s.rcon.Answer(s.conn, packet, net.UDPAddrFromAddrPort(from))
+	default:
+		s.notePing(from, binary.LittleEndian.Uint32(packet[len(packet)-4:]))
 	}
 }
 
-// admit lists everyone with the same ping, so that only the wire can level them.
-func (s *scriptedServer) admit(addr netip.AddrPort) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	slot := len(s.players)
-	s.players = append(s.players,
-		standin.Player{Slot: slot, Name: fmt.Sprint("p", slot), Addr: addr, Qport: int(scriptedQport), Ping: 50 * ms})
-	if s.rcon != nil {
-		s.rcon.SetPlayers(slices.Clone(s.players)...)
+func (s *scriptedServer) notePing(from netip.AddrPort, acknowledged uint32) {
+	for _, p := range s.players {
+		if p.addr == from && acknowledged > p.acknowledged {
+			p.acknowledged = acknowledged
+			p.pings = append(p.pings, time.Since(p.sent[acknowledged-1]))
+		}
 	}
+}
+
+func (s *scriptedServer) statusRows() (rows []standin.Player) {
+	for slot, p := range s.players {
+		name := fmt.Sprint("p", slot)
+		rows = append(rows, standin.Player{Slot: slot, Name: name, Addr: p.addr, Qport: int(scriptedQport), Ping: p.ping()})
+	}
+	return rows
 }
 
 // join returns after the handshake.
