@@ -30,6 +30,23 @@ func (m *playerLines) wantNewcomerLevel(line *rig.Line, frame, target time.Durat
 	return rig.Span{From: first.Add(2 * second), To: first.Add(12 * second)}
 }
 
+// wantLevelAfter takes a newcomer's round trip in each second. It is for sources that cannot level anyone at once.
+func wantLevelAfter(t *testing.T, longest time.Duration, rtts []time.Duration, target time.Duration) {
+	t.Helper()
+	const limit = 5 * ms
+	var took time.Duration
+	for i, rtt := range rtts {
+		if (rtt - target).Abs() > limit {
+			took = time.Duration(i+1) * second
+		}
+	}
+	t.Logf("measured: a newcomer stays within %s of %s after %s; each second, in ms: %s",
+		limit, target.Round(ms/10), took, inMilliseconds(rtts))
+	if took > longest {
+		t.Errorf("want that after at most %s", longest)
+	}
+}
+
 func TestANewcomerIsLevelAtOnceInUserSpace(t *testing.T) { aNewcomerIsLevelAtOnce(t, gameBox(t)) }
 func TestANewcomerIsLevelAtOnceOnFQ(t *testing.T)        { aNewcomerIsLevelAtOnce(t, router(t)) }
 
@@ -94,4 +111,13 @@ func newcomersAreLevelOnScriptedFormats(t *testing.T, backend string) {
 			m.wantNewcomerLevel(newcomer, game.frame, 70*ms)
 		})
 	}
+	t.Run("the game's ping", func(t *testing.T) {
+		game := scriptedQuake3.game(20, 67) // out of step, so that all wait equally long on average
+		m := game.playWith(t, twoHostsOn(t, backend, game.port), nearToFar[1:])
+		m.testbed.startAgent(scriptedQuake3.config(m.testbed, `ping_source = "rcon"`))
+		m.settle(12 * second)
+		newcomer := game.add(m, nearToFar[0])
+		first := newcomer.Up.FirstPacket()
+		wantLevelAfter(t, 10*second, m.eachSecond(newcomer, rig.Span{From: first, To: first.Add(15 * second)}), 70*ms)
+	})
 }

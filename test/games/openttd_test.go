@@ -41,9 +41,9 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 		return client
 	}
 	var highest time.Duration
+	// wantLevel follows a join of the nearest player.
 	wantLevel := func(when string) {
-		from := time.Now()
-		time.Sleep(settling)
+		playing := rig.Watch(settling)
 		for range 2 {
 			rtts := network.roundTrips(when, 3*second)
 			highest = max(highest, slices.Max(rtts))
@@ -51,12 +51,15 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 				t.Errorf("want them within %s of each other", limit)
 			}
 		}
-		network.wantSegmentsAsTheLastPlayer(when, rig.Span{From: from, To: time.Now()})
+		network.wantSegmentsAsTheLastPlayer(when, rig.Span{From: playing.From, To: time.Now()})
+		target := network.atServer.RoundTrip(network.atPlayers[2], playing)
+		wantLevelAfter(t, 10*second, network.eachSecond(0, playing), target)
 		t.Log("\n" + agent.Command("status"))
 	}
-	nearest := join(0, "near")
 	join(1, "middle")
 	join(2, "far")
+	time.Sleep(settlingTime)
+	nearest := join(0, "near")
 	wantLevel("with evenping")
 
 	nearest.Kill()
@@ -139,6 +142,15 @@ func (n *tcpNetwork) roundTrips(when string, d time.Duration) (rtts []time.Durat
 	return rtts
 }
 
+// eachSecond has a player's median round trip in each second of the span.
+func (n *tcpNetwork) eachSecond(player int, span rig.Span) (rtts []time.Duration) {
+	n.t.Helper()
+	for _, second := range span.Seconds() {
+		rtts = append(rtts, n.atServer.RoundTrip(n.atPlayers[player], second))
+	}
+	return rtts
+}
+
 // wantSegmentsAsTheLastPlayer compares each player with the last, who is the slowest and gets no delay.
 func (n *tcpNetwork) wantSegmentsAsTheLastPlayer(when string, span rig.Span) {
 	n.t.Helper()
@@ -146,8 +158,10 @@ func (n *tcpNetwork) wantSegmentsAsTheLastPlayer(when string, span rig.Span) {
 	for i, atPlayer := range n.atPlayers {
 		got := atPlayer.Count(openTTDPort, span)
 		n.t.Logf("measured %s: player %d has the segments %+v", when, i, got)
-		if got.Down < undelayed.Down*95/100 || got.Up < undelayed.Up*95/100-1 || got.Retransmitted > undelayed.Retransmitted {
-			n.t.Errorf("want 95%% of the undelayed player's %+v, and no more retransmissions", undelayed)
+		// A client sends so little that one segment at the span's edge matters.
+		fewer := got.Down < undelayed.Down*97/100 || got.Up+1 < undelayed.Up*97/100
+		if fewer || got.Retransmitted > undelayed.Retransmitted {
+			n.t.Errorf("want 97%% of the undelayed player's %+v, and no more retransmissions", undelayed)
 		}
 	}
 }
