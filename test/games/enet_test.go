@@ -47,20 +47,19 @@ type enetMatch struct {
 
 func (game enetGame) keepsItsUpdatesInUserSpace(t *testing.T) *enetMatch {
 	lines := game.play(t, twoHosts(t, game.port))
-	from := time.Now()
 	game.wantProbed(t, lines.testbed.server)
-	return game.keepsItsUpdates(lines, rig.Span{From: from, To: time.Now()})
+	return game.keepsItsUpdates(lines)
 }
 
 func (game enetGame) keepsItsUpdatesOnFQ(t *testing.T) *enetMatch {
-	lines := game.play(t, routerFor(t, game.port))
-	return game.keepsItsUpdates(lines, rig.Watch(6*second))
+	return game.keepsItsUpdates(game.playOnFQ(t))
 }
 
-// keepsItsUpdates takes the usual rates from the span before. That is long enough for ENet to know each line.
-func (game enetGame) keepsItsUpdates(lines *playerLines, before rig.Span) *enetMatch {
+func (game enetGame) keepsItsUpdates(lines *playerLines) *enetMatch {
+	const slower = 100 * ms
+	before := last(probeTime)
 	m := &enetMatch{playerLines: lines, game: game, playing: lines.lines}
-	m.usual = RatesIn(m.t, m.lines, before)
+	m.usual = ratesIn(m.t, m.lines, before)
 	m.awaitFullRates()
 	unheld := m.usual.slowest.MeanHold(before)
 
@@ -74,14 +73,14 @@ func (game enetGame) keepsItsUpdates(lines *playerLines, before rig.Span) *enetM
 		game.wantFormatFound(m.t, m.agent)
 	}
 
-	slowest := game.add(m.playerLines, player{distance: 100 * ms, host: 13})
+	slowest := game.add(m.playerLines, player{distance: slower, host: 13})
 	m.wantRiseSurvived("a slower player joins", slowest.Up.FirstPacket())
 	// This line is not trimmed.
 	target := slowest.RoundTrip(last(window)) - slowest.MeanHold(last(window)) + unheld
 
 	var newcomer *rig.Line
 	if *withoutAgent {
-		newcomer = game.add(m.playerLines, player{distance: target, host: 14})
+		newcomer = game.add(m.playerLines, player{distance: slower, host: 14})
 	} else {
 		m.wantEndedAt(target, m.lines...)
 		newcomer = game.add(m.playerLines, player{distance: 10 * ms, host: 14})

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"evenping/test/games"
 	"evenping/test/internal/bot/match"
 	"evenping/test/internal/rig"
 )
@@ -35,12 +34,17 @@ func TestAFullServerIsEqualized(t *testing.T) {
 
 	start := time.Now()
 	least, slowest := roundTrips("without evenping")
-	usual := games.RatesIn(t, m.Lines, rig.Span{From: start, To: time.Now()})
+	usualDown, usualUp := packetRates(m.Lines, rig.Span{From: start, To: time.Now()})
 	if slowest-least < 85*ms {
 		t.Fatal("the lines are not at their distances")
 	}
 	agent := m.Equalize("")
-	usual.WantKept(t, "while the delays settle", rig.Watch(12*time.Second))
+	down, up := packetRates(m.Lines, rig.Watch(12*time.Second))
+	t.Logf("measured while the delays settle: %.0f of %.0f packets a second down, and %.0f of %.0f up",
+		down, usualDown, up, usualUp)
+	if down < 0.97*usualDown || up < 0.97*usualUp {
+		t.Error("want 97%")
+	}
 	before := len(m.Kills())
 	least, most := roundTrips("with evenping")
 	if least < slowest-6*ms || most > slowest+6*ms {
@@ -49,4 +53,13 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	if len(m.Kills()) == before {
 		t.Error("the game has stopped")
 	}
+}
+
+// packetRates adds up all players, because on a full server each one's own rate varies with the fighting.
+func packetRates(lines []*rig.Line, span rig.Span) (down, up float64) {
+	for _, line := range lines {
+		down += line.Down.Rate(span)
+		up += line.Up.Rate(span)
+	}
+	return down, up
 }

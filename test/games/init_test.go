@@ -42,8 +42,8 @@ func TestInitAndAStartLevelTwoServers(t *testing.T) {
 
 	agent := bed.server.StartAgent(rig.Launch{Args: []string{"--config", path}})
 	span := rig.Watch(settlingTime + 5*second)
-	withRcon.usual.WantKept(t, "with rcon, while the delays settle", span)
-	withoutRcon.usual.WantKept(t, "without rcon, while the delays settle", span)
+	withRcon.usual.wantKept(t, "with rcon, while the delays settle", span)
+	withoutRcon.usual.wantKept(t, "without rcon, while the delays settle", span)
 	withRcon.wantLevel("with rcon", 3*ms, 60*ms)
 	withoutRcon.wantLevel("without rcon", 3*ms, 45*ms)
 	if name := agent.Status().Servers[0].Players[0].Name; name != "p0" && name != "p1" {

@@ -92,5 +92,5 @@ func TestEngineKCPIsLevel(t *testing.T) {
 }
 
 func TestKCPIsLevelOnFQ(t *testing.T) {
-	kcpGame.isLevelled(kcpGame.play(t, routerFor(t, kcpGame.port)))
+	kcpGame.isLevelled(kcpGame.playOnFQ(t))
 }

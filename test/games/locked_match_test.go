@@ -60,7 +60,7 @@ func (m *playerLines) wantLockedMatchLevel(agent agent) {
 			m.t.Errorf("want each within 3 ms of %s, got %s", lockedTarget, inMilliseconds(rtts))
 		}
 	}
-	m.usual.WantKept(m.t, "in the match", span)
+	m.usual.wantKept(m.t, "in the match", span)
 
 	var match matchRecord
 	rig.Must(m.t, json.Unmarshal([]byte(ended), &match))

@@ -76,7 +76,7 @@ func aNewcomerIsLevelAtOnce(t *testing.T, bed testbed) {
 	} {
 		t.Log("the newcomer is", newcomer.name)
 		client, line := join(newcomer.player)
-		m.usual.WantKept(t, "while a newcomer joins", m.wantNewcomerLevel(line, newcomer.frame, target))
+		m.usual.wantKept(t, "while a newcomer joins", m.wantNewcomerLevel(line, newcomer.frame, target))
 		client.Type("quit")
 	}
 

@@ -148,7 +148,7 @@ type playerLines struct {
 	lines   []*rig.Line
 	// updatesIn counts the game's updates in a packet. If it is nil, each packet is one.
 	updatesIn func(payload []byte) int
-	usual     UsualRates
+	usual     usualRates
 	// sends is there after logSends.
 	sends *rig.SendLog
 }
@@ -179,13 +179,13 @@ func (m *playerLines) trimLines(players []player) {
 		}
 		line.Lengthen(-extra)
 	}
-	m.usual = RatesIn(m.t, m.lines, span)
+	m.usual = ratesIn(m.t, m.lines, span)
 }
 
 // settle gives the agent time to level the players. The game must not suffer meanwhile.
 func (m *playerLines) settle(d time.Duration) {
 	m.t.Helper()
-	m.usual.WantKept(m.t, "while the delays settle", rig.Watch(d))
+	m.usual.wantKept(m.t, "while the delays settle", rig.Watch(d))
 }
 
 // roundTrips watches for the time d, and returns each player's median.
@@ -246,5 +246,5 @@ func (m *playerLines) wantLevel(when string, limit, target time.Duration) {
 			m.t.Errorf("want them within %s of each other and of %s", limit, target)
 		}
 	}
-	m.usual.WantKept(m.t, when, rig.Span{From: from, To: time.Now()})
+	m.usual.wantKept(m.t, when, rig.Span{From: from, To: time.Now()})
 }

@@ -28,6 +28,9 @@ type udpGame struct {
 	begin func(m *playerLines)
 }
 
+// probeTime also gives a game's usual rates, and is long enough for ENet to know each line.
+const probeTime = 6 * second
+
 var nearToFar = []player{{distance: 10 * ms, host: 10}, {distance: 40 * ms, host: 11}, {distance: 70 * ms, host: 12}}
 
 // play returns once players at 10, 40 and 70 ms are in the game.
@@ -60,6 +63,12 @@ func (game udpGame) add(m *playerLines, p player) *rig.Line {
 	name := fmt.Sprint("p", len(m.lines))
 	line := m.addLine(p)
 	game.join(m.t, m.testbed.players, name, line.Addr)
+	rig.Eventually(m.t, 5*second, func() error {
+		if line.Up.FirstPacket().IsZero() {
+			return fmt.Errorf("%s sends nothing", name)
+		}
+		return nil
+	})
 	return line
 }
 
@@ -83,14 +92,23 @@ func (game udpGame) isProbedAndLevelled(t *testing.T) {
 	game.isLevelled(m)
 }
 
+// playOnFQ waits for as long as the probe would.
+func (game udpGame) playOnFQ(t *testing.T) *playerLines {
+	t.Helper()
+	m := game.play(t, routerFor(t, game.port))
+	time.Sleep(probeTime)
+	return m
+}
+
 // isLevelled starts the agent in mid-game. Then a near player joins.
 func (game udpGame) isLevelled(m *playerLines) {
+	m.usual = ratesIn(m.t, m.lines, last(probeTime))
 	agent := m.testbed.startAgent(game.config())
 	m.wantLevelWithin(15*second, game.limit)
 	game.wantFormatFound(m.t, agent)
 
 	newcomer := game.add(m, player{distance: 10 * ms, host: 13})
-	m.usual.WantKept(m.t, "while a newcomer joins", m.wantNewcomerLevel(newcomer, game.frame, 70*ms))
+	m.usual.wantKept(m.t, "while a newcomer joins", m.wantNewcomerLevel(newcomer, game.frame, 70*ms))
 }
 
 func (game udpGame) wantFormatFound(t *testing.T, agent agent) {
@@ -106,7 +124,8 @@ func (game udpGame) wantFormatFound(t *testing.T, agent agent) {
 func (game udpGame) wantProbed(t *testing.T, host *rig.Host) {
 	t.Helper()
 	const longestWait = 25 * ms
-	command := fmt.Sprintf("%s probe --json --for 6s --interface eth0 --game-port %d 2>/dev/null", rig.Binary(), game.port)
+	command := fmt.Sprintf("%s probe --json --for %s --interface eth0 --game-port %d 2>/dev/null",
+		rig.Binary(), probeTime, game.port)
 	probe := host.Start(exec.Command("sh", "-c", command))
 	var report struct {
 		Players []struct {

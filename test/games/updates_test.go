@@ -19,18 +19,18 @@ type direction func(*rig.Line) *rig.Traffic
 func down(l *rig.Line) *rig.Traffic { return &l.Down }
 func up(l *rig.Line) *rig.Traffic   { return &l.Up }
 
-// UsualRates are the updates a second that players have without the agent.
-type UsualRates struct {
+// usualRates are the updates a second that players have without the agent.
+type usualRates struct {
 	lines []*rig.Line
 	// slowest gets no delay.
 	slowest *rig.Line
 	rates   map[*rig.Traffic]float64
 }
 
-// RatesIn takes the rates from a span without the agent.
-func RatesIn(t *testing.T, lines []*rig.Line, span rig.Span) UsualRates {
+// ratesIn takes the rates from a span without the agent.
+func ratesIn(t *testing.T, lines []*rig.Line, span rig.Span) usualRates {
 	t.Helper()
-	u := UsualRates{lines: lines, rates: map[*rig.Traffic]float64{}}
+	u := usualRates{lines: lines, rates: map[*rig.Traffic]float64{}}
 	u.slowest = slices.MaxFunc(lines, func(a, b *rig.Line) int { return int(a.RoundTrip(span) - b.RoundTrip(span)) })
 	for i, line := range lines {
 		u.rates[&line.Down] = line.Down.Rate(span)
@@ -44,9 +44,9 @@ func RatesIn(t *testing.T, lines []*rig.Line, span rig.Span) UsualRates {
 	return u
 }
 
-// WantKept checks that no player loses updates, each way. What the undelayed player loses at the same time is not
+// wantKept checks that no player loses updates, each way. What the undelayed player loses at the same time is not
 // the agent's doing: the game has less to say, or the machine has stalled.
-func (u UsualRates) WantKept(t *testing.T, when string, span rig.Span) {
+func (u usualRates) wantKept(t *testing.T, when string, span rig.Span) {
 	t.Helper()
 	const (
 		inAll        = 0.97
@@ -73,7 +73,7 @@ func (u UsualRates) WantKept(t *testing.T, when string, span rig.Span) {
 
 // worstShare compares a player's worst window with the slowest's usual rate, with no allowance for the machine.
 // Both must run the same client.
-func (u UsualRates) worstShare(line *rig.Line, of direction, span rig.Span) percent {
+func (u usualRates) worstShare(line *rig.Line, of direction, span rig.Span) percent {
 	return worstWindow(span, func(span rig.Span) percent { return share(of(line), u.rates[of(u.slowest)], span) })
 }
 
