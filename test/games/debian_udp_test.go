@@ -75,11 +75,20 @@ func TestEngineDDNetIsLevel(t *testing.T) {
 	ddnet().isProbedAndLevelled(t)
 }
 
+// luantiUpdates leaves out acknowledgements and the map's blocks, which come in bursts.
+func luantiUpdates(payload []byte) int {
+	const channelAt, typeAt, blocks, control = 6, 7, 2, 0
+	if len(payload) > typeAt && payload[channelAt] != blocks && payload[typeAt] != control {
+		return 1
+	}
+	return 0
+}
+
 // luanti has the mods in a folder, if one is named, and more settings.
 func luanti(mods string, settings ...string) udpGame {
 	var server *rig.Process
 	return udpGame{
-		port: 30000, format: "luanti", limit: 5 * ms, frame: second / 60,
+		port: 30000, format: "luanti", limit: 5 * ms, frame: second / 60, updatesIn: luantiUpdates,
 		start: func(t *testing.T, host *rig.Host) {
 			home := t.TempDir()
 			if mods != "" {

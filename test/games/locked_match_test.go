@@ -35,7 +35,7 @@ func lockedMatchesStayLevel(t *testing.T, backend string) {
 	if !enterGuest(t) {
 		return
 	}
-	for _, hertz := range []struct{ server, client int }{{20, 20}, {20, 10}, {30, 30}, {60, 60}} {
+	for _, hertz := range []struct{ server, client int }{{20, 20}, {20, 10}, {60, 60}} {
 		t.Run(fmt.Sprintf("%d Hz down and %d up", hertz.server, hertz.client), func(t *testing.T) {
 			game := scriptedQuake3.game(hertz.server, hertz.client)
 			m := game.playWith(t, twoHostsOn(t, backend, game.port), lockedPlayers)

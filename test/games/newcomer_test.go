@@ -112,9 +112,9 @@ func newcomersAreLevelOnScriptedFormats(t *testing.T, backend string) {
 		})
 	}
 	t.Run("the game's ping", func(t *testing.T) {
-		game := scriptedQuake3.game(20, 67) // out of step, so that all wait equally long on average
+		game := scriptedGoldSrc.game(20, 37) // out of step, so that all wait equally long on average
 		m := game.playWith(t, twoHostsOn(t, backend, game.port), nearToFar[1:])
-		m.testbed.startAgent(scriptedQuake3.config(m.testbed, `ping_source = "rcon"`))
+		m.testbed.startAgent(scriptedGoldSrc.config(m.testbed, `ping_source = "rcon"`))
 		m.settle(12 * second)
 		newcomer := game.add(m, nearToFar[0])
 		first := newcomer.Up.FirstPacket()

@@ -53,7 +53,7 @@ func TestEngineOpenTTDIsLevel(t *testing.T) {
 		}
 		network.wantSegmentsAsTheLastPlayer(when, rig.Span{From: playing.From, To: time.Now()})
 		target := network.atServer.RoundTrip(network.atPlayers[2], playing)
-		wantLevelAfter(t, 10*second, network.eachSecond(0, playing), target)
+		wantLevelAfter(t, 6*second, network.eachSecond(0, playing), target)
 		t.Log("\n" + agent.Command("status"))
 	}
 	join(1, "middle")

@@ -45,10 +45,12 @@ var scriptedQuake3 = quakeFamily("quake3", "quake3", func(sequence, acknowledged
 	return quake3.Header(int32(sequence), scriptedQport, int32(acknowledged))
 })
 
+var scriptedGoldSrc = quakeFamily("goldsrc", "hlds", func(s, a uint32) []byte { return pack(s, a) })
+
 var scriptedFormats = []scriptedFormat{
 	scriptedQuake3,
 	quakeFamily("netchan", "q2pro", func(s, a uint32) []byte { return pack(s, a, scriptedQport) }),
-	quakeFamily("goldsrc", "hlds", func(s, a uint32) []byte { return pack(s, a) }),
+	scriptedGoldSrc,
 	// Nobody has confirmed this format, so by default the agent would first check it against the game's ping.
 	quakeFamily("cod", "cod2", func(s, a uint32) []byte { return pack(s, scriptedQport, uint8(0x31), a) },
 		`ping_source = "wire"`),
