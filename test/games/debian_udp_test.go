@@ -91,8 +91,10 @@ func luanti(mods string, settings ...string) udpGame {
 		port: 30000, format: "luanti", limit: 5 * ms, frame: second / 60, updatesIn: luantiUpdates,
 		start: func(t *testing.T, host *rig.Host) {
 			home := t.TempDir()
+			worldMods := filepath.Join(home, "world/worldmods")
+			rig.Must(t, os.CopyFS(worldMods, os.DirFS("testdata/luanti")))
 			if mods != "" {
-				rig.Must(t, os.CopyFS(filepath.Join(home, "world/worldmods"), os.DirFS(mods)))
+				rig.Must(t, os.CopyFS(worldMods, os.DirFS(mods)))
 			}
 			writeSettings(t, filepath.Join(home, "server.conf"),
 				append(settings, "server_announce = false", "mg_name = singlenode", "ipv6_server = false")...)
