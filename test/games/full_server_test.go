@@ -34,17 +34,12 @@ func TestAFullServerIsEqualized(t *testing.T) {
 
 	start := time.Now()
 	least, slowest := roundTrips("without evenping")
-	usualDown, usualUp := packetRates(m.Lines, rig.Span{From: start, To: time.Now()})
+	usual := rig.Span{From: start, To: time.Now()}
 	if slowest-least < 85*ms {
 		t.Fatal("the lines are not at their distances")
 	}
 	agent := m.Equalize("")
-	down, up := packetRates(m.Lines, rig.Watch(12*time.Second))
-	t.Logf("measured while the delays settle: %.0f of %.0f packets a second down, and %.0f of %.0f up",
-		down, usualDown, up, usualUp)
-	if down < 0.97*usualDown || up < 0.97*usualUp {
-		t.Error("want 97%")
-	}
+	wantPacketsKept(t, m.Lines, usual, rig.Watch(12*time.Second))
 	before := len(m.Kills())
 	least, most := roundTrips("with evenping")
 	if least < slowest-6*ms || most > slowest+6*ms {
@@ -55,11 +50,29 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	}
 }
 
-// packetRates adds up all players, because on a full server each one's own rate varies with the fighting.
-func packetRates(lines []*rig.Line, span rig.Span) (down, up float64) {
+// wantPacketsKept adds up all players, because on a full server each one's own rate varies with the fighting.
+// What the last player loses is the machine's doing, since they get no delay.
+func wantPacketsKept(t *testing.T, lines []*rig.Line, usual, span rig.Span) {
+	t.Helper()
+	var down, up []*rig.Traffic
 	for _, line := range lines {
-		down += line.Down.Rate(span)
-		up += line.Up.Rate(span)
+		down = append(down, &line.Down)
+		up = append(up, &line.Up)
 	}
-	return down, up
+	kept := func(all []*rig.Traffic) float64 {
+		var before, now float64
+		for _, traffic := range all {
+			before += traffic.Rate(usual)
+			now += traffic.Rate(span)
+		}
+		return now / before
+	}
+	for direction, all := range map[string][]*rig.Traffic{"down": down, "up": up} {
+		undelayed := kept(all[len(all)-1:])
+		t.Logf("measured: all keep %.1f%% of their packets %s, and the slowest %.1f%%",
+			100*kept(all), direction, 100*undelayed)
+		if kept(all) < 0.97*min(1, undelayed) {
+			t.Error("want 97% of the slowest's share")
+		}
+	}
 }

@@ -118,6 +118,6 @@ func newcomersAreLevelOnScriptedFormats(t *testing.T, backend string) {
 		m.settle(12 * second)
 		newcomer := game.add(m, nearToFar[0])
 		first := newcomer.Up.FirstPacket()
-		wantLevelAfter(t, 10*second, m.eachSecond(newcomer, rig.Span{From: first, To: first.Add(15 * second)}), 70*ms)
+		wantLevelAfter(t, 6*second, m.eachSecond(newcomer, rig.Span{From: first, To: first.Add(10 * second)}), 70*ms)
 	})
 }
