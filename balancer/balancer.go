@@ -31,10 +31,6 @@ type Balancer struct {
 
 // New returns a Balancer that knows no players yet.
 func New(settings Settings) *Balancer {
-	if settings.Streams {
-		settings.LateAcks = true
-		settings.FromTraffic = true
-	}
 	return &Balancer{settings: settings}
 }
 

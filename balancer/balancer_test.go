@@ -250,7 +250,6 @@ func anySettings(t *rapid.T) Settings {
 		Source:       rapid.SampledFrom([]Source{Auto, Rcon, Wire}).Draw(t, "source"),
 		LateAcks:     rapid.IntRange(0, 3).Draw(t, "late_acks") == 3,
 		FromTraffic:  rapid.IntRange(0, 3).Draw(t, "from_traffic") == 3,
-		Streams:      rapid.IntRange(0, 5).Draw(t, "streams") == 5,
 		Policy:       rapid.SampledFrom([]Policy{Highest, Capped, Fixed, Fraction, Top3, Teams}).Draw(t, "policy"),
 		Target:       anyDuration(1, 400).Draw(t, "target"),
 		Fraction:     0.9,

@@ -2,135 +2,63 @@ package balancer
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 )
 
-// frameClient acknowledges a packet in the first frame after it has arrived.
-type frameClient struct {
-	rtt, jitter time.Duration
-	// The server asks every askGap. The client's frames come every frame from phase on, or it answers at once.
-	askGap, frame, phase time.Duration
-	// wobble is how late a frame can be.
-	wobble time.Duration
-
-	nextAsk, added time.Duration
-	// notHeld says that packets are stamped with the delay, and leave without it.
-	notHeld bool
-}
-
-// frameMatch gives a balancer samples that have only an upper bound.
-type frameMatch struct {
-	balancer *Balancer
-	rng      *rand.Rand
-	now      time.Duration
-	clients  []*frameClient
-	plan     Plan
-}
-
-type clientKind struct{ askGap, frame, jitter, wobble time.Duration }
-
-var clientKinds = map[string]clientKind{
-	"at once, often":              {askGap: 25 * ms, jitter: ms},
-	"twice a second":              {askGap: 500 * ms, frame: 16667*time.Microsecond + 3*ms, jitter: ms},
-	"twice a second in step":      {askGap: 500 * ms, frame: 10 * ms},
-	"once a second in step":       {askGap: second, frame: 20 * ms},
-	"often in step":               {askGap: 40 * ms, frame: 20 * ms, jitter: ms},
-	"in step, with uneven frames": {askGap: 40 * ms, frame: 20 * ms, wobble: 8 * ms},
-	"slowly drifting":             {askGap: 500 * ms, frame: 16660 * time.Microsecond},
-}
-
-func newFrameMatch(seed uint64, kind clientKind, rtts ...time.Duration) *frameMatch {
-	m := &frameMatch{
-		balancer: New(Settings{Source: Wire, MaxPing: 150 * ms, MaxAdded: 150 * ms}),
-		rng:      rand.New(rand.NewPCG(seed, 13)),
-	}
-	for _, rtt := range rtts {
-		m.clients = append(m.clients, &frameClient{
-			rtt: rtt, jitter: kind.jitter, askGap: kind.askGap,
-			frame: kind.frame, phase: upTo(m.rng, kind.frame), wobble: kind.wobble,
-		})
-	}
-	return m
+var clientKinds = map[string]game{
+	"at once, often":              {settings: onWire, serverRate: 40, prepare: asked(0, 0, 0)},
+	"twice a second":              {settings: onWire, serverRate: 20, prepare: asked(500*ms, 19667*time.Microsecond, 0)},
+	"twice a second in step":      {settings: onWire, serverRate: 20, prepare: asked(500*ms, 10*ms, 0)},
+	"once a second in step":       {settings: onWire, serverRate: 20, prepare: asked(second, 20*ms, 0)},
+	"often in step":               {settings: onWire, serverRate: 25, prepare: asked(0, 20*ms, 0)},
+	"in step, with uneven frames": {settings: onWire, serverRate: 25, prepare: asked(0, 20*ms, 8*ms)},
+	"slowly drifting":             {settings: onWire, serverRate: 20, prepare: asked(500*ms, 16660*time.Microsecond, 0)},
 }
 
 // forEachClientKind gives the scenario players at 10, 40 and 70 ms, who have played for 25 s.
-func forEachClientKind(t *testing.T, scenario func(*testing.T, *frameMatch)) {
+func forEachClientKind(t *testing.T, scenario func(*testing.T, *match)) {
 	t.Parallel()
 	for name, kind := range clientKinds {
 		for seed := range uint64(20) {
 			t.Run(fmt.Sprint(name, " ", seed), func(t *testing.T) {
-				m := newFrameMatch(seed, kind, 10*ms, 40*ms, 70*ms)
-				m.run(25*second, nil)
+				m := kind.start(seed, 10*ms, 40*ms, 70*ms)
+				m.run(25 * second)
 				scenario(t, m)
 			})
 		}
 	}
 }
 
-func (m *frameMatch) run(d time.Duration, each func()) {
-	for end := m.now + d; m.now < end; {
-		m.now += second
-		round := Round{Now: epoch.Add(m.now)}
-		for slot, c := range m.clients {
-			round.Players = append(round.Players, Player{
-				Slot: slot, Addr: address(slot), Stamped: c.added, Samples: m.samples(c), UpperBoundsOnly: true,
-			})
-		}
-		m.plan = m.balancer.Step(round)
-		for i, d := range m.plan.Decisions {
-			m.clients[i].added = d.Added
-		}
-		if each != nil {
-			each()
-		}
-	}
-}
-
-func (m *frameMatch) samples(c *frameClient) (samples []Sample) {
-	for ; c.nextAsk < m.now; c.nextAsk += c.askGap {
-		departure := c.nextAsk + c.added
-		answer := departure + c.rtt + upTo(m.rng, c.jitter)
-		if c.notHeld {
-			answer -= c.added
-		}
-		if c.frame > 0 {
-			answer += ((c.phase+upTo(m.rng, c.wobble)-answer)%c.frame + c.frame) % c.frame
-		}
-		samples = append(samples, Sample{Most: answer - departure})
-	}
-	return samples
-}
-
-func (m *frameMatch) wantWithin(t *testing.T, limit, want time.Duration) {
+// wantNear fails unless each player is within the limit of the wanted round trip.
+func (m *match) wantNear(t *testing.T, limit, want time.Duration) {
 	t.Helper()
 	for i, c := range m.clients {
-		if got := c.rtt + c.added; (got - want).Abs() > limit {
-			t.Fatalf("after %s player %d is at %s, want %s: %+v", m.now, i, got, want, m.plan)
+		if got := c.rtt + c.Added; (got - want).Abs() > limit {
+			t.Fatalf("after %s player %d is at %s, want %s: %+v", m.now, i, got, want, c.Decision)
 		}
 	}
 }
 
-// awaitWithin runs until everyone is near the wanted round trip, or the time is over.
-func (m *frameMatch) awaitWithin(t *testing.T, timeout, limit, want time.Duration) {
+// awaitNear runs until everyone is near the wanted round trip, or the time is over.
+func (m *match) awaitNear(t *testing.T, timeout, limit, want time.Duration) {
 	t.Helper()
-	isFar := func(c *frameClient) bool { return (c.rtt + c.added - want).Abs() > limit }
+	isFar := func(c *client) bool { return (c.rtt + c.Added - want).Abs() > limit }
 	for end := m.now + timeout; m.now < end && slices.ContainsFunc(m.clients, isFar); {
-		m.run(second, nil)
+		m.run(second)
 	}
-	m.wantWithin(t, limit, want)
+	m.wantNear(t, limit, want)
 }
 
 func TestUpperBoundsAloneAreLevelAndStayLevel(t *testing.T) {
-	forEachClientKind(t, func(t *testing.T, m *frameMatch) {
-		m.run(5*second, nil)
-		m.wantWithin(t, 4*ms, 70*ms)
+	forEachClientKind(t, func(t *testing.T, m *match) {
+		m.run(5 * second)
+		m.wantNear(t, 4*ms, 70*ms)
 		var unlevel int
 		m.run(10*time.Minute, func() {
 			for _, c := range m.clients {
-				excess := c.rtt + c.added - 70*ms
+				excess := c.rtt + c.Added - 70*ms
 				if excess > 30*ms {
 					t.Fatalf("after %s a sweep adds %s", m.now, excess)
 				}
@@ -146,20 +74,20 @@ func TestUpperBoundsAloneAreLevelAndStayLevel(t *testing.T) {
 }
 
 func TestUpperBoundsFollowALastingChange(t *testing.T) {
-	forEachClientKind(t, func(t *testing.T, m *frameMatch) {
+	forEachClientKind(t, func(t *testing.T, m *match) {
 		m.clients[1].rtt = 100 * ms
-		m.awaitWithin(t, 30*second, 4*ms, 100*ms)
+		m.awaitNear(t, 30*second, 4*ms, 100*ms)
 		m.clients[1].rtt = 40 * ms
-		m.awaitWithin(t, 25*second, 4*ms, 70*ms)
+		m.awaitNear(t, 25*second, 4*ms, 70*ms)
 	})
 }
 
 func TestASweepFindsAWaitOf50Milliseconds(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
-		m := newFrameMatch(seed, clientKind{askGap: 50 * ms, frame: 50 * ms}, 10*ms, 40*ms, 70*ms)
-		m.run(time.Minute, nil)
-		m.run(time.Minute, func() { m.wantWithin(t, 3*ms, 70*ms) })
+		m := game{settings: onWire, serverRate: 20, prepare: asked(0, 50*ms, 0)}.start(seed, 10*ms, 40*ms, 70*ms)
+		m.run(time.Minute)
+		m.run(time.Minute, func() { m.wantNear(t, 3*ms, 70*ms) })
 	}
 }
 
@@ -168,22 +96,22 @@ func TestOneFalseSampleOrASpikeMovesNobody(t *testing.T) {
 	for _, change := range []struct{ by, lasts time.Duration }{
 		{-35 * ms, second}, {-60 * ms, second}, {80 * ms, 3 * second},
 	} {
-		m := newFrameMatch(1, clientKinds["at once, often"], 10*ms, 40*ms, 70*ms)
-		m.run(15*second, nil)
-		m.clients[1].rtt += change.by
-		m.run(change.lasts, nil)
-		m.clients[1].rtt -= change.by
-		m.run(15*second, func() { m.wantWithin(t, ms, 70*ms) })
+		m := clientKinds["at once, often"].start(1, 10*ms, 40*ms, 70*ms)
+		m.run(15 * second)
+		m.clients[1].skew = change.by
+		m.run(change.lasts)
+		m.clients[1].skew = 0
+		m.run(15*second, func() { m.wantNear(t, ms, 70*ms) })
 	}
 }
 
 func TestUpperBoundsDoNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	t.Parallel()
 	for name, kind := range clientKinds {
-		m := newFrameMatch(1, kind, 40*ms, 70*ms)
-		m.clients[0].notHeld = true
-		m.run(time.Minute, nil)
-		if d := m.plan.Decisions[0]; d.Reason != NotApplied || d.Added > 35*ms {
+		m := kind.start(1, 40*ms, 70*ms)
+		m.broken = true
+		m.run(time.Minute)
+		if d := m.clients[0].Decision; d.Reason != NotApplied || d.Added > 35*ms {
 			t.Errorf("%s: got %+v", name, d)
 		}
 	}
@@ -191,18 +119,17 @@ func TestUpperBoundsDoNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 
 func TestEchoesNeedNoSweepAndASilentPlayerLosesTheirDelay(t *testing.T) {
 	t.Parallel()
-	m := newFrameMatch(1, clientKind{askGap: second}, 10*ms, 70*ms)
-	m.balancer.settings.Source = ICMP
-	m.run(firstFloorRounds*second, nil)
-	m.run(time.Minute, func() { m.wantWithin(t, 0, 70*ms) })
+	m := game{settings: onEchoes, serverRate: 10, prepare: func(c *client) { c.jitter = 0 }}.start(1, 10*ms, 70*ms)
+	m.run(5 * second)
+	m.run(time.Minute, func() { m.wantNear(t, 0, 70*ms) })
 
 	m.clients[1].rtt = 90 * ms
-	m.run(lastingWindows*second, nil)
-	m.wantWithin(t, 0, 90*ms)
+	m.run(8 * second)
+	m.wantNear(t, 0, 90*ms)
 
-	m.clients[0].nextAsk = time.Hour
-	m.run(estimateLifetime+second, nil)
-	if d := m.plan.Decisions; d[0].Reason != Measuring || d[0].Added != 0 || d[1].Source != ICMP {
+	m.clients[0].silent = true
+	m.run(estimateLifetime + second)
+	if d := m.clients[0].Decision; d.Reason != Measuring || d.Added != 0 || m.clients[1].Source != ICMP {
 		t.Errorf("got %+v", d)
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const second = time.Second
-
 // forSeeds runs a scenario at each frame rate, with 20 seeds.
 func forSeeds(t *testing.T, scenario func(t *testing.T, seed uint64, fps int)) {
 	t.Helper()

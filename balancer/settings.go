@@ -20,8 +20,6 @@ type Settings struct {
 	// FromTraffic says that each player is a flow that was seen on the wire. A new slot is then always a
 	// new player, a flow with little traffic is Idle, and there is no reported ping to fall back on.
 	FromTraffic bool
-	// Streams is short for both LateAcks and FromTraffic.
-	Streams bool
 
 	Policy Policy
 	// Target is for Fixed, and Fraction for the policy of that name.

@@ -6,6 +6,24 @@ import (
 	"time"
 )
 
+type varyingLine struct {
+	line line
+	// mean is about its mean round trip. Packets stay in order, which makes that longer than the distribution's.
+	mean time.Duration
+	// missedMinutes is the share of minutes that chance takes beyond the limit of 5 ms or a tenth.
+	missedMinutes float64
+}
+
+var varyingLines = map[string]varyingLine{
+	"25 ms each second": {line: redrawn(25*ms, second), mean: 25 * ms, missedMinutes: 0.05},
+	// The mean of its 60 draws in a minute has a standard deviation of 8 ms, and the limit is 6.
+	"60 ms each second":     {line: redrawn(60*ms, second), mean: 60 * ms, missedMinutes: 0.3},
+	"25 ms each 0.2 s":      {line: redrawn(25*ms, second/5), mean: 27 * ms},
+	"60 ms each 0.2 s":      {line: redrawn(60*ms, second/5), mean: 65 * ms},
+	"25 ms for each packet": {line: redrawn(25*ms, ms), mean: 30 * ms},
+	"60 ms for each packet": {line: redrawn(60*ms, ms), mean: 85 * ms},
+}
+
 // minuteLimit is how far apart the mean round trips of a minute may be.
 func minuteLimit(slowest time.Duration) time.Duration { return max(5*ms, slowest/10) }
 
@@ -17,7 +35,7 @@ func varyingMatch(seed uint64, l varyingLine, slowest bool) *match {
 		m = newWireMatch(seed, l.mean/5, l.mean/2, ms)
 		varying = m.clients[2]
 	}
-	varying.varying = l.make(varying.noise)
+	varying.varying = l.line(varying.noise)
 	if seed%2 == 1 {
 		stock(varying)
 	}
@@ -66,7 +84,7 @@ func TestTwoVaryingLinesAreLevelledWithoutChasingThem(t *testing.T) {
 				m.balancer.settings.MaxPing = 600 * ms
 				m.balancer.settings.MaxAdded = 600 * ms
 				for _, c := range m.clients[2:] {
-					c.varying = redrawn(c.noise, mean, second)
+					c.varying = redrawn(mean, second)(c.noise)
 				}
 				m.run(20 * second)
 				rtts, delays := m.meanRTTs(580 * second)
@@ -82,7 +100,7 @@ func TestTwoVaryingLinesAreLevelledWithoutChasingThem(t *testing.T) {
 }
 
 func TestASpikeOnAVaryingLineMovesNobody(t *testing.T) {
-	onWiFi := func(m *match) { m.clients[2].varying = wifi(m.clients[2].noise) }
+	onWiFi := func(m *match) { m.clients[2].varying = poorWiFi(m.clients[2].noise) }
 	forWireSeeds(t, onWiFi, func(t *testing.T, m *match) {
 		m.run(time.Minute)
 		m.clients[2].rtt += 400 * ms
@@ -102,7 +120,7 @@ func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
 		"it settles": func(c *client) { c.varying = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			varying := func(m *match) { m.clients[2].varying = redrawn(m.clients[2].noise, 25*ms, second/5) }
+			varying := func(m *match) { m.clients[2].varying = redrawn(25*ms, second/5)(m.clients[2].noise) }
 			forWireSeeds(t, varying, func(t *testing.T, m *match) {
 				m.run(time.Minute)
 				change(m.clients[2])
@@ -122,7 +140,7 @@ func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
 func TestAVaryingLineDoesNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	prepare := func(m *match) {
 		m.broken = true
-		m.clients[0].varying = redrawn(m.clients[0].noise, 25*ms, second/5)
+		m.clients[0].varying = redrawn(25*ms, second/5)(m.clients[0].noise)
 	}
 	forWireSeeds(t, prepare, func(t *testing.T, m *match) {
 		m.run(90*second, func() {
@@ -145,7 +163,7 @@ func TestJitterIsTheStandardDeviationOfTheRoundTrip(t *testing.T) {
 		// Each way is uniform over 12 ms, which makes 4.9 ms in all.
 		"uniform":        {func(c *client) { c.jitter = 12 * ms }, 3500 * time.Microsecond, 6500 * time.Microsecond},
 		"uniform, stock": {func(c *client) { stock(c); c.jitter = 12 * ms }, 3500 * time.Microsecond, 7 * ms},
-		"exponential":    {func(c *client) { c.varying = redrawn(c.noise, 25*ms, second/5) }, 15 * ms, 35 * ms},
+		"exponential":    {func(c *client) { c.varying = redrawn(25*ms, second/5)(c.noise) }, 15 * ms, 35 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			forWireSeeds(t, func(m *match) { c.prepare(m.clients[2]) }, func(t *testing.T, m *match) {

@@ -32,11 +32,6 @@ func wantWithin(t *testing.T, m *match, limit, want time.Duration) {
 	}
 }
 
-func stock(c *client)     { c.sendGap = 33 * ms }
-func stockFast(c *client) { c.sendGap = 40 * ms } // at 125 frames a second
-func snaps5(c *client)    { c.snapGap = 200 * ms }
-func locked(c *client)    { c.sendGap = 50 * ms }
-
 func TestTrueRoundTripsAreLevel(t *testing.T) {
 	for name, c := range map[string]struct {
 		prepare func(*match)
