@@ -8,54 +8,38 @@ import (
 
 // assignDelays turns the targets into a decision for each player.
 func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision {
-	decisions := slices.Grow(round.Room[:0], len(present))
 	if b.inheritanceIsOver(present) {
 		b.inheritedAt = never
 	}
-	if b.inheritedAt != never {
-		for _, p := range present {
-			kept := Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
-			if !p.exempt && !p.spectator {
-				kept.Added = b.probeDelay(p)
-			}
-			decisions = append(decisions, kept)
-		}
-		return decisions
-	}
-
+	decisions := slices.Grow(round.Room[:0], len(present))
 	for _, p := range present {
-		decisions = append(decisions, b.decide(p, round.Faulty))
+		d := b.decide(p, round.Faulty)
+		if most, exceeds := p.guard.exceedsTimer(p.estimate.high, d.Added); exceeds && b.inheritedAt == never {
+			d.Added = most
+			d.Reason = NeedsReconnect
+		}
+		decisions = append(decisions, d)
 	}
 	shareDelays(present, decisions)
+	b.targetDoubt = b.doubtAboutTarget(present, decisions)
+
 	for i, p := range present {
 		d := &decisions[i]
+		player := &round.Players[i]
 		p.goal = d.Added
 		p.added = b.ramp(p.added, p.goal)
 		d.Added = p.added
-		if b.mayProbe(p, d.Reason) {
-			d.Added = b.probeDelay(p)
-		} else if p.floor != nil {
-			p.floor.stopSweep()
+		b.guardRise(p, player.Lag, d)
+		if d.Move.Shift == 0 && !round.Faulty {
+			d.Move = b.probe(p, player, d)
 		}
-		if mayCheckRise(p, d.Reason) {
-			d.Added = p.lateAcks.check.delay(p.added, b.settings.MaxAdded)
-		}
+		p.given = d.Added
 	}
-	b.probePings(present, decisions)
+	b.searchStaircases(round, present, decisions)
+	for i, p := range present {
+		decisions[i].Reason = b.admitDoubt(p, &decisions[i])
+	}
 	return decisions
-}
-
-// probeDelay returns a player's delay, or the one that a probe or a sweep needs in this round.
-func (b *Balancer) probeDelay(p *playerState) time.Duration {
-	switch {
-	case p.floor != nil:
-		return min(p.floor.sweepDelay(p.added), b.settings.MaxAdded)
-	case p.estimate.source != Wire || p.estimate.varying:
-		return p.added
-	case b.settings.LateAcks:
-		return p.added // a probe shifts the wait of a client that sends at a fixed rate, and of no other
-	}
-	return min(p.wire.probeDelay(b.now, p.added), b.settings.MaxAdded)
 }
 
 // inheritanceIsOver is false while the slowest player may be one who is not measured yet.
@@ -67,37 +51,32 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 		if p.exempt || p.spectator {
 			return true
 		}
-		return p.measuredWell() && !b.awaitsProbe(p) && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
+		return p.measuredWell() && !p.isBeingNarrowed() && !p.roleUnknown && (!p.idle || p.activity.seenLongEnough())
 	})
-}
-
-// awaitsProbe reports whether a player's base is a wide range that a probe or a sweep is going to narrow.
-func (b *Balancer) awaitsProbe(p *playerState) bool {
-	if p.floor != nil {
-		return p.floor.sweepIsDue()
-	}
-	return p.estimate.source == Wire && !p.estimate.varying && !b.settings.LateAcks && p.wire.awaitsProbe()
 }
 
 // decide returns the delay that a player should have, before any sharing, ramp or probe.
 func (b *Balancer) decide(p *playerState, faulty bool) Decision {
+	if b.inheritedAt != never {
+		return Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
+	}
 	target, hasTarget := b.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
-	needsNoDelay := wanted <= p.deadBand() || p.estimate.varying && p.mean.published.mayReach(target)
+	if p.isBeingNarrowed() {
+		wanted = min(wanted, b.settings.MaxPing-p.estimate.high-smallChange) // which leaves room to move a packet
+	}
+	needsNoDelay := wanted <= p.deadBand() || p.estimate.varying && !b.targetIsSet() && p.timing.mean.published.mayReach(target)
 	isNew := p.roleUnknown && !p.countsTowardsTarget() // one who comes back in another slot goes on as before
 
 	d := Decision{
 		Source:      p.estimate.source,
 		Fallback:    p.estimate.fallback,
 		Base:        p.estimate.base,
-		Uncertainty: p.estimate.high - p.estimate.low,
+		Uncertainty: p.estimate.uncertainty,
 		Target:      target,
 	}
-	if p.measuredWell() {
-		d.Range = Range{Low: p.estimate.low, High: p.estimate.high}
-	}
-	if p.estimate.varying {
-		d.Uncertainty = 0 // a mean is no range
+	if p.measuredWell() && p.estimate.uncertainty <= tolerance {
+		d.Range = exactly(p.estimate.base)
 	}
 	switch {
 	case b.controls.Paused:
@@ -133,7 +112,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	case wanted > b.settings.MaxAdded:
 		d.Reason = AtMaxAdded
 		d.Added = b.settings.MaxAdded
-	case p.timed() && (wanted-p.goal).Abs() <= p.delayDeadBand():
+	case p.timed() && (wanted-p.goal).Abs() <= resolution/2 || p.mayWaitForSearch(wanted):
 		d.Reason = Equalized
 		d.Added = p.goal
 	default:
@@ -143,23 +122,17 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	return d
 }
 
-// deadBand is the longest delay that may come of a measuring error alone.
-func (p *playerState) deadBand() time.Duration {
-	switch {
-	case p.timed():
-		return wireDeadBand
-	case isStaircase(p.ping.frame):
-		return 5 * time.Millisecond
-	}
-	return pingDeadBand
+// mayWaitForSearch reports whether a raise is small beside what a search will find. A search needs a delay at rest.
+func (p *playerState) mayWaitForSearch(wanted time.Duration) bool {
+	return p.timed() && p.isBeingNarrowed() && wanted > p.goal && wanted-p.goal < p.estimate.uncertainty/4
 }
 
-// delayDeadBand is how far a timed player's delay may be off before it is changed.
-func (p *playerState) delayDeadBand() time.Duration {
-	if p.floor == nil && p.lateAcks == nil {
-		return wireResolution
+// deadBand is the longest delay that may come of a measuring error alone.
+func (p *playerState) deadBand() time.Duration {
+	if p.timed() {
+		return wireNoise
 	}
-	return wireDeadBand
+	return pingNoise
 }
 
 // whyNoDelay is the reason of a player who is at or above the target.
@@ -169,7 +142,7 @@ func whyNoDelay(p *playerState, target, excess time.Duration) Reason {
 		return AboveMaxPing
 	case excess > 0:
 		return AboveTarget
-	case p.isNewcomer() && p.estimate.low > target+excessTolerance:
+	case p.isNewcomer() && p.estimate.low > target+tolerance:
 		return Newcomer
 	}
 	return Slowest
@@ -209,21 +182,28 @@ func shareDelays(present []*playerState, decisions []Decision) {
 	}
 }
 
-// mayProbe reports whether a player's delay is at rest, and a more exact base would be of any use.
-func (b *Balancer) mayProbe(p *playerState, reason Reason) bool {
-	if p.estimate.source != Wire || b.playsAlone() {
-		return false
+// probe returns the move that narrows or checks a player's base. It waits while their delay is not at rest.
+func (b *Balancer) probe(p *playerState, player *Player, d *Decision) Move {
+	t := &p.timing
+	if !t.profile.moves || len(t.history) == 0 {
+		return Move{}
 	}
-	return p.added == p.goal && (reason == Equalized || reason == Slowest || reason == Newcomer)
+	if b.leavesAlone(p) || d.Reason == NotApplied || p.estimate.source != Wire {
+		p.prober.stop(t)
+		return Move{}
+	}
+	if !sameDelay(d.Added, p.given) || p.estimate.provisional || p.guard.isRising(b.now) {
+		return Move{}
+	}
+	return p.prober.next(t, b.now, moveLimits{
+		maxPing:    b.settings.MaxPing,
+		mostLater:  b.settings.MaxAdded - d.Added,
+		gap:        player.Gap,
+		avoidSlips: p.guard.rise.AfterSpike && !p.guard.young,
+	})
 }
 
-// playsAlone reports whether there is neither another player nor a set target to be level with.
-func (b *Balancer) playsAlone() bool {
-	return len(b.players) <= 1 && b.controls.Lock == 0 && b.settings.Policy != Fixed
-}
-
-// mayCheckRise reports whether a connection has seemed slower than its base, and its delay is ours to change.
-func mayCheckRise(p *playerState, reason Reason) bool {
-	seemedSlower := p.lateAcks != nil && p.lateAcks.check != nil
-	return seemedSlower && (reason == Equalized || reason == Slowest || reason == AtMaxAdded)
+// leavesAlone reports whether none of a player's packets may be moved.
+func (b *Balancer) leavesAlone(p *playerState) bool {
+	return b.controls.Paused || p.exempt || p.spectator || p.idle
 }

@@ -23,6 +23,8 @@ type Balancer struct {
 	choice     policyChoice
 	targets    targets
 	congestion congestionDetector
+	// targetDoubt is Measuring or Uncertain if a player may be slower than the target shows.
+	targetDoubt Reason
 	// formatProven says that Settings.UnconfirmedFormat no longer matters for the server as a whole.
 	formatProven bool
 	// inheritedAt is when delays were last inherited, or never once they are the Balancer's own.
@@ -40,12 +42,13 @@ func (b *Balancer) Step(round Round) Plan {
 	present := b.updatePlayers(round.Players)
 	b.observe(round, present)
 	b.estimateBases(round, present)
-	b.recallFormerPlayers(present)
+	b.guessBases(round, present)
 	b.observeQuality(round, present)
 	b.chooseTargets()
 	return Plan{
 		Target:    b.targets.match,
 		Congested: b.congestion.congested,
+		Newcomers: b.newcomersTarget(round),
 		Decisions: b.assignDelays(round, present),
 		Reserved:  b.reserveDelays(present),
 	}

@@ -128,7 +128,7 @@ func TestAFaultStopsRaisesButNotFalls(t *testing.T) {
 
 // timed is a player whose samples leave no doubt.
 func timed(slot int, rtt time.Duration, team string) Player {
-	samples := slices.Repeat([]Sample{{Least: rtt * ms, Most: rtt * ms}}, 5)
+	samples := slices.Repeat([]Sample{{Least: rtt * ms, Most: rtt * ms, Ack: BareOfOne}}, 5)
 	return Player{Slot: slot, Addr: address(slot), Team: team, Samples: samples}
 }
 
@@ -221,24 +221,31 @@ func anySample(t *rapid.T) Sample {
 	return Sample{
 		Least: most - anyDuration(0, 1000).Draw(t, "width"),
 		Most:  most,
+		Moved: rapid.IntRange(0, 5).Draw(t, "moved") == 5,
 		Ack:   Ack(rapid.IntRange(0, 2).Draw(t, "ack")),
 	}
 }
 
 func anyPlayer(t *rapid.T) Player {
 	return Player{
-		Addr:      address(rapid.IntRange(0, 3).Draw(t, "address")),
-		Team:      rapid.SampledFrom([]string{"", "red", "blue"}).Draw(t, "team"),
-		Stamped:   anyDuration(0, 1000).Draw(t, "stamped"),
-		Samples:   rapid.SliceOfN(rapid.Custom(anySample), 0, 6).Draw(t, "samples"),
-		Certain:   anyDuration(0, 400).Draw(t, "certain"),
-		Inherited: rapid.OneOf(rapid.Just[time.Duration](0), anyDuration(0, 1000)).Draw(t, "inherited"),
+		Addr:            address(rapid.IntRange(0, 3).Draw(t, "address")),
+		Team:            rapid.SampledFrom([]string{"", "red", "blue"}).Draw(t, "team"),
+		Stamped:         anyDuration(0, 1000).Draw(t, "stamped"),
+		Samples:         rapid.SliceOfN(rapid.Custom(anySample), 0, 6).Draw(t, "samples"),
+		Gap:             anyDuration(0, 200).Draw(t, "gap"),
+		UpperBoundsOnly: rapid.Bool().Draw(t, "upper_bounds"),
+		Rise:            rapid.SampledFrom([]Rise{{}, {AfterSpike: true}, {PerSecond: 5 * ms}, {FixedTimer: 100 * ms}}).Draw(t, "rise"),
+		Handshake:       anyDuration(0, 400).Draw(t, "handshake"),
+		Earlier:         exactly(anyDuration(0, 400).Draw(t, "earlier")),
+		Certain:         anyDuration(0, 400).Draw(t, "certain"),
+		Inherited:       rapid.OneOf(rapid.Just[time.Duration](0), anyDuration(0, 1000)).Draw(t, "inherited"),
 		Ping: Ping{
-			Valid:  true,
-			RTT:    anyDuration(0, 998).Draw(t, "ping"),
-			Window: anyDuration(0, 3000).Draw(t, "window"),
-			Step:   50 * ms,
-			Limit:  second,
+			Valid:       true,
+			RTT:         anyDuration(0, 998).Draw(t, "ping"),
+			Window:      anyDuration(0, 3000).Draw(t, "window"),
+			Step:        50 * ms,
+			Limit:       second,
+			WholeFrames: rapid.Bool().Draw(t, "whole_frames"),
 		},
 	}
 }
@@ -247,7 +254,7 @@ func anySettings(t *rapid.T) Settings {
 	return Settings{
 		MaxPing:      anyDuration(1, 300).Draw(t, "max_ping"),
 		MaxAdded:     anyDuration(1, 300).Draw(t, "max_added"),
-		Source:       rapid.SampledFrom([]Source{Auto, Rcon, Wire}).Draw(t, "source"),
+		Source:       rapid.SampledFrom([]Source{Auto, Rcon, Wire, ICMP}).Draw(t, "source"),
 		LateAcks:     rapid.IntRange(0, 3).Draw(t, "late_acks") == 3,
 		FromTraffic:  rapid.IntRange(0, 3).Draw(t, "from_traffic") == 3,
 		Policy:       rapid.SampledFrom([]Policy{Highest, Capped, Fixed, Fraction, Top3, Teams}).Draw(t, "policy"),
@@ -279,7 +286,9 @@ func TestTheCapsHoldForAnySamples(t *testing.T) {
 				now += second
 				plan := repeat(b, now, 1, round)
 				for _, d := range plan.Decisions {
-					if max(plan.Target, d.Target) > s.MaxPing || d.Added < 0 || d.Added > s.MaxAdded || d.Base < 0 {
+					tooHigh := max(plan.Target, plan.Newcomers, d.Target) > s.MaxPing
+					tooLong := max(plan.Newcomers, d.Added, d.Added+d.Move.Shift) > s.MaxAdded || d.Move.For >= second
+					if tooHigh || tooLong || d.Added < 0 || d.Base < 0 {
 						t.Fatalf("%+v breaks %+v", plan, s)
 					}
 				}

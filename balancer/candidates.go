@@ -12,13 +12,13 @@ const (
 	spectatorGrace = 15 * time.Second
 	// A player who was above MaxPing counts again when clearly below it, or after this long within it.
 	maxPingCooldown = time.Minute
-	// typicalPlayers is the capacity of lists that last for one round. Being constant, it keeps them off the heap.
-	typicalPlayers = 64
 )
 
 // policyChoice is what the policy chose in the last round, whether or not a lock overrides it.
 type policyChoice struct {
-	targets          targets
+	targets targets
+	// lasting is what a lock takes: the same, but for each wandering line at its long-run mean.
+	lasting          targets
 	restsOnSpectator bool
 }
 
@@ -34,7 +34,7 @@ type candidate struct {
 
 // chooseTargets asks the policy, unless the target is locked. Players who have just left still count.
 func (b *Balancer) chooseTargets() {
-	candidates := make([]candidate, 0, typicalPlayers)
+	candidates := make([]candidate, 0, typicalLength)
 	for _, p := range b.players {
 		p.notePlaying()
 		b.countDownGrace(p)
@@ -57,11 +57,28 @@ func (b *Balancer) chooseTargets() {
 	followSlowestMean(candidates)
 
 	b.choice.targets = b.settings.applyPolicy(candidates)
+	b.choice.lasting = b.lastingTargets(candidates)
 	b.choice.restsOnSpectator = b.restsOnSpectator(candidates)
 	b.targets = b.choice.targets
 	if b.controls.Lock != 0 {
 		b.targets = b.controls.lockedTargets(candidates)
 	}
+}
+
+// lastingTargets keeps a lock from catching a line in a good or a bad moment.
+func (b *Balancer) lastingTargets(candidates []candidate) targets {
+	wanders := func(c candidate) bool { return c.player.timed() && c.player.timing.mean.wanders(b.now) }
+	if !slices.ContainsFunc(candidates, wanders) {
+		return b.choice.targets
+	}
+	lasting := slices.Clone(candidates)
+	for i, c := range lasting {
+		if wanders(c) {
+			lasting[i].low = c.player.timing.mean.published.forLock()
+			lasting[i].high = lasting[i].low
+		}
+	}
+	return b.settings.applyPolicy(lasting)
 }
 
 // restsOnSpectator reports whether the policy will choose otherwise once those who have turned spectator stop counting.

@@ -24,9 +24,9 @@ func (c *congestionDetector) observe(now timestamp, players []Player, present []
 		c.resent += float64(player.Resent)
 		c.samples += float64(len(player.Samples))
 		if player.Resent > 0 {
-			state.lateAcks.lastResent = now
+			state.tcp.lastResent = now
 		}
-		if now.since(state.lateAcks.lastResent) < recentLoss {
+		if now.since(state.tcp.lastResent) < recentLoss {
 			playersWithLoss++
 		}
 	}

@@ -62,7 +62,7 @@ func (b *Balancer) PolicyTarget() (time.Duration, error) {
 		return 0, fmt.Errorf("the target still counts a player who has just become a spectator: "+
 			"try again in %s, or name a target", spectatorGrace)
 	}
-	return b.choice.targets.match, nil
+	return b.choice.lasting.match, nil
 }
 
 func (b *Balancer) checkTarget(target time.Duration) error {
@@ -86,7 +86,7 @@ func (b *Balancer) Lock(target time.Duration) error {
 	if target != 0 {
 		b.lockAt(targets{match: target})
 	} else if b.controls.Lock == 0 {
-		b.lockAt(b.choice.targets)
+		b.lockAt(b.choice.lasting)
 	}
 	return nil
 }

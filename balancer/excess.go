@@ -2,15 +2,17 @@ package balancer
 
 import "time"
 
-// A player who is this little above a set target is level with it.
-const excessTolerance = 5 * time.Millisecond
+// Round trips that differ by no more than this are level.
+const tolerance = 5 * time.Millisecond
+
+// targetIsSet reports whether the target stays as it is, whoever plays.
+func (b *Balancer) targetIsSet() bool { return b.controls.Lock != 0 || b.settings.Policy == Fixed }
 
 // excess returns how far a player is above a target that cannot rise to meet them, or 0.
 // Within a team some are above the target by design, so there it is how far the team's mean is above the lock.
 func (b *Balancer) excess(p *playerState, target time.Duration) time.Duration {
-	targetIsSet := b.controls.Lock != 0 || b.settings.Policy == Fixed
 	mayBeOurDelay := p.estimate.mayBeInflated && p.added > 0
-	if !targetIsSet || mayBeOurDelay || p.estimate.low-target <= excessTolerance {
+	if !b.targetIsSet() || mayBeOurDelay || p.estimate.low-target <= tolerance {
 		return 0
 	}
 	if b.targets.teams == nil {
@@ -28,7 +30,7 @@ func (b *Balancer) excess(p *playerState, target time.Duration) time.Duration {
 		}
 	}
 	excess := sum/time.Duration(max(members, 1)) - b.targets.match
-	if excess <= excessTolerance {
+	if excess <= tolerance {
 		return 0
 	}
 	return excess

@@ -2,6 +2,9 @@ package balancer
 
 import "cmp"
 
+// typicalLength is the capacity of lists that last for one round. Being constant, it keeps them off the heap.
+const typicalLength = 64
+
 func clamp[T cmp.Ordered](value, least, most T) T { return min(max(value, least), most) }
 
 // all reports whether every item meets the condition.

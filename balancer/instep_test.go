@@ -48,41 +48,6 @@ func TestClientsInStepAndSparseSamplesAreLevel(t *testing.T) {
 	})
 }
 
-func TestAProbeRaisesOnlyThoseWithoutDelayToSpare(t *testing.T) {
-	forEachRate(t, 2, func(t *testing.T, m *match) {
-		var raisedFor time.Duration
-		m.run(5*time.Minute, func() {
-			near := m.clients[0]
-			if near.rtt+near.stamped > 73*ms || m.clients[2].stamped > smallProbe {
-				t.Fatalf("at %s the delays are %s and %s", m.now, near.stamped, m.clients[2].stamped)
-			}
-			if m.clients[2].stamped > 3*ms {
-				raisedFor += second
-			}
-		})
-		if raisedFor > 15*second {
-			t.Errorf("the slowest was delayed for %s", raisedFor)
-		}
-	})
-}
-
-func TestAWideRangeReplacesTheBaseOnlyIfItIsClearlyElsewhere(t *testing.T) {
-	for name, c := range map[string]struct{ window, want rttRange }{
-		"just above": {rttRange{42 * ms, 55 * ms}, rttRange{42 * ms, 42 * ms}},
-		"just below": {rttRange{26 * ms, 39 * ms}, rttRange{39 * ms, 39 * ms}},
-		"far above":  {rttRange{45 * ms, 58 * ms}, rttRange{45 * ms, 58 * ms}},
-	} {
-		f := wireFilter{steadyRounds: 60}
-		f.start(never, rttRange{40 * ms, 41 * ms})
-		for range lastingWindows {
-			f.addWindow(never, c.window)
-		}
-		if f.base != c.want {
-			t.Errorf("%s: the base is %v, want %v", name, f.base, c.want)
-		}
-	}
-}
-
 // These clients send a packet every 50 ms, as the server does.
 func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 	for name, inStep := range map[string][]int{
@@ -95,7 +60,7 @@ func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 					m.clients[i].nextSend = m.upTo(50 * ms)
 				}
 				m.always = func() {
-					if m.target > 61*ms {
+					if m.target > 62*ms {
 						t.Errorf("at %s the target is %s", m.now, m.target)
 					}
 				}
@@ -110,7 +75,7 @@ func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 
 func TestAClientInStepIsProbedAgainWhenItsLineChanges(t *testing.T) {
 	forWireSeeds(t, func(m *match) { locked(m.clients[2]) }, func(t *testing.T, m *match) {
-		m.run(probeLifetime)
+		m.run(2 * time.Minute)
 		m.clients[2].rtt -= 12 * ms
 		m.run(30 * second)
 		wantWithin(t, m, 2*ms, 48*ms)

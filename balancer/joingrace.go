@@ -27,7 +27,7 @@ func (b *Balancer) countDownGrace(p *playerState) {
 	case p.lastSeen != b.now:
 		p.graceLeft = b.settings.JoinGrace
 	case p.lastPlayed == b.now:
-		p.graceLeft -= min(b.now.since(b.previousRound), longestRampStep)
+		p.graceLeft -= b.elapsed()
 	}
 }
 

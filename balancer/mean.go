@@ -2,26 +2,31 @@ package balancer
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
 const (
+	// A line varies while its samples usually lie further than this from the base, and until they lie within half of it.
+	varyingScatter = 2 * time.Millisecond
+	// A sample counts as no further from the base than so many times what is usual. Beyond that it is a spike.
+	spikeScatters = 3
 	// The long-run mean covers so many rounds.
-	meanRounds = 90
-	// In the recent mean, a round's weight falls to 1/e in so many. With more, a bad
-	// minute of the slowest line goes unanswered. With fewer, the target is restless.
-	recentMeanRounds = 12
+	longRunRounds = 90
+	// The recent mean covers so many. With more, a bad minute of the slowest line
+	// goes unanswered. With fewer, the target is restless.
+	recentRounds = 8
 	// Means are taken up once in so many rounds, by all players together, so that the delays rest in between.
 	meanUpdateRounds = 7
-	// A line has changed for good when so many rounds in a row are in the top or the bottom quarter of those before.
-	changedMeanRounds = 10
 )
 
-// meanFilter follows a varying line. No single round trip stands for such a line, so it is levelled on its mean.
+// meanFilter follows a line's mean. No single round trip stands for a varying line, so it is levelled on that.
 type meanFilter struct {
-	rounds []micros // the mean of each, the oldest first
-	// published is zero until the line is known to vary.
+	varying bool
+	rounds  int // since the line last changed by much
+	// The means and the variance are in nanoseconds.
+	longRun, recent, variance float64
+	// changedAt has the times of the base's last two changes, the older first.
+	changedAt [2]timestamp
 	published lineMean
 }
 
@@ -33,110 +38,86 @@ type lineMean struct {
 	recent time.Duration
 }
 
-// observeVariation keeps a player's means from their first unsteady round on, and no memory for a steady line.
-func (b *Balancer) observeVariation(p *playerState, seen *observation) {
-	if p.wire.lastSample == never {
-		p.variation = variationDetector{}
-	}
-	hasSamples := len(seen.Samples) > 0 && !seen.stampedButNotHeld()
-	usual := p.wire.base.middle()
-	samples := withSkipped(seen.Samples, seen.Gap, usual)
-	if hasSamples {
-		p.variation.observe(samples)
-	}
-	if !p.variation.mayVary() {
-		p.mean = nil
-		return
-	}
-
-	if p.mean == nil {
-		p.mean = new(meanFilter)
-	}
-	if hasSamples {
-		p.mean.add(meanOfSamples(samples, usual))
-	}
-	if p.variation.varying && (p.mean.published == lineMean{} || b.rounds%meanUpdateRounds == 0) {
-		p.mean.published = p.mean.compute()
-	}
-}
-
-// meanOfSamples takes each sample for its middle. One that holds the usual round trip is taken for that,
-// since a client in step with the server has the same error in every middle.
-func meanOfSamples(samples []Sample, usual time.Duration) time.Duration {
+// scatterOf is how far the samples lie from the base, on average.
+func scatterOf(samples []Sample, base Range) time.Duration {
 	var sum time.Duration
 	for _, s := range samples {
-		stalled := s.Most-s.Least > longestAckWait
-		if s.Least <= usual && usual <= s.Most && !stalled {
-			sum += usual
-		} else {
-			sum += (s.Least + s.Most) / 2
-		}
+		sum += s.bounds().distance(base)
 	}
 	return sum / time.Duration(len(samples))
 }
 
-func (f *meanFilter) add(round time.Duration) {
-	f.rounds = appendKeepingLast(f.rounds, toMicros(round), meanRounds)
-	if f.hasChanged() {
-		f.rounds = slices.Delete(f.rounds, 0, len(f.rounds)-changedMeanRounds)
+// addSamples takes in those of the newest reading. Publish says that it is time to take up the means.
+func (t *tracker) addSamples(samples []Sample, publish bool) {
+	f := &t.mean
+	scatter := median(t.history, func(r reading) time.Duration { return r.scatter })
+	wasVarying := f.varying
+	f.varying = !t.isYoung() && (scatter > varyingScatter || f.varying && scatter > varyingScatter/2)
+
+	usual := t.point()
+	if f.varying && t.profile.upperBounds {
+		usual = time.Duration(f.recent)
 	}
-}
-
-func (f *meanFilter) hasChanged() bool {
-	if len(f.rounds) < 2*changedMeanRounds {
-		return false
+	reach := spikeScatters * scatter
+	if f.rounds == 0 || t.newest().Low-usual <= 4*reach+smallChange {
+		f.add(meanOfSamples(samples, usual, reach))
 	}
-	latest := lastOf(f.rounds, changedMeanRounds)
-	earlier := slices.Clone(f.rounds[:len(f.rounds)-changedMeanRounds])
-	slices.Sort(earlier)
-	quarter := len(earlier) / 4
-	return slices.Max(latest) < earlier[quarter] || slices.Min(latest) > earlier[len(earlier)-1-quarter]
-}
-
-// spikeLevel is far beyond what the line does as a rule. The few slowest rounds have no part in it.
-func (f *meanFilter) spikeLevel() micros {
-	const longestSpikeRounds = 3
-	sorted := slices.Sorted(slices.Values(f.rounds))
-	median := sorted[len(sorted)/2]
-	slow := sorted[len(sorted)-1-min(longestSpikeRounds, len(sorted)/8)]
-	return slow + 2*(slow-median)
-}
-
-// compute leaves spikes out.
-func (f *meanFilter) compute() lineMean {
-	spike := f.spikeLevel()
-	decay := math.Exp(-1.0 / recentMeanRounds)
-	var count, sum, squares, weights, weightedSum float64
-	for _, round := range f.rounds {
-		if round > spike {
-			continue
+	if publish || !wasVarying || f.published == (lineMean{}) {
+		f.published = lineMean{
+			longRun:       time.Duration(f.longRun),
+			standardError: time.Duration(math.Sqrt(f.variance / float64(f.rounds))),
+			recent:        time.Duration(f.recent),
 		}
-		rtt := float64(round.duration())
-		count++
-		sum += rtt
-		squares += rtt * rtt
-		weights = weights*decay + 1
-		weightedSum = weightedSum*decay + rtt
-	}
-
-	mean := sum / count
-	variance := max(0, squares/count-mean*mean)
-	return lineMean{
-		longRun:       time.Duration(mean),
-		standardError: time.Duration(math.Sqrt(variance / count)),
-		recent:        time.Duration(weightedSum / weights),
 	}
 }
 
-func (m lineMean) estimate() estimate {
+// meanOfSamples takes each sample for its middle, but for no more than the reach from the usual round trip. One that
+// holds the usual round trip is taken for that, since a client in step with the server has the same error in every middle.
+func meanOfSamples(samples []Sample, usual, reach time.Duration) time.Duration {
+	var sum time.Duration
+	for _, s := range samples {
+		stalled := s.bounds().width() > longestFrame
+		if stalled || !s.bounds().contains(exactly(usual)) {
+			sum += clamp(s.bounds().middle()-usual, -reach, reach)
+		}
+	}
+	return usual + sum/time.Duration(len(samples))
+}
+
+func (f *meanFilter) add(round time.Duration) {
+	f.rounds = min(f.rounds+1, longRunRounds)
+	deviation := float64(round) - f.longRun
+	f.longRun += deviation / float64(f.rounds)
+	f.variance += (deviation*(float64(round)-f.longRun) - f.variance) / float64(f.rounds)
+	f.recent += (float64(round) - f.recent) / float64(min(f.rounds, recentRounds))
+}
+
+// noteChange starts the means again, unless the base has only gone from one of its usual values to another.
+func (f *meanFilter) noteChange(from, to time.Duration, now timestamp) {
+	f.changedAt = [2]timestamp{f.changedAt[1], now}
+	if (to - from).Abs() <= 2*tolerance {
+		return
+	}
+	f.changedAt[0] = never
+	f.rounds = min(f.rounds, historyLength/2)
+	f.longRun = float64(to)
+	f.recent = float64(to)
+	f.published = lineMean{}
+}
+
+// wanders reports whether the line's mean says more about its next minutes than its base does.
+func (f *meanFilter) wanders(now timestamp) bool {
+	return f.varying || f.rounds > 0 && now.since(f.changedAt[0]) < longRunRounds*time.Second
+}
+
+func (m lineMean) estimate(source Source) estimate {
 	recent := max(0, m.recent)
 	return estimate{
-		source:     Wire,
-		base:       recent,
-		low:        clamp(m.longRun-m.standardError, 0, recent),
-		high:       recent,
-		varying:    true,
-		notApplied: m.recent < 0,
+		source:  source,
+		base:    recent,
+		low:     clamp(m.longRun-m.standardError, 0, recent),
+		high:    recent,
+		varying: true,
 	}
 }
 
@@ -186,4 +167,9 @@ func followSlowestMean(candidates []candidate) {
 		c.high = max(c.high, c.low)
 		c.player.estimate.high = c.high
 	}
+}
+
+// forLock is on the high side, since a line that falls short of a lock can be delayed, and one above it cannot be helped.
+func (m lineMean) forLock() time.Duration {
+	return max(0, m.longRun+4*m.standardError)
 }

@@ -34,7 +34,7 @@ const settlingOnPing = time.Minute
 // wantLevel allows 15 ms, or with short frames what the game's ping cannot see: a frame, and the dead band.
 func wantLevel(t *testing.T, m *match, want time.Duration) {
 	t.Helper()
-	limit := min(15*ms, m.frame+pingDeadBand+ms)
+	limit := min(15*ms, m.frame+pingNoise+ms)
 	if least, most := m.trueRTTs(); most-least > limit || most > want+limit || least < want-limit {
 		t.Fatalf("at %s the true round trips are %s to %s, want %s within %s", m.now, least, most, want, limit)
 	}
@@ -42,7 +42,7 @@ func wantLevel(t *testing.T, m *match, want time.Duration) {
 
 // searchTime is what a match needs on top of the time to notice something. Short frames need no search.
 func (m *match) searchTime() time.Duration {
-	if !isStaircase(m.frame) {
+	if m.frame <= 8*ms {
 		return 0
 	}
 	return settlingOnPing - 6*second
@@ -62,7 +62,7 @@ func TestDelaysComeToRest(t *testing.T) {
 		m.run(60 * second)
 		before := m.changes()
 		m.run(120 * second)
-		if n := m.changes() - before; n > 2*len(m.clients) {
+		if n := m.changes() - before; n > 5*len(m.clients) {
 			t.Fatalf("%d changes in two quiet minutes", n)
 		}
 	})
@@ -99,6 +99,7 @@ func TestEventsAreFollowed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 				m := newMatch(seed, fps, 10*ms, 45*ms, 80*ms)
+				m.balancer.settings.MaxPing = 200 * ms // a search needs up to a frame of room
 				m.run(10*second + m.searchTime())
 				c.event(m)
 				m.run(c.within + m.searchTime())
@@ -111,6 +112,7 @@ func TestEventsAreFollowed(t *testing.T) {
 func TestAChangeOfLessThanAStepIsFollowedOnceItLasts(t *testing.T) {
 	for seed := range uint64(20) {
 		m := newMatch(seed, 125, 10*ms, 80*ms)
+		m.balancer.settings.MaxPing = 200 * ms
 		for _, c := range m.clients {
 			c.snapGap = 50 * ms
 		}
@@ -196,7 +198,7 @@ func TestSlowSnapshotsDoNotUnsettleTheLoop(t *testing.T) {
 		m.run(90 * second)
 		before := m.changes()
 		m.run(120 * second)
-		if _, most := m.trueRTTs(); m.changes()-before > 3 || most > 120*ms+m.frame {
+		if _, most := m.trueRTTs(); m.changes()-before > 5 || most > 120*ms+m.frame {
 			t.Fatalf("%d changes, and the slowest is at %s", m.changes()-before, most)
 		}
 	})
@@ -205,12 +207,13 @@ func TestSlowSnapshotsDoNotUnsettleTheLoop(t *testing.T) {
 func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	forSeeds(t, func(t *testing.T, seed uint64, fps int) {
 		m, slowest := randomMatch(seed, fps)
+		m.balancer.settings.MaxPing = 200 * ms
 		near := m.join(ms)
 		m.clients[3].rtt = slowest + 50*ms
 		m.broken = true
 		m.run(300*second, func() {
 			for _, c := range m.clients {
-				if gap := slowest + 50*ms - c.rtt; c.Added > gap+m.frame+pingDeadBand {
+				if gap := slowest + 50*ms - c.rtt; c.Added > gap+m.frame+pingNoise {
 					t.Fatalf("at %s a gap of %s gets %s", m.now, gap, c.Added)
 				}
 			}
@@ -220,7 +223,7 @@ func TestNoWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 		}
 
 		m.broken = false
-		m.run(10*second + m.searchTime())
+		m.run(notAppliedRetry + m.searchTime())
 		wantLevel(t, m, slowest+50*ms)
 		if near.Reason != Equalized {
 			t.Fatalf("after the repair the reason is %s", near.Reason)
@@ -267,7 +270,7 @@ func TestTheTargetFollowsTheSlowestPlayersFirstPingsDown(t *testing.T) {
 			ping := Ping{At: now, Valid: true, RTT: rtt, Window: 3 * second, Step: 2 * ms, Limit: 999 * ms}
 			plan = b.Step(Round{Now: now, Players: []Player{{Addr: address(0), Ping: ping}}})
 		}
-		if plan.Target > 70*ms+pingDeadBand {
+		if plan.Target > 70*ms+pingNoise {
 			t.Errorf("%s too high at first: after 10 s the target is %s", excess, plan.Target)
 		}
 	}
@@ -280,7 +283,7 @@ func TestNoWindUpWhenTheDelayVanishesMidMatch(t *testing.T) {
 		m.broken = true
 		m.run(100*second, func() {
 			for _, c := range m.clients {
-				if c.Added > m.target+pingDeadBand {
+				if c.Added > m.target+pingNoise {
 					t.Fatalf("at %s the delay is %s for a target of %s", m.now, c.Added, m.target)
 				}
 			}

@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -30,13 +31,24 @@ type playerState struct {
 	lastPlayed timestamp
 	playedFor  string
 
-	ping      pingFilter
-	wire      wireFilter
-	floor     *floorFilter // takes the place of wire, if it is not nil
-	check     wireCheck
-	variation variationDetector
-	mean      *meanFilter // nil for a steady line
-	quality   [2]qualitySums
+	// earlier is the base that a Balancer before this one had found, or zero.
+	earlier Range
+
+	// timing follows the samples, and prober narrows what it finds.
+	timing             tracker
+	prober             prober
+	tcp                tcpReader
+	lastSample         timestamp
+	pingsWithoutSample int
+
+	// ping follows what the game reports.
+	ping           tracker
+	pingReader     pingReader
+	staircaseSpent time.Duration
+
+	check    wireCheck
+	activity flowActivity
+	quality  [2]qualitySums
 
 	estimate estimate
 	// aboveMaxPingAt is when they were last above MaxPing, or never once they count again.
@@ -44,10 +56,8 @@ type playerState struct {
 
 	goal  time.Duration // the delay that the ramp is heading for
 	added time.Duration // the delay that it has reached
-
-	// These are made when they are needed, to keep other games' players small.
-	lateAcks *lateAckFilter // with Settings.LateAcks
-	activity *flowActivity  // with Settings.FromTraffic
+	given time.Duration // the delay in the latest Decision
+	guard riseGuard
 }
 
 // updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.
@@ -112,11 +122,7 @@ func (b *Balancer) newPlayer(inherited time.Duration) *playerState {
 	if delay > 0 {
 		b.inheritedAt = b.now
 	}
-	p := &playerState{firstSeen: b.now, goal: delay, added: delay}
-	if b.settings.LateAcks {
-		p.lateAcks = new(lateAckFilter)
-	}
-	return p
+	return &playerState{firstSeen: b.now, goal: delay, added: delay}
 }
 
 func (p *playerState) update(player *Player, now timestamp) {
@@ -127,6 +133,7 @@ func (p *playerState) update(player *Player, now timestamp) {
 	p.spectator = player.Spectator
 	p.roleUnknown = player.RoleUnknown
 	p.lastSeen = now
+	p.earlier = cmp.Or(player.Earlier, p.earlier)
 }
 
 func (p *playerState) measured() bool { return p.estimate.source != "" }
@@ -139,15 +146,7 @@ func (p *playerState) varyingMean() *lineMean {
 	if !p.estimate.varying {
 		return nil
 	}
-	return &p.mean.published
-}
-
-// lastSample is when one of the player's round trips was last timed.
-func (p *playerState) lastSample() timestamp {
-	if p.floor != nil {
-		return p.floor.lastSample
-	}
-	return p.wire.lastSample
+	return &p.timing.mean.published
 }
 
 // timed reports whether the player's estimate comes of round trips that we have timed, rather than of the game's ping.

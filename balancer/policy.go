@@ -40,7 +40,7 @@ func (t targets) forTeam(team string) (target time.Duration, ok bool) {
 
 // applyPolicy chooses the targets. None exceeds MaxPing.
 func (s Settings) applyPolicy(everyone []candidate) targets {
-	withinMaxPing := make([]candidate, 0, typicalPlayers)
+	withinMaxPing := make([]candidate, 0, typicalLength)
 	for _, c := range everyone {
 		if !c.aboveMaxPing {
 			withinMaxPing = append(withinMaxPing, c)
@@ -80,7 +80,7 @@ func meanOfHighest(candidates []candidate, n int) time.Duration {
 	if len(candidates) == 0 {
 		return 0
 	}
-	bases := make([]time.Duration, 0, typicalPlayers)
+	bases := make([]time.Duration, 0, typicalLength)
 	for _, c := range candidates {
 		bases = append(bases, c.low)
 	}

@@ -26,7 +26,7 @@ func (b *Balancer) Quality(index int) Quality {
 	older := p.quality[0]
 	newer := p.quality[1]
 	q := Quality{Varying: p.estimate.varying}
-	if samples := older.samples + newer.samples; samples >= minWindowSamples {
+	if samples := older.samples + newer.samples; samples >= 3 {
 		variance := float64((older.squares + newer.squares) / samples)
 		q.Jitter = time.Duration(math.Sqrt(variance) * float64(time.Second))
 		q.HasJitter = true
@@ -58,17 +58,20 @@ func (b *Balancer) observeQuality(round Round, present []*playerState) {
 		// A wait of unknown length cannot be told from jitter.
 		hasWaits := b.settings.LateAcks || player.UpperBoundsOnly
 		if p.timed() && p.measuredWell() && !p.estimate.notApplied && !hasWaits {
-			sums.addDeviations(withSkipped(player.Samples, player.Gap, p.wire.base.middle()), p.estimate)
+			sums.addDeviations(withSkipped(player.Samples, player.Gap, p.timing.base.middle()), p.estimate)
 		}
 	}
 }
 
 func (sums *qualitySums) addDeviations(samples []Sample, e estimate) {
-	base := rttRange{low: e.low, high: e.high}
+	base := Range{Low: e.low, High: e.high}
 	if e.varying {
-		base = rttRange{low: e.base, high: e.base}
+		base = exactly(e.base)
 	}
 	for _, s := range samples {
+		if s.Moved {
+			continue
+		}
 		if e.source == ICMP {
 			s.Least = s.Most
 		}
@@ -79,8 +82,8 @@ func (sums *qualitySums) addDeviations(samples []Sample, e estimate) {
 
 // squaredDeviation is right on average, wherever in the sample the round trip lies. A deviation that is
 // smaller than the sample's width shows only now and then, and so has to count for more when it does.
-func squaredDeviation(s Sample, base rttRange) float64 {
-	gap := s.distance(base)
+func squaredDeviation(s Sample, base Range) float64 {
+	gap := s.bounds().distance(base)
 	if gap == 0 {
 		return 0 // as for most samples, which saves the divisions
 	}

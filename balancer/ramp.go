@@ -17,15 +17,12 @@ const (
 	Exponential Ramp = "exponential"
 )
 
-// One round moves a ramp by no more than this much time, so that delays do not leap after the agent has stalled.
-const longestRampStep = 2 * time.Second
-
 // ramp returns this round's delay on the way from one to another. A pause acts at once.
 func (b *Balancer) ramp(from, to time.Duration) time.Duration {
 	if b.controls.Paused {
 		return to
 	}
-	elapsed := clamp(b.now.since(b.previousRound), 0, longestRampStep)
+	elapsed := b.elapsed()
 	distance := to - from
 	switch b.settings.Ramp {
 	case Linear:

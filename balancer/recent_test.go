@@ -26,7 +26,7 @@ func TestRecentFollowsALineLongBeforeTheBaseDoes(t *testing.T) {
 	for _, stage := range []struct {
 		rounds    int
 		rtt, base time.Duration
-	}{{10, usual, usual}, {2, slow, usual}, {8, slow, slow}, {2, usual, slow}} {
+	}{{10, usual, usual}, {2, slow, usual}, {16, slow, slow}, {2, usual, slow}} {
 		base := step(stage.rounds, 20, stage.rtt).Decisions[0].Base
 		if recent, ok := b.Recent(0); !ok || (recent-stage.rtt).Abs() > time.Millisecond || base != stage.base {
 			t.Errorf("%+v: the base is %s, and Recent gives %s, %t", stage, base, recent, ok)

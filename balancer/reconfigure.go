@@ -4,7 +4,7 @@ package balancer
 // describe the source and the game must be as before. The error is that of Restore.
 func (b *Balancer) Reconfigure(settings Settings) error {
 	newMaxPing := settings.MaxPing != b.settings.MaxPing
-	b.settings = New(settings).settings
+	b.settings = settings
 	b.choice = policyChoice{} // so that no lock takes a target from the old settings
 	for _, p := range b.players {
 		p.added = min(p.added, settings.MaxAdded)

@@ -36,9 +36,10 @@ func (b *Balancer) rememberLeavers(missing []*playerState) {
 	}
 }
 
-// recallFormerPlayers gives a player who is not measured yet the base of one who has left from their address.
-func (b *Balancer) recallFormerPlayers(present []*playerState) {
-	for _, p := range present {
+// guessBases gives a player who is not measured yet the base of one who has left from their address,
+// or else their handshake's.
+func (b *Balancer) guessBases(round Round, present []*playerState) {
+	for index, p := range present {
 		p.everMeasured = p.everMeasured || p.measured()
 		if p.everMeasured {
 			continue
@@ -47,6 +48,8 @@ func (b *Balancer) recallFormerPlayers(present []*playerState) {
 		if i >= 0 {
 			p.estimate = estimate{high: b.former[i].base, provisional: true}
 			p.returning = true
+		} else if handshake := round.Players[index].Handshake; handshake > 0 {
+			p.estimate = estimate{high: handshake, provisional: true}
 		}
 	}
 }
@@ -61,9 +64,17 @@ func (b *Balancer) reserveDelays(present []*playerState) []Reservation {
 		target, _ := b.targets.forTeam(f.team)
 		delay := min(target-f.base, b.settings.MaxAdded)
 		isHere := func(p *playerState) bool { return p.addr.Addr() == f.addr }
-		if delay > pingDeadBand && !slices.ContainsFunc(present, isHere) {
+		if delay > pingNoise && !slices.ContainsFunc(present, isHere) {
 			reserved = append(reserved, Reservation{Addr: f.addr, Added: delay})
 		}
 	}
 	return reserved
+}
+
+// newcomersTarget is 0 where a newcomer's target is unknown. It is also the most that they can be given.
+func (b *Balancer) newcomersTarget(round Round) time.Duration {
+	if b.controls.Paused || round.Faulty || b.targets.teams != nil {
+		return 0
+	}
+	return min(b.targets.match, b.settings.MaxAdded)
 }

@@ -29,16 +29,22 @@ type Player struct {
 
 	// Stamped is the delay on the player's latest packet, manual lag included.
 	Stamped time.Duration
-	Ping    Ping
+	// Lag is the manual lag that is wanted.
+	Lag  time.Duration
+	Ping Ping
 	// Samples are the round trips timed on the wire since the last Round. They are not kept.
 	Samples []Sample
 	// Gap is the time between the server's packets to the player, or 0 if unknown.
 	Gap time.Duration
 	// Packets counts those since the last Round whose fate is known, and Lost those of them that did not arrive.
 	Packets, Lost int
-	// UpperBoundsOnly says that the Samples have no Least, and may be few. The player's delay is then
-	// raised in small steps for some seconds, to find how long the client waits before it acknowledges.
+	// UpperBoundsOnly says that the Samples have no Least, and may be few.
 	UpperBoundsOnly bool
+	Rise            Rise
+	// Opened is when the player's connection began, or zero if that was not seen.
+	Opened time.Time
+	// Handshake is the round trip with which it began, or 0. It can include a wait of the client's.
+	Handshake time.Duration
 	// Guessed says that Stamped and Samples may be those of another player at the same address.
 	Guessed bool
 	// Certain is a round trip of a TCP connection with no delayed acknowledgement in it, or 0.
@@ -49,11 +55,6 @@ type Player struct {
 	Inherited time.Duration
 	// Earlier is the Decision's Range that such a Balancer had found, or zero. The player starts from it.
 	Earlier Range
-}
-
-// Range is where a round trip lies.
-type Range struct {
-	Low, High time.Duration
 }
 
 // Ping is a round trip as the game reports it, with our own delay in it.
@@ -82,6 +83,8 @@ type Sample struct {
 	Ack         Ack
 	// Skipped counts the packets just before this one that had no acknowledgement of their own.
 	Skipped uint8
+	// Moved says that the packet was part of a Move.
+	Moved bool
 }
 
 // Ack is how a TCP client acknowledged a sample.

@@ -3,6 +3,7 @@ package balancer
 import (
 	"fmt"
 	"testing"
+	"time"
 )
 
 // forEachMix runs a test with LateAcks and FromTraffic each on and off, since neither may imply the other.
@@ -22,6 +23,9 @@ func TestOnlyAPlayerFromTrafficCanBeIdle(t *testing.T) {
 		quiet := timed(2, 90, "")
 		quiet.Samples = quiet.Samples[:1]
 		round := Round{Players: []Player{timed(0, 10, ""), timed(1, 40, ""), quiet}}
+		for i := range round.Players {
+			round.Players[i].Certain = round.Players[i].Samples[0].Most
+		}
 		want := "90, +80 equalized, +50 equalized, +0 slowest"
 		if s.FromTraffic {
 			want = "40, +30 equalized, +0 slowest, +0 idle"
@@ -54,8 +58,11 @@ func TestOnlyAPlayerFromTrafficHasNoPingToFallBackOn(t *testing.T) {
 func TestOnlyLateAcksMakeTheBaseAFloor(t *testing.T) {
 	forEachMix(t, func(t *testing.T, s Settings) {
 		p := timed(0, 50, "")
-		p.Samples[0] = Sample{Least: 10 * ms, Most: 10 * ms, Ack: BareOfOne}
-		want := 42 * ms // the mean
+		for i := range p.Samples {
+			p.Samples[i].Least = 5 * ms
+		}
+		p.Samples[0].Most = 10 * ms
+		want := 7500 * time.Microsecond
 		if s.LateAcks {
 			want = 10 * ms
 		}

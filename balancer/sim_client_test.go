@@ -98,6 +98,14 @@ type client struct {
 	Decision
 	stamped time.Duration
 	changes int
+	// rise and opened are as in Player, and handshake is the round trip of the connection's first packets.
+	rise      Rise
+	opened    time.Time
+	handshake time.Duration
+
+	// order is the move that waits for a packet to start with, and the packets up to movingUntil have shift.
+	order              Move
+	shift, movingUntil time.Duration
 	// probed says that the delay is changed for measuring, and moved counts the packets that were moved for that.
 	probed bool
 	moved  int
@@ -113,10 +121,12 @@ type client struct {
 	sent, acked                 [32]time.Duration
 	polled                      Ping
 
-	departed   [64]time.Duration
-	lastPacket message
-	samples    []Sample
-	resent     int
+	departed     [64]time.Duration
+	wasMoved     [64]bool
+	lastPacket   message
+	samples      []Sample
+	movedSamples []Sample
+	resent       int
 }
 
 // enter puts a packet into one way of the line, at the packet's time.
@@ -208,6 +218,13 @@ func (c *client) timeAnswer(packet message, frameTime time.Duration) {
 	if c.acks == withEachPacket {
 		sample.Skipped = uint8(min(packet.seq-previous.seq-1, 15))
 	}
+	if last := packet.seq - 1; c.acks != overTCP && last > previous.seq && c.wasMoved[last%64] && !sample.Moved {
+		c.movedSamples = append(c.movedSamples, c.sampleOf(last, previous, packet)) // it has slipped
+	}
+	if sample.Moved {
+		c.movedSamples = append(c.movedSamples, sample)
+		return
+	}
 	c.samples = append(lastOf(c.samples, 31), sample)
 }
 
@@ -217,7 +234,7 @@ func (c *client) sampleOf(seq int, previous, answer message) Sample {
 	if c.counter {
 		departed += c.stamped // the answer does not come later with it
 	}
-	sample := Sample{Most: answer.at - departed, Ack: answer.ack}
+	sample := Sample{Most: answer.at - departed, Ack: answer.ack, Moved: c.wasMoved[seq%64]}
 	if c.acks != whenAsked {
 		sample.Least = previous.at - departed
 	}

@@ -29,6 +29,8 @@ type match struct {
 	queue time.Duration
 	// always, if set, is called after every round.
 	always func()
+	// sending, if set, is called for each of the server's packets.
+	sending func(to *client, hold time.Duration)
 
 	now, lastPoll, lastRound time.Duration
 	target                   time.Duration
@@ -108,7 +110,14 @@ func (m *match) run(d time.Duration, each ...func()) {
 }
 
 func (m *match) tick(c *client) {
-	c.stamped += clamp(c.Added+c.lag-c.stamped, -m.frame/8, m.frame/8)
+	wanted := c.Added + c.lag
+	if c.Limited {
+		wanted = min(wanted, c.Limit)
+	}
+	c.stamped += clamp(wanted-c.stamped, -m.frame/8, m.frame/8)
+	if c.rise.AfterSpike {
+		c.stamped = max(c.stamped, wanted)
+	}
 	c.playUntil(m.now)
 	for ; len(c.up) > 0 && c.up[0].at < m.now; c.up = c.up[1:] {
 		c.timeAnswer(c.up[0], m.now-m.frame)
@@ -125,13 +134,31 @@ func (m *match) send(c *client) {
 	c.sent[c.seq%32] = m.now
 	c.acked[c.seq%32] = 0
 
+	asks := m.now >= c.nextAsk
+	if asks {
+		c.nextAsk = m.now + c.askGap
+	}
+	if asks && c.order.Shift != 0 {
+		c.shift = c.order.Shift
+		c.movingUntil = m.now + c.order.For
+		c.order = Move{}
+	}
 	hold := c.stamped
+	moved := m.now <= c.movingUntil
+	if moved {
+		hold = max(0, hold+c.shift)
+	}
+	hold = max(hold, c.departed[(c.seq-1)%64]-m.now) // no packet overtakes another
 	c.departed[c.seq%64] = m.now + hold
+	c.wasMoved[c.seq%64] = moved
 	if m.broken {
 		hold = 0
 	}
 	c.holds.add(hold)
-	if c.probed {
+	if m.sending != nil {
+		m.sending(c, hold)
+	}
+	if c.probed || moved {
 		c.moved++
 	}
 
@@ -141,10 +168,6 @@ func (m *match) send(c *client) {
 		if m.rng.IntN(20) == 0 {
 			c.resent++
 		}
-	}
-	asks := m.now >= c.nextAsk
-	if asks {
-		c.nextAsk = m.now + c.askGap
 	}
 	c.enter(&c.down, message{sent: m.now, at: entry, seq: c.seq, asks: asks})
 }
@@ -166,6 +189,7 @@ func (m *match) step() {
 			present = append(present, c)
 		}
 		c.samples = nil
+		c.movedSamples = nil
 		c.resent = 0
 	}
 	plan := m.balancer.Step(round)
@@ -176,7 +200,8 @@ func (m *match) step() {
 			c.changes++
 		}
 		c.Decision = d
-		c.probed = d.Added != m.balancer.players[i].added
+		c.order = d.Move
+		c.probed = d.Added != m.balancer.players[i].given
 	}
 	if m.always != nil {
 		m.always()
@@ -188,13 +213,14 @@ func (m *match) playerOf(slot int, c *client) Player {
 	player := Player{
 		Slot: slot, Addr: c.addr, Stamped: c.stamped, Ping: c.polled, Gap: c.snapGap,
 		UpperBoundsOnly: c.acks == whenAsked, Certain: c.certain, Resent: c.resent,
+		Lag: c.lag, Rise: c.rise, Opened: c.opened, Handshake: c.handshake,
 	}
 	switch {
 	case c.Reason == "":
 	case m.balancer.settings.Source == ICMP:
 		player.Samples = c.echo(m.now)
 	default:
-		player.Samples = c.samples
+		player.Samples = append(c.samples, c.movedSamples...)
 	}
 	return player
 }
@@ -210,7 +236,7 @@ func (m *match) trueRTTs() (least, most time.Duration) {
 	return slices.Min(rtts), slices.Max(rtts)
 }
 
-// meanRTTs runs the match for a while, and returns each client's mean round trip and mean delay in that time.
+// meanRTTs runs the match for a while, and returns each client's trimmed mean round trip and mean delay in that time.
 func (m *match) meanRTTs(d time.Duration) (rtts, delays []time.Duration) {
 	for _, c := range m.clients {
 		c.roundTrips = nil
@@ -218,7 +244,7 @@ func (m *match) meanRTTs(d time.Duration) (rtts, delays []time.Duration) {
 	}
 	m.run(d)
 	for _, c := range m.clients {
-		rtts = append(rtts, meanOf(c.roundTrips))
+		rtts = append(rtts, trimmedMean(c.roundTrips))
 		delays = append(delays, c.holds.mean())
 	}
 	return rtts, delays

@@ -14,7 +14,7 @@ func withSkipped(samples []Sample, gap, usual time.Duration) []Sample {
 	every := slices.Clone(samples)
 	for _, s := range samples {
 		// One packet that is missing before a punctual one was more likely lost than late.
-		punctual := s.distance(rttRange{low: usual, high: usual}) <= narrowRange
+		punctual := s.bounds().distance(exactly(usual)) <= tolerance
 		if s.Skipped == 1 && punctual && s.Least+gap > usual {
 			continue
 		}

@@ -82,22 +82,15 @@ func TestAWaitForTheClientsFrameIsNeverTakenForDistance(t *testing.T) {
 			c.nextSend = m.upTo(c.sendGap)
 		}
 		m.run(10 * second)
-		var checking int
 		for range seconds {
 			m.run(second)
 			for _, c := range m.clients {
 				d := c.Decision
 				tooMuch := c.rtt + d.Added - 100*ms
-				if (d.Base-c.rtt).Abs() > 2*ms || tooMuch.Abs() > 2*ms+checkShift {
+				if (d.Base-c.rtt).Abs() > 2*ms || tooMuch.Abs() > 2*ms {
 					t.Fatalf("seed %d: the connection at %s has %+v", seed, c.rtt, d)
 				}
-				if tooMuch.Abs() > 2*ms {
-					checking++
-				}
 			}
-		}
-		if share := float64(checking) / float64(seconds*len(m.clients)); share > 0.07 {
-			t.Errorf("seed %d: checks take %.0f%% of the time", seed, 100*share)
 		}
 	}
 }

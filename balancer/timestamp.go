@@ -25,3 +25,8 @@ func (b *Balancer) advanceClock(now time.Time) {
 	b.previousRound = b.now
 	b.now = b.toTimestamp(now)
 }
+
+// elapsed is the time since the round before, but no more than two rounds', so that nothing leaps after a stall.
+func (b *Balancer) elapsed() time.Duration {
+	return clamp(b.now.since(b.previousRound), 0, 2*time.Second)
+}

@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -188,5 +189,43 @@ func TestLossIsThatOfTheLastHalfMinute(t *testing.T) {
 	repeat(b, time.Minute, 30, lose(0))
 	if q := b.Quality(0); !q.HasLoss || q.Loss != 0 {
 		t.Errorf("later, got %+v", q)
+	}
+}
+
+// With -lines, this plays recorded lines in place of the generated ones.
+func TestRealLinesAreLevelInNineMinutesOfTen(t *testing.T) {
+	const seeds, minutes = 10, 6
+	for _, cond := range playedConditions(t) {
+		if cond.line == nil || cond.name == "random" {
+			continue
+		}
+		for _, locked := range []bool{false, true} {
+			t.Run(fmt.Sprint(cond.name, ", locked ", locked), func(t *testing.T) {
+				t.Parallel()
+				var missed [2]int // as the slowest, and not
+				var added average
+				for seed := range uint64(2 * seeds) {
+					m, subject, _ := games[seed/2%2].startOn(cond, seed)
+					m.run(time.Minute + m.upTo(time.Minute))
+					if locked {
+						_ = m.balancer.Lock(0)
+					}
+					m.clients[2].holds = average{}
+					for range minutes {
+						if m.spreadOfAMinute() > 3*ms {
+							missed[seed%2]++
+						}
+					}
+					if subject == m.clients[2] {
+						added.add(subject.holds.mean())
+					}
+				}
+				t.Logf("locked %t: of %d minutes, %d were not level as the slowest and %d otherwise; the slowest got %s",
+					locked, seeds*minutes, missed[0], missed[1], added.mean())
+				if 10*max(missed[0], missed[1]) > seeds*minutes || added.mean() >= 2*ms {
+					t.Error("want at most a tenth, and under 2 ms")
+				}
+			})
+		}
 	}
 }

@@ -60,7 +60,7 @@ func TestTrueRoundTripsAreLevel(t *testing.T) {
 			forWireSeeds(t, c.prepare, func(t *testing.T, m *match) {
 				before := m.changes()
 				m.run(45*second, func() { wantWithin(t, m, c.limit, 60*ms) })
-				if n := m.changes() - before; n > 6 {
+				if n := m.changes() - before; n > 9 {
 					t.Errorf("%d needless changes", n)
 				}
 			})

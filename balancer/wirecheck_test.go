@@ -17,7 +17,7 @@ func TestAnUnconfirmedFormatIsUsedOnceItHasProvenItself(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
 		m := unconfirmedMatch(seed, 10*ms, 40*ms, 70*ms)
-		m.run(6 * second)
+		m.run(4 * second)
 		if d := m.clients[0].Decision; d.Source != Rcon || d.Fallback != FormatUnproven || d.Added == 0 {
 			t.Fatalf("seed %d: at first %+v", seed, d)
 		}

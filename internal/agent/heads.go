@@ -79,6 +79,7 @@ func (r *headReader) deliver(head loader.Head) {
 	}
 	if ok {
 		tracker.Add(transport.Packet{
+			Moved:  head.Moved,
 			Client: head.Client, FromClient: head.FromClient, At: head.At, Payload: head.Payload, Length: head.Length,
 		})
 	}

@@ -142,6 +142,8 @@ func (s *server) note(p *playerState) string {
 		return p.problem.cause
 	case p.reason == balancer.NotApplied:
 		return "the round trip does not answer to the delay, which is not raised further"
+	case p.reason == balancer.NeedsReconnect:
+		return "with more delay the game would send everything twice, unless the player reconnects"
 	case p.Excess > 0:
 		return s.describeExcess(p, "this player's own round trip")
 	case p.reason == balancer.Newcomer:

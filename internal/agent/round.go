@@ -25,7 +25,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 	b.samples = b.samples[:0]
 	for i := range s.roster.Players {
 		p := &s.roster.Players[i]
-		samples, upperBoundsOnly := b.addSamples(s, p)
+		tracked := s.trackedPlayer(p)
 		packets, lost := s.lossOf(p.Flow)
 		b.players = append(b.players, balancer.Player{
 			Slot:            p.Slot,
@@ -36,11 +36,15 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 			Exempt:          s.isExempt(p),
 			Stamped:         stampedDelay(p.Flow),
 			Ping:            s.reportedPing(p),
-			Samples:         samples,
+			Lag:             p.Flow.Lag,
+			Samples:         b.addSamples(s, p, tracked.Samples),
 			Gap:             p.Flow.Gap,
 			Packets:         packets,
 			Lost:            lost,
-			UpperBoundsOnly: upperBoundsOnly,
+			UpperBoundsOnly: tracked.Format != "" && !tracked.Bounded,
+			Rise:            tracked.Rise,
+			Opened:          tracked.Opened,
+			Handshake:       p.Flow.Handshake,
 			Guessed:         p.Guessed,
 			Certain:         p.Flow.Certain,
 			Resent:          int(p.Flow.Resent),
@@ -53,7 +57,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 }
 
 // addSamples returns a player's new samples: from echoes, from the heads of their packets, or from the kernel.
-func (b *roundBuilder) addSamples(s *server, p *roster.Player) (samples []balancer.Sample, upperBoundsOnly bool) {
+func (b *roundBuilder) addSamples(s *server, p *roster.Player, tracked []transport.Sample) []balancer.Sample {
 	first := len(b.samples)
 	switch {
 	case s.echoes != nil && !s.fromTraffic:
@@ -61,19 +65,18 @@ func (b *roundBuilder) addSamples(s *server, p *roster.Player) (samples []balanc
 			b.samples = append(b.samples, balancer.Sample{Most: rtt})
 		}
 	case s.tracker != nil:
-		tracked := s.trackedPlayer(p)
-		for _, sample := range tracked.Samples {
-			b.samples = append(b.samples, balancer.Sample{Least: sample.Least, Most: sample.Most})
+		for _, sample := range tracked {
+			b.samples = append(b.samples, balancer.Sample{Least: sample.Least, Most: sample.Most, Moved: sample.Moved})
 		}
-		upperBoundsOnly = tracked.Format != "" && !tracked.Bounded
 	default:
 		for sample := range p.Flow.Samples() {
 			b.samples = append(b.samples, balancer.Sample{
 				Least: sample.Least, Most: sample.Most, Ack: balancer.Ack(sample.Ack), Skipped: sample.Skipped,
+				Moved: sample.Moved,
 			})
 		}
 	}
-	return b.samples[first:], upperBoundsOnly
+	return b.samples[first:]
 }
 
 // lossOf counts nothing for a game whose numbers do not show a loss.

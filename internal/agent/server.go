@@ -121,7 +121,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 
 	buffers.delays = s.appendDelays(buffers.delays[:0], plan.Decisions)
 	buffers.delays = s.appendReserved(buffers.delays, plan.Reserved)
-	s.applyDelays(buffers.delays)
+	s.applyDelays(buffers.delays, plan.Newcomers)
 	s.updatePlayers(buffers.past, plan.Decisions)
 	s.logTeamsWarning()
 	if s.config.Announce && !s.dryRun {
@@ -139,18 +139,48 @@ func (s *server) awaitsFirstRoster() bool {
 func (s *server) appendDelays(delays []loader.Delay, decisions []balancer.Decision) []loader.Delay {
 	for i, decision := range decisions {
 		p := &s.roster.Players[i]
-		delays = append(delays, loader.Delay{Client: p.Addr, Added: decision.Added})
+		delay := s.delayOf(p, decision)
 		if p.Sharing > 1 && p.Flow.Client.IsValid() && p.Flow.Client != p.Addr {
-			delays = append(delays, loader.Delay{Client: p.Flow.Client, Added: decision.Added})
+			delays = append(delays, loader.Delay{Client: p.Addr, Added: decision.Added})
+			delay.Client = p.Flow.Client
 		}
+		delays = append(delays, delay)
 	}
 	return delays
 }
 
-func (s *server) applyDelays(delays []loader.Delay) {
+func (s *server) delayOf(p *roster.Player, d balancer.Decision) loader.Delay {
+	tracked := s.trackedPlayer(p)
+	return loader.Delay{
+		Client:  p.Addr,
+		Added:   d.Added,
+		Move:    loader.Move{Shift: d.Move.Shift, For: d.Move.For, From: loader.Selector(tracked.Selector)},
+		Limited: d.Limited,
+		Limit:   d.Limit,
+		StepUp:  tracked.Rise.AfterSpike,
+	}
+}
+
+// newcomers has a target only where the kernel can tell a game's packets from its answers to queries.
+func (s *server) newcomers(target time.Duration) loader.Newcomers {
+	n := loader.Newcomers{Learn: s.fromTraffic || s.learnsUnlisted()}
+	switch {
+	case s.roster.Expired():
+	case s.tracker != nil:
+		if selector, known := s.tracker.Selector(); known {
+			n.Target = target
+			n.Game = loader.Selector(selector)
+		}
+	case n.Learn:
+		n.Target = target
+	}
+	return n
+}
+
+func (s *server) applyDelays(delays []loader.Delay, newcomersTarget time.Duration) {
 	err := errors.Join(
 		s.datapath.SetDelays(s.config.Packets(), delays),
-		s.datapath.SetNewcomers(s.config.Packets(), loader.Newcomers{Learn: s.fromTraffic || s.learnsUnlisted()}),
+		s.datapath.SetNewcomers(s.config.Packets(), s.newcomers(newcomersTarget)),
 	)
 	if err != nil && errorText(err) != errorText(s.applyErr) {
 		s.log.Error().Err(err).Msg("applying the delays")

@@ -12,7 +12,7 @@ func IsFailure(reason string) bool {
 	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring, balancer.Newcomer,
 		balancer.AboveTarget, balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
 		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused,
-		balancer.Uncertain, api.FewerPackets:
+		balancer.NeedsReconnect, balancer.Uncertain, api.FewerPackets:
 		return false
 	}
 	return true

@@ -3,6 +3,8 @@ package transport
 import (
 	"bytes"
 	"encoding/binary"
+
+	"evenping/balancer"
 )
 
 // An ENet packet starts with flags and a peer (2). One that asks for an acknowledgement goes on with its send
@@ -29,7 +31,7 @@ func enetWith(variant string, checksumLen int) reader {
 		acknowledged: enetAcknowledged(checksumLen),
 		opens:        enetOpens(checksumLen),
 		selector:     Selector{Mask: enetHasSendTime, Value: enetHasSendTime},
-		throttles:    true,
+		rise:         balancer.Rise{AfterSpike: true},
 	}
 }
 

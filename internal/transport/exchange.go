@@ -112,7 +112,7 @@ func (e *exchange) player(addr netip.AddrPort, m *matcher) Player {
 	player.Form = m.form()
 	player.Bounded = m.bounded
 	player.Selector = m.selector
-	player.Throttles = m.throttles
+	player.Rise = m.rise
 	player.Unproven = m != e.proven
 	player.Samples = m.samples
 	m.samples = nil

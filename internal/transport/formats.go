@@ -5,6 +5,8 @@ package transport
 import (
 	"bytes"
 	"slices"
+
+	"evenping/balancer"
 )
 
 // Auto stands for whichever format fits.
@@ -27,8 +29,7 @@ type reader struct {
 	// opens knows the server's packet that accepts a connection. It is nil where that is not read.
 	opens    func(payload []byte) bool
 	selector Selector
-	// throttles says that the library takes a rising round trip for congestion, and then drops updates.
-	throttles bool
+	rise     balancer.Rise
 }
 
 // Selector picks, by one byte of the payload, those of a server's packets that the client will acknowledge.

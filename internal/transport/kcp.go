@@ -3,6 +3,9 @@ package transport
 import (
 	"encoding/binary"
 	"strconv"
+	"time"
+
+	"evenping/balancer"
 )
 
 // A KCP packet is segments, each with a little-endian header: conversation (4), command (1), fragment (1),
@@ -31,6 +34,7 @@ func kcpAfter(offset int) reader {
 		sent:         func(payload []byte) []id { return kcpSegments(skip(payload, offset), kcpData) },
 		acknowledged: func(payload []byte) []id { return kcpSegments(skip(payload, offset), kcpAck) },
 		selector:     Selector{Offset: uint8(offset + 4), Mask: 0xff, Value: kcpData},
+		rise:         balancer.Rise{PerSecond: 5 * time.Millisecond},
 	}
 }
 

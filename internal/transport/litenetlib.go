@@ -3,6 +3,9 @@ package transport
 import (
 	"encoding/binary"
 	"strconv"
+	"time"
+
+	"evenping/balancer"
 )
 
 // LiteNetLib sends a ping each second, as a packet of its own: a type (1) and a little-endian sequence (2).
@@ -21,6 +24,7 @@ func liteNetLibWithPing(ping byte) reader {
 		sent:         liteNetLibSequence(ping, 3),
 		acknowledged: liteNetLibSequence(ping+1, 11),
 		selector:     Selector{Mask: liteNetLibKindMask, Value: ping},
+		rise:         balancer.Rise{PerSecond: 10 * time.Millisecond},
 	}
 }
 

@@ -3,6 +3,9 @@ package transport
 import (
 	"bytes"
 	"encoding/binary"
+	"time"
+
+	"evenping/balancer"
 )
 
 // A Luanti packet starts with a constant (4), a peer (2), a channel (1) and a type (1). A reliable one goes
@@ -12,6 +15,7 @@ var luantiReaders = []reader{{
 	sent:         luantiSequence(luantiReliable),
 	acknowledged: luantiSequence(0, 0),
 	selector:     Selector{Offset: 7, Mask: 0xff, Value: luantiReliable},
+	rise:         balancer.Rise{FixedTimer: 100 * time.Millisecond},
 }}
 
 const luantiReliable = 3

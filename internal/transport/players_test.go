@@ -254,7 +254,7 @@ func TestTheServersSelectorIsThatOfMostPlayersAndIsRemembered(t *testing.T) {
 	w := newWorld(Auto)
 	w.run(time.Second, w.play(eve, enet))
 	w.run(time.Second, together(w.play(ann, rakNet), w.play(bob, rakNet)))
-	if p := w.player(eve); !p.Throttles || p.Selector != (Selector{Mask: 0x80, Value: 0x80}) || w.player(ann).Throttles {
+	if p := w.player(eve); !p.Rise.AfterSpike || p.Selector != (Selector{Mask: 0x80, Value: 0x80}) || w.player(ann).Rise.AfterSpike {
 		t.Errorf("ENet's player is %+v", p)
 	}
 	w.now = w.now.Add(time.Minute)

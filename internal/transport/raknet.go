@@ -1,6 +1,11 @@
 package transport
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+
+	"evenping/balancer"
+)
 
 // A RakNet datagram starts with flags (1) and a little-endian sequence (3), which is new when data is sent again.
 // An acknowledgement has flags (1), a count (2), and so many ranges of sequences.
@@ -9,6 +14,7 @@ var rakNetReaders = []reader{{
 	sent:         rakNetSent,
 	acknowledged: rakNetAcknowledged,
 	selector:     Selector{Mask: rakNetConnected | rakNetAck | rakNetNack, Value: rakNetConnected},
+	rise:         balancer.Rise{PerSecond: 30 * time.Millisecond},
 }}
 
 const (

@@ -1,6 +1,11 @@
 package transport
 
-import "evenping/internal/prefixcode"
+import (
+	"time"
+
+	"evenping/balancer"
+	"evenping/internal/prefixcode"
+)
 
 // The header of a Teeworlds or DDNet packet acknowledges only the rare vital messages. But each snapshot
 // starts with its tick, and a client's input with the last tick that it has. Both are mostly compressed.
@@ -28,6 +33,7 @@ func (v teeworlds) reader(variant string) reader {
 		sent:         func(payload []byte) []id { return v.ticks(payload, v.firstSnapshot, v.firstSnapshot+2) },
 		acknowledged: func(payload []byte) []id { return v.ticks(payload, v.input, v.input) },
 		selector:     Selector{Mask: v.notInGame},
+		rise:         balancer.Rise{PerSecond: 10 * time.Millisecond},
 	}
 }
 

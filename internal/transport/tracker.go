@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"evenping/balancer"
 )
 
 const (
@@ -56,8 +58,8 @@ type Player struct {
 
 	// Selector picks the packets that the player will acknowledge.
 	Selector Selector
-	// Throttles says that the format takes a rising round trip for congestion, and then drops updates.
-	Throttles bool
+	// Rise is how the format lets the delay rise.
+	Rise balancer.Rise
 }
 
 // Tracker follows the clients of one server. It is safe for concurrent use.

@@ -32,13 +32,14 @@ var whys = map[string]string{
 	agentAway:   "the agent was not running, or its log has a gap",
 	serverDown:  "the server did not answer the agent, so nobody was delayed",
 
-	string(balancer.AtMaxAdded):    "max_added was too small to bring them up to the target",
-	string(balancer.SharedAddress): "they got the smaller delay of another player at their address",
-	string(balancer.NotApplied):    "their delay had no effect",
-	api.NotDelayable:               "no packets to them were seen",
-	api.Uncertain:                  "their ping was known less exactly than the tolerance",
-	api.FewerPackets:               "the game sent fewer packets after their delay rose",
-	api.Unmeasured:                 "their ping could not be measured",
+	string(balancer.NeedsReconnect): "the game accepts that much delay only from the start of a connection",
+	string(balancer.AtMaxAdded):     "max_added was too small to bring them up to the target",
+	string(balancer.SharedAddress):  "they got the smaller delay of another player at their address",
+	string(balancer.NotApplied):     "their delay had no effect",
+	api.NotDelayable:                "no packets to them were seen",
+	api.Uncertain:                   "their ping was known less exactly than the tolerance",
+	api.FewerPackets:                "the game sent fewer packets after their delay rose",
+	api.Unmeasured:                  "their ping could not be measured",
 }
 
 func why(reason string) string { return cmp.Or(whys[reason], "they had the reason "+reason) }
@@ -76,7 +77,8 @@ func explain(fault api.Incident, members []matchlog.Player, lags []matchlog.Lag)
 // plainCause returns a reason that needs no figures to explain a round trip above or below the target, or "".
 func plainCause(p matchlog.Player, above bool, lags []matchlog.Lag) string {
 	lagged := slices.ContainsFunc(lags, func(lag matchlog.Lag) bool { return lag.Covers(p.Client) })
-	limited := p.Reason == string(balancer.AtMaxAdded) || p.Reason == string(balancer.SharedAddress)
+	limited := p.Reason == string(balancer.AtMaxAdded) || p.Reason == string(balancer.SharedAddress) ||
+		p.Reason == string(balancer.NeedsReconnect)
 	switch {
 	case above && lagged && p.Stamped > p.Added+stampError:
 		return manualLag

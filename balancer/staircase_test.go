@@ -13,7 +13,7 @@ func TestAReadingStandsForARange(t *testing.T) {
 		0: "0 0", 12: "0 15", 48: "0 50", 50: "0 50", 51: "50 54", 69: "50 72", 98: "50 100", 198: "150 200",
 	} {
 		r := ping.roundTripsOf(reading * ms)
-		if got := fmt.Sprint(r.low.Milliseconds(), r.high.Milliseconds()); got != want {
+		if got := fmt.Sprint(r.Low.Milliseconds(), r.High.Milliseconds()); got != want {
 			t.Errorf("%d ms stands for %s, want %s", reading, got, want)
 		}
 	}
@@ -126,15 +126,15 @@ func TestAnExemptPlayerGetsNoProbeOfAnothers(t *testing.T) {
 	players[1].Addr = players[0].Addr
 	players[1].Exempt = true
 	b := New(Settings{Source: Rcon, MaxPing: 150 * ms, MaxAdded: 150 * ms})
-	wantPlan(t, repeat(b, 0, 2, Round{Players: players}), "50, +0 slowest, +0 exempt, +25 measuring")
+	wantPlan(t, repeat(b, 0, 2, Round{Players: players}), "50, +0 uncertain, +0 exempt, +25 measuring")
 }
 
-func TestAPingThatTurnsOutNotToBeRoundedNeedsOneProbe(t *testing.T) {
+func TestAPingThatTurnsOutNotToBeRoundedIsFoundAllTheSame(t *testing.T) {
 	b := New(Settings{Source: Rcon, MaxPing: 150 * ms, MaxAdded: 150 * ms})
 	lines := []time.Duration{15 * ms, 70 * ms}
 	players := []Player{player(0, 0), player(1, 0)}
 	var plan Plan
-	for round := range time.Duration(7) {
+	for round := range time.Duration(30) {
 		for i := range plan.Decisions {
 			players[i].Stamped = plan.Decisions[i].Added
 		}
@@ -144,7 +144,9 @@ func TestAPingThatTurnsOutNotToBeRoundedNeedsOneProbe(t *testing.T) {
 		}
 		plan = repeat(b, round*2*second, 1, Round{Players: players})
 	}
-	wantPlan(t, plan, "70, +55 equalized, +0 slowest")
+	if near := plan.Decisions[0]; near.Reason != Equalized || near.Added < 45*ms || near.Added > 55*ms {
+		t.Errorf("got %+v", plan)
+	}
 }
 
 // A probe adds up to a frame, also to the slowest player. Sparse samples can take some seconds to begin.

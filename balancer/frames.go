@@ -1,0 +1,143 @@
+package balancer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// Moved packets change a level player's mean round trip over a second by no more than this.
+	moveBudget = 2500 * time.Microsecond
+	// A move is over before the next round.
+	longestMove = 950 * time.Millisecond
+	// A client's frames fall on the server's packets in a pattern. So many packets in a row cover the usual ones.
+	patternLength = 12
+)
+
+// clientFrames knows when a client answers, and so how far a packet has to be moved.
+type clientFrames struct {
+	// latest are the newest samples under the player's present delay.
+	latest []Sample
+	delay  time.Duration
+	// perRound is how many the latest round had.
+	perRound int
+}
+
+// moveLimits are what one player's packets can be moved by.
+type moveLimits struct {
+	// maxPing is the longest round trip that a moved packet may have.
+	maxPing time.Duration
+	// mostLater and mostEarlier are the largest shifts.
+	mostLater, mostEarlier time.Duration
+	// gap is the time between the server's packets.
+	gap time.Duration
+	// avoidSlips is for a transport that takes a late answer for congestion.
+	avoidSlips bool
+}
+
+// narrowTo allows for what is known of the player. A packet cannot leave before it is sent, or overtake another.
+func (l *moveLimits) narrowTo(t *tracker, s *search) {
+	l.gap = max(l.gap, time.Millisecond)
+	l.mostEarlier = min(t.delay, l.gap-time.Millisecond)
+	slowest := s.bracket.High
+	if s.isCheck && s.holdsExpected() {
+		slowest = t.base.High
+		l.mostLater = min(l.mostLater, l.budget())
+		l.mostEarlier = min(l.mostEarlier, l.budget())
+	}
+	l.mostLater = max(0, min(l.mostLater, l.maxPing-slowest-t.delay))
+}
+
+// budget is what the shifts of a second's packets may add up to.
+func (l *moveLimits) budget() time.Duration { return moveBudget * time.Second / l.gap }
+
+// observe takes in a round's samples. Those before say nothing if the delay or the line has changed.
+func (f *clientFrames) observe(samples []Sample, delay time.Duration, lineChanged bool) {
+	f.perRound = len(samples)
+	if lineChanged {
+		f.latest = f.latest[:0]
+	}
+	if !sameDelay(delay, f.delay) && len(samples) > 0 {
+		f.delay = delay
+		f.latest = f.latest[:0]
+		samples = samples[(len(samples)+1)/2:] // the first can still show the delay before
+	}
+	for _, s := range lastOf(samples, patternLength) {
+		f.latest = appendKeepingLast(f.latest, s, patternLength)
+	}
+}
+
+// aim returns the move that comes nearest to the wanted cut, and the cut that it makes.
+func (f *clientFrames) aim(wanted time.Duration, upperBounds bool, limits moveLimits) (move Move, cut time.Duration) {
+	frames, packets := f.frames(upperBounds)
+	period := frames.width()
+
+	// A packet that leaves later has that much less time until the client's frame.
+	later := frames.High - wanted
+	if period > 0 {
+		later = (later%period+period-1)%period + 1
+	}
+	move.Shift = clamp(later, 0, limits.mostLater)
+	cut = wanted + later - move.Shift
+
+	// One that leaves earlier may make the frame before.
+	earlier := min(period-later, limits.mostEarlier)
+	earlierCut := wanted - (period - later - earlier)
+	isNearer := wanted-earlierCut < cut-wanted || earlierCut == wanted && earlier < later
+	if earlier > 0 && isNearer {
+		move.Shift = -earlier
+		cut = earlierCut
+	}
+
+	packets = min(packets, int((longestMove-limits.maxPing)/limits.gap), int(limits.budget()/max(move.Shift.Abs(), 1)))
+	if packets > 1 {
+		move.For = time.Duration(packets)*limits.gap - limits.gap/2
+	}
+	return move, cut
+}
+
+// frames returns when two of the client's frames answer, counted from a packet's departure, and how many packets in
+// a row have to be moved for one to meet them. With upper bounds alone, the earlier frame is unknown.
+func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
+	if upperBounds && f.spread() > smallChange {
+		return exactly(fastestOf(f.latest).Most), min(f.perRound/4, patternLength/2)
+	}
+	if upperBounds {
+		return exactly(fastestOf(f.latest).Most), 1
+	}
+	newest := f.latest[len(f.latest)-1].bounds()
+	shared := readRanges(f.latest).Range
+	if keepsStep(shared, f.latest) {
+		return newest, 1
+	}
+	return shared, min(int(newest.width()/max(shared.width(), resolution))+1, patternLength)
+}
+
+// spread is by how much the client's answers can differ. The slowest of the latest may have met a spike.
+func (f *clientFrames) spread() time.Duration {
+	if len(f.latest) == 0 {
+		return 0
+	}
+	answers := slices.SortedFunc(slices.Values(f.latest), func(a, b Sample) int { return cmp.Compare(a.Most, b.Most) })
+	slow := answers[len(answers)-1-len(answers)/6].Most
+	return (slow - answers[0].Most) * 9 / 8
+}
+
+// shownBy returns what the samples of a search's moved packets say about the base.
+func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Range {
+	shown := moved[0].bounds()
+	for _, sample := range moved {
+		shown = shown.intersect(sample.bounds())
+	}
+	if !upperBounds {
+		return shown
+	}
+
+	// Without a lower bound, a slip shows as an answer that is later than the client's frames ever are.
+	shown.Low = min(s.bracket.Low, shown.High)
+	if shown.High > s.cut+f.spread()+smallChange/2 {
+		shown.Low = s.cut
+	}
+	return shown
+}

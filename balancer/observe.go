@@ -1,0 +1,187 @@
+package balancer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// An estimate without new measurements outlasts a map change, but not a player who has crashed.
+	estimateLifetime = 20 * time.Second
+	// A client that acknowledges all the time is no longer timed, once the game has measured more pings than this.
+	maxPingsWithoutSample = 3
+)
+
+// observation is a Player as of one Round.
+type observation struct {
+	*Player
+	now      timestamp // Round.Now
+	polledAt timestamp // Ping.At
+	faulty   bool      // Round.Faulty
+}
+
+// stampedButNotHeld reports whether the player's packets are known to leave earlier than their stamps say.
+func (o *observation) stampedButNotHeld() bool { return o.faulty && o.Stamped > 0 }
+
+// observe turns a round's measurements into readings, and gives those to each player's trackers.
+func (b *Balancer) observe(round Round, present []*playerState) {
+	if b.settings.LateAcks {
+		b.congestion.observe(b.now, round.Players, present)
+	}
+	wasNotApplied := slices.ContainsFunc(present, pingLacksDelay)
+	for i, p := range present {
+		player := &round.Players[i]
+		seen := &observation{Player: player, now: b.now, polledAt: b.toTimestamp(player.Ping.At), faulty: round.Faulty}
+		p.guard.observe(seen, b.toTimestamp(player.Opened))
+		if b.settings.FromTraffic && b.settings.Source != ICMP {
+			p.activity.observe(len(player.Samples))
+			p.idle = !p.activity.playing
+		}
+		if b.settings.Source != Rcon {
+			b.observeSamples(p, seen)
+		}
+		p.observePing(seen)
+		if b.settings.Source != Rcon && b.settings.Source != Wire {
+			b.checkWire(p, seen)
+		}
+	}
+	if wasNotApplied && !slices.ContainsFunc(present, pingLacksDelay) {
+		forgetStaircaseSearches(present)
+	}
+}
+
+func pingLacksDelay(p *playerState) bool { return p.ping.notApplied() }
+
+func (p *playerState) observePing(seen *observation) {
+	if !seen.Ping.Valid && seen.polledAt.since(p.pingReader.lastPoll) > estimateLifetime {
+		p.ping = tracker{}
+	}
+	if p.added == 0 {
+		p.ping.startedDelayed = false
+	}
+	shown, ok := p.pingReader.read(seen, p.ping.base)
+	if !ok {
+		return
+	}
+	shown.at = seen.polledAt
+	p.ping.profile = seen.Ping.profile()
+	p.assumeEarlier(&p.ping, seen)
+	p.ping.add(shown, p.pingReader.delay)
+}
+
+func (b *Balancer) observeSamples(p *playerState, seen *observation) {
+	if len(seen.Samples) == 0 {
+		p.forgetTimingIfOutdated(seen)
+		return
+	}
+	p.lastSample = b.now
+	p.pingsWithoutSample = 0
+	kind := b.profileOf(seen)
+	if p.timing.profile != kind {
+		p.timing = tracker{profile: kind}
+		p.prober = prober{}
+	}
+	delay := seen.Stamped
+	switch {
+	case kind.source == ICMP:
+		delay = 0
+	case seen.stampedButNotHeld():
+		return // they are timed from departures that did not happen
+	}
+
+	unmoved, moved := b.sortSamples(seen.Samples)
+	if len(unmoved) > 0 {
+		p.assumeEarlier(&p.timing, seen)
+		b.trackSamples(p, unmoved, seen.Gap, delay)
+	}
+	if !kind.moves || len(p.timing.history) == 0 {
+		return
+	}
+	if len(moved) > 0 {
+		p.prober.noteAnswer()
+	}
+	if b.settings.LateAcks {
+		unmoved = withoutTimers(unmoved, p.timing.floor(newestReadings))
+		moved = withoutTimers(moved, p.timing.floor(newestReadings))
+	}
+	p.prober.observe(&p.timing, unmoved, moved)
+}
+
+func (b *Balancer) profileOf(seen *observation) profile {
+	switch {
+	case b.settings.Source == ICMP:
+		return echoProfile
+	case b.settings.LateAcks:
+		return tcpProfile
+	case seen.UpperBoundsOnly:
+		return upperBoundsProfile
+	}
+	return rangesProfile
+}
+
+// sortSamples takes those of moved packets apart.
+func (b *Balancer) sortSamples(samples []Sample) (unmoved, moved []Sample) {
+	if b.settings.Source == ICMP {
+		return []Sample{{Least: samples[0].Most, Most: samples[0].Most}}, nil
+	}
+	if !slices.ContainsFunc(samples, func(s Sample) bool { return s.Moved }) {
+		return samples, nil
+	}
+	for _, s := range samples {
+		if s.Moved {
+			moved = append(moved, s)
+		} else {
+			unmoved = append(unmoved, s)
+		}
+	}
+	return unmoved, moved
+}
+
+func (b *Balancer) trackSamples(p *playerState, samples []Sample, gap, delay time.Duration) {
+	t := &p.timing
+	var shown reading
+	switch {
+	case b.settings.LateAcks:
+		shown = p.tcp.read(samples, t.base, b.congestion.congested)
+	case t.profile.upperBounds:
+		shown = readUpperBounds(samples)
+	default:
+		shown = readRanges(samples)
+		samples = withSkipped(samples, gap, t.base.middle())
+		shown.scatter = scatterOf(samples, cmp.Or(t.base, shown.Range))
+	}
+	shown.at = b.now
+	t.add(shown, delay)
+	if t.profile.hasMean && !t.notApplied() && !b.congestion.congested && len(t.history) > 0 {
+		t.addSamples(samples, b.rounds%meanUpdateRounds == 0)
+	}
+}
+
+// assumeEarlier starts a player's first tracker from what was known of them before.
+func (p *playerState) assumeEarlier(t *tracker, seen *observation) {
+	switch {
+	case p.everMeasured || len(t.history) > 0:
+	case p.earlier != Range{}:
+		t.assume(p.earlier)
+	case t.profile.source == Rcon:
+	case seen.Certain > 0:
+		t.assume(exactly(min(seen.Certain, fastestOf(seen.Samples).Most)))
+	case t.profile == tcpProfile && fastestOf(seen.Samples).Ack != Carried:
+		t.assume(exactly(fastestOf(seen.Samples).Most))
+		t.inDoubt = true
+	case seen.Handshake > 0:
+		t.assume(Range{High: seen.Handshake})
+	}
+}
+
+// forgetTimingIfOutdated goes by the game's polls, so that nothing is forgotten while the whole server is silent.
+func (p *playerState) forgetTimingIfOutdated(seen *observation) {
+	if seen.Ping.Valid && seen.polledAt > p.pingReader.lastPoll && p.timing.profile == rangesProfile {
+		p.pingsWithoutSample++
+	}
+	if p.pingsWithoutSample > maxPingsWithoutSample || seen.polledAt.since(p.lastSample) > estimateLifetime {
+		p.timing = tracker{}
+		p.lastSample = never
+	}
+}

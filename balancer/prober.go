@@ -1,0 +1,143 @@
+package balancer
+
+import "time"
+
+const (
+	// A base is worth knowing to within this.
+	resolution = 600 * time.Microsecond
+	// This takes in a client that sends 15 packets a second, the fewest that Quake 3 allows.
+	longestFrame = 72 * time.Millisecond
+	// A line can move within a wide range unseen, so the base is checked this often. A new one is checked sooner.
+	checkInterval = time.Minute
+)
+
+// prober narrows a base that the readings leave wide, because the client always waits equally long before it
+// answers. It moves a packet so that it just makes one of the client's frames if the round trip is below
+// some cut, and slips to the next if not. The player's delay stays as it is.
+type prober struct {
+	frames  clientFrames
+	search  *search
+	checkAt timestamp
+	// unchecked says that the latest search has changed the base.
+	unchecked bool
+	// blocked says that the latest search was abandoned.
+	blocked bool
+}
+
+// observe takes in a round's samples, after the tracker has.
+func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
+	p.frames.observe(unmoved, t.delay, t.inDoubt && !t.isYoung())
+	if t.inDoubt || t.notApplied() || t.mean.varying {
+		p.search = nil
+	}
+	s := p.search
+	if s == nil || t.newest().Low > s.bracket.High {
+		return // a moved packet of this round may be late for the same reason as the others
+	}
+
+	if t.profile.upperBounds {
+		s.bracket.High = max(s.bracket.Low, min(s.bracket.High, t.floor(1)))
+	}
+	if len(moved) > 0 && s.unanswered > 0 {
+		s.takeAnswer(p.frames.shownBy(moved, s, t.profile.upperBounds))
+	}
+	switch {
+	case s.isDone():
+		p.finish(t)
+	case !s.isCheck && (s.slipped || !t.profile.upperBounds) && s.bracket.width() <= tolerance*2/3 && !t.isNarrowWithin(s.bracket):
+		t.setBase(s.bracket) // the last steps need not keep anyone waiting
+	}
+}
+
+// noteAnswer says that the latest move is over, whether or not its samples are of any use.
+func (p *prober) noteAnswer() {
+	if p.search != nil {
+		p.search.awaitsAnswer = false
+	}
+}
+
+// next returns this round's move, which is zero for none.
+func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
+	if p.checkAt == never {
+		p.checkAt = now + timestamp(checkInterval)
+	}
+	checkIsDue := now >= p.checkAt && !limits.avoidSlips
+	if p.search == nil && (t.inDoubt || checkIsDue) && isSearchable(t) {
+		p.search = newSearch(t, p.unchecked)
+		p.unchecked = false
+		p.checkAt = now + timestamp(checkInterval)
+		p.blocked = false
+		t.inDoubt = false
+	}
+	s := p.search
+	if s == nil || s.waits(now, limits) || len(p.frames.latest) < 2 {
+		return Move{}
+	}
+
+	limits.narrowTo(t, s)
+	move, cut := p.frames.aim(s.nextCut(), t.profile.upperBounds, limits)
+	if move.Shift == 0 || !s.order(cut, now) {
+		p.abandon(t)
+		return Move{}
+	}
+	return move
+}
+
+// isSearchable is false if no move could shorten the client's wait, or if the base would be of no use.
+func isSearchable(t *tracker) bool {
+	return !t.mean.varying && !t.fastest().unknownWait && t.fastest().width() <= longestFrame
+}
+
+// stop is for a player whose packets must not be moved. The search starts again when they may.
+func (p *prober) stop(t *tracker) {
+	t.inDoubt = t.inDoubt || p.search != nil && !p.search.isCheck
+	p.search = nil
+}
+
+// abandon ends a search that the limits do not allow, or that gets no answers. It is tried again before long.
+func (p *prober) abandon(t *tracker) {
+	if s := p.search; !s.isCheck || !s.holdsExpected() {
+		t.setBase(s.bracket)
+		p.checkAt = t.newest().at + timestamp(checkInterval/10)
+		p.blocked = true
+	}
+	p.search = nil
+}
+
+// finish gives the tracker a search's result.
+func (p *prober) finish(t *tracker) {
+	s := p.search
+	p.search = nil
+	found := s.bracket
+	if t.profile.upperBounds {
+		found.Low = found.High
+	}
+
+	switch {
+	case t.profile.upperBounds && s.neverSlips():
+		t.setBase(Range{Low: found.Low, High: t.floor(1)})
+		p.blocked = true
+		return
+	case s.isCheck && s.holdsExpected() && (s.slipped || found.Low-s.expected <= smallChange+t.wander()):
+		return
+	case s.isCheck && !t.profile.upperBounds && found.distance(t.base) > smallChange:
+		t.inDoubt = true // one lost packet can mislead a search, so it takes another
+		return
+	case !t.profile.upperBounds && found.width() <= tolerance && (s.isCheck || found.contains(t.base)):
+		t.vote(found) // on a jittery line, each search is a little off
+	default:
+		t.setBase(found)
+	}
+	if s.slipped {
+		t.proveApplied()
+	}
+	if found.width() <= tolerance {
+		p.unchecked = true
+		p.checkAt = t.newest().at + timestamp(checkInterval/10)
+	}
+}
+
+// narrowing reports whether a search is running, or about to.
+func (p *prober) narrowing(t *tracker) bool {
+	return !p.blocked && (p.search != nil || t.inDoubt && isSearchable(t))
+}

@@ -1,0 +1,61 @@
+package balancer
+
+import (
+	"slices"
+	"time"
+)
+
+// Range is where a round trip lies.
+type Range struct {
+	Low, High time.Duration
+}
+
+func exactly(rtt time.Duration) Range { return Range{Low: rtt, High: rtt} }
+
+func (r Range) width() time.Duration  { return r.High - r.Low }
+func (r Range) middle() time.Duration { return r.Low + r.width()/2 }
+
+func (r Range) plus(d time.Duration) Range { return Range{Low: r.Low + d, High: r.High + d} }
+
+func (r Range) notNegative() Range { return Range{Low: max(0, r.Low), High: max(0, r.High)} }
+
+func (r Range) contains(other Range) bool { return r.Low <= other.Low && other.High <= r.High }
+
+// intersect returns what two ranges share. Its width is negative if they are apart.
+func (r Range) intersect(other Range) Range {
+	return Range{Low: max(r.Low, other.Low), High: min(r.High, other.High)}
+}
+
+// distance is the gap between two ranges, or 0 if they overlap.
+func (r Range) distance(other Range) time.Duration { return max(0, -r.intersect(other).width()) }
+
+// narrowed returns what the range shares with another, or else its nearer end.
+func (r Range) narrowed(by Range) Range {
+	return Range{Low: clamp(by.Low, r.Low, r.High), High: clamp(by.High, r.Low, r.High)}
+}
+
+// bounds are both ends of some ranges.
+type bounds []time.Duration
+
+func (b bounds) with(r Range) bounds { return append(b, r.Low, r.High) }
+
+// consensus finds where as many ranges say "more than this" as say "no more than this", if so many
+// outliers on either side are ignored. On a steady line that is what all share; on a jittery one, their median.
+func (b bounds) consensus(outliers int) Range {
+	slices.Sort(b)
+	half := len(b) / 2
+	return Range{Low: b[half-1-outliers], High: b[half+outliers]}
+}
+
+// median returns the middle one of some figure of the items, or the lower of two. It is 0 for none.
+func median[T any](items []T, figure func(T) time.Duration) time.Duration {
+	if len(items) == 0 {
+		return 0
+	}
+	figures := make([]time.Duration, 0, typicalLength)
+	for _, item := range items {
+		figures = append(figures, figure(item))
+	}
+	slices.Sort(figures)
+	return figures[(len(figures)-1)/2]
+}

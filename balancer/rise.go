@@ -1,0 +1,114 @@
+package balancer
+
+import "time"
+
+// Rise says how a game's transport lets a player's delay rise. The zero value allows any rise.
+// docs/dev/transports.md has the reasons.
+type Rise struct {
+	// AfterSpike is for ENet, which takes a rising round trip for congestion and then drops updates, often for good.
+	// A short spike widens what it accepts during its next five seconds, and the whole rise then comes as one step.
+	AfterSpike bool
+	// PerSecond, if not 0, is the fastest rise that the transport's resend timer follows.
+	PerSecond time.Duration
+	// FixedTimer, if not 0, is a resend timer that never follows: it stays at this, or twice the first round trip.
+	FixedTimer time.Duration
+}
+
+// These times count from a spike.
+const (
+	stepAfter = 6 * time.Second
+	// Two short dips let a throttle that the spike has lowered come back.
+	firstDipAfter  = 9 * time.Second
+	secondDipAfter = 13 * time.Second
+	// Another spike before this would undo the first. So would a probe.
+	riseEndsAfter = 15 * time.Second
+)
+
+// A connection that began with some delay takes it back freely for this long.
+const youngConnection = 10 * time.Second
+
+// riseGuard lets a player's hold, which is their delay and any manual lag, rise only as their game accepts.
+type riseGuard struct {
+	rise Rise
+	// firstHold is the hold at the time when the transport became known.
+	hold, firstHold time.Duration
+	young           bool
+	spikeAt         timestamp
+	// step is the rise that the latest spike has made room for.
+	step time.Duration
+}
+
+func (g *riseGuard) observe(seen *observation, openedAt timestamp) {
+	if seen.Rise != (Rise{}) && seen.Rise != g.rise {
+		hold := max(seen.Stamped, seen.Inherited)
+		*g = riseGuard{rise: seen.Rise, hold: hold, firstHold: hold}
+	}
+	g.young = seen.now.since(openedAt) < youngConnection
+}
+
+// guardRise limits a decision's delay, whatever the ramp, and gives it the move that a rise needs in this round.
+func (b *Balancer) guardRise(p *playerState, lag time.Duration, d *Decision) {
+	g := &p.guard
+	if !g.rise.AfterSpike && g.rise.PerSecond == 0 {
+		return
+	}
+	if g.rise.AfterSpike {
+		p.added = max(p.added, p.goal) // a slow rise is the worst kind
+	}
+	wanted := p.added + lag
+
+	switch {
+	case g.young && wanted <= g.firstHold:
+		g.hold = wanted
+	case !g.rise.AfterSpike:
+		g.hold += time.Duration(b.elapsed().Seconds() * float64(g.rise.PerSecond))
+	case b.reaches(g.spikeAt, stepAfter):
+		g.hold += g.step
+	case b.reaches(g.spikeAt, firstDipAfter), b.reaches(g.spikeAt, secondDipAfter):
+		d.Move = Move{Shift: -min(g.step+tolerance, g.hold, wanted), For: longestMove}
+	case wanted-g.hold > g.smallestRise(b.now) && !g.isRising(b.now) && !b.awaitsMeasuring(p):
+		d.Move = spikeBefore(wanted-g.hold, p.estimate.base+g.hold)
+		d.Move.Shift = min(d.Move.Shift, b.settings.MaxAdded+2*lag-g.hold)
+		g.spikeAt = b.now
+		g.step = wanted - g.hold + tolerance // for what is measured until then
+	}
+	g.hold = min(g.hold, wanted)
+
+	d.Added = min(p.added, g.hold)
+	d.Limited = true
+	d.Limit = g.hold
+}
+
+// reaches reports whether this is the round nearest to some time after another.
+func (b *Balancer) reaches(from timestamp, after time.Duration) bool {
+	due := after - time.Second/2
+	return b.previousRound.since(from) < due && due <= b.now.since(from)
+}
+
+func (g *riseGuard) isRising(now timestamp) bool { return now.since(g.spikeAt) < riseEndsAfter }
+
+// smallestRise is more for a while after one, since each costs a little. So a wandering line is not followed up.
+func (g *riseGuard) smallestRise(now timestamp) time.Duration {
+	if now.since(g.spikeAt) < returnWithin {
+		return tolerance
+	}
+	return smallChange
+}
+
+// exceedsTimer reports whether a delay would have the transport send everything twice, and the most that would not.
+func (g *riseGuard) exceedsTimer(base, delay time.Duration) (most time.Duration, exceeds bool) {
+	timer := max(g.rise.FixedTimer, 2*(base+g.firstHold))
+	most = max(0, timer-tolerance-base)
+	return most, g.rise.FixedTimer > 0 && delay > most
+}
+
+// awaitsMeasuring reports whether the player's delay is likely to change again within seconds.
+func (b *Balancer) awaitsMeasuring(p *playerState) bool {
+	isSearched := p.prober.search != nil && !p.prober.search.isCheck
+	return p.estimate.provisional || isSearched || p.isBeingNarrowed() || b.targetDoubt == Measuring
+}
+
+// spikeBefore lasts until both ends have timed a packet, which each does half a second after its last answer.
+func spikeBefore(rise, rtt time.Duration) Move {
+	return Move{Shift: rise*5/4 + 40*time.Millisecond, For: min(520*time.Millisecond+rtt, longestMove)}
+}

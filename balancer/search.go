@@ -1,0 +1,118 @@
+package balancer
+
+import "time"
+
+// A search ends after so many answers in a row that did not narrow it, or twice as many moves without one.
+const maxMisses = 4
+
+// search bisects a range.
+type search struct {
+	bracket Range
+	// expected, unless reach is 0, is where the base most likely is.
+	// Cuts stay within reach of it, which grows each time that is wrong.
+	expected, reach time.Duration
+	// isCheck says that nothing but time has put the base in doubt.
+	isCheck bool
+
+	// cut is that of the latest move.
+	cut          time.Duration
+	orderedAt    timestamp
+	awaitsAnswer bool
+
+	slipped            bool // at some time
+	misses, unanswered int  // in a row
+}
+
+// newSearch returns nil if the readings by themselves leave too little doubt.
+func newSearch(t *tracker, unchecked bool) *search {
+	s := &search{bracket: t.shown(), isCheck: !t.inDoubt && t.base.width() <= tolerance}
+	if t.base.width() > tolerance {
+		s.bracket = t.base
+	}
+	switch {
+	case t.profile.upperBounds:
+		return s.forUpperBounds(t, unchecked)
+	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
+		return nil
+	case s.isCheck:
+		s.bracket = t.fastest().Range
+		s.expected = t.point()
+		s.reach = smallChange / 2
+	}
+	return s
+}
+
+// forUpperBounds starts from the top, since many clients answer at once. Then the first move slips.
+func (s *search) forUpperBounds(t *tracker, unchecked bool) *search {
+	floor := t.floor(newestReadings)
+	if t.base.width() > tolerance {
+		floor = t.base.High
+	}
+	if s.isCheck && !unchecked && floor-t.point() <= smallChange+t.wander() {
+		return nil
+	}
+	// A cut below zero must slip, which tells a very near player from packets that are not held.
+	s.bracket = Range{Low: max(floor-longestWait-smallChange, -smallChange), High: floor}
+	s.reach = smallChange
+	s.expected = floor
+	if s.isCheck {
+		s.expected = t.point()
+	}
+	return s
+}
+
+// waits leaves a round for an answer that is late. It also keeps moves out of each other's second where they matter.
+func (s *search) waits(now timestamp, limits moveLimits) bool {
+	isLevel := s.isCheck && s.holdsExpected()
+	return (s.awaitsAnswer || isLevel || limits.avoidSlips) && now.since(s.orderedAt) < 3*time.Second/2
+}
+
+func (s *search) nextCut() time.Duration {
+	middle := s.bracket.middle()
+	nearExpected := clamp(middle, s.expected-s.reach, s.expected+s.reach)
+	if s.reach == 0 || !s.isInside(nearExpected) {
+		return middle
+	}
+	return nearExpected
+}
+
+func (s *search) isInside(cut time.Duration) bool { return s.bracket.Low < cut && cut < s.bracket.High }
+
+// order notes a move, or returns false if that would be of no use.
+func (s *search) order(cut time.Duration, now timestamp) bool {
+	s.cut = cut
+	s.orderedAt = now
+	s.awaitsAnswer = true
+	s.unanswered++
+	return s.isInside(cut) && s.unanswered <= 2*maxMisses
+}
+
+// takeAnswer narrows the bracket. If the moved packets contradict each other, the base is between their bounds.
+func (s *search) takeAnswer(shown Range) {
+	before := s.bracket
+	shown = Range{Low: min(shown.Low, shown.High), High: max(shown.Low, shown.High)}
+	if shown.Low <= s.bracket.High { // or else the packet was lost, or met a spike
+		s.bracket = s.bracket.narrowed(shown)
+	}
+	s.slipped = s.slipped || s.bracket.Low > before.Low
+	s.unanswered = 0
+	s.misses++
+	if before.width()-s.bracket.width() > resolution/3 {
+		s.misses = 0
+	}
+	if s.misses > 0 || !s.holdsExpected() {
+		s.reach *= 3
+	}
+}
+
+func (s *search) holdsExpected() bool {
+	return s.reach > 0 && s.bracket.distance(exactly(s.expected)) <= resolution/2
+}
+
+func (s *search) isDone() bool {
+	asExpected := s.holdsExpected() && s.reach <= smallChange && s.bracket.width() <= 2*s.reach+resolution
+	return asExpected || s.bracket.width() <= resolution || s.misses >= maxMisses
+}
+
+// neverSlips reports whether the answers have come ever sooner: the client waits very long, or no packet is held.
+func (s *search) neverSlips() bool { return !s.slipped && s.bracket.width() <= resolution }
