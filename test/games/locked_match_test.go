@@ -3,7 +3,6 @@ package games
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -35,11 +34,22 @@ func lockedMatchesStayLevel(t *testing.T, backend string) {
 	if !enterGuest(t) {
 		return
 	}
-	for _, hertz := range []struct{ server, client int }{{20, 20}, {20, 10}, {60, 60}} {
-		t.Run(fmt.Sprintf("%d Hz down and %d up", hertz.server, hertz.client), func(t *testing.T) {
-			game := scriptedQuake3.game(hertz.server, hertz.client)
+	for _, c := range []struct {
+		name                     string
+		serverHertz, clientHertz int
+		slips                    bool
+	}{
+		{"20 Hz, exact", 20, 20, false},
+		{"20 Hz, slipping", 20, 20, true},
+		{"10 Hz up", 20, 10, false},
+		{"60 Hz", 60, 60, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			format := scriptedQuake3
+			format.slips = c.slips
+			game := format.game(c.serverHertz, c.clientHertz)
 			m := game.playWith(t, twoHostsOn(t, backend, game.port), lockedPlayers)
-			m.wantLockedMatchLevel(m.testbed.startAgent(scriptedQuake3.config(m.testbed, lockedLimit)))
+			m.wantLockedMatchLevel(m.testbed.startAgent(format.config(m.testbed, lockedLimit)))
 		})
 	}
 }

@@ -35,6 +35,8 @@ type scriptedFormat struct {
 	numberOf func(update []byte) (number uint32, ok bool)
 	// move is the client's packet. isNew says that no earlier one has acknowledged that number.
 	move func(sequence, acknowledged uint32, isNew bool) []byte
+	// slips makes a client's frames come at another moment every 10 s, as a real one's do after a slow frame.
+	slips bool
 }
 
 type exchange struct{ request, answer string }
@@ -252,6 +254,11 @@ func (f scriptedFormat) join(t *testing.T, host *rig.Host, addr string, hertz in
 	}()
 	var sequence, acknowledged uint32
 	rig.Repeat(t, hertz, func() {
+		if f.slips {
+			slips := time.Duration(int(sequence) / (10 * hertz))
+			tenthOfFrame := second / time.Duration(10*hertz)
+			time.Sleep(3 * slips % 8 * tenthOfFrame)
+		}
 		before := acknowledged
 		acknowledged = newest.Load()
 		sequence++
