@@ -58,6 +58,8 @@ func lockedMatchesStayLevel(t *testing.T, backend string) {
 func (m *playerLines) wantLockedMatchLevel(agent agent) {
 	m.t.Helper()
 	m.settle(15 * second)
+	m.roundTrips("before the match", second)
+	m.t.Log("\n" + agent.command("status"))
 	m.t.Log(agent.command("match start final"))
 	span := rig.Watch(*matchLength)
 	ended := agent.command("match end --json")

@@ -48,6 +48,7 @@ func TestARoundedPingLevelsPlayersAndPutsNobodyAboveTheSlowest(t *testing.T) {
 	const slowest = 70 * ms
 	for name, middle := range map[string][]string{"tuned": Tuned, "one stock": Stock} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel() // each mostly waits, and its limits are wide
 			bed := gameBox(t)
 			m := bed.startMatch(t, nil, player{10 * ms, 10, Tuned}, player{40 * ms, 11, middle}, player{slowest, 12, Tuned})
 			bed.equalize("--ping-source rcon")
