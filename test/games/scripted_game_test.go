@@ -262,6 +262,7 @@ func (f scriptedFormat) join(t *testing.T, host *rig.Host, addr string, hertz in
 		before := acknowledged
 		acknowledged = newest.Load()
 		sequence++
-		_, _ = conn.WriteToUDPAddrPort(f.move(sequence, acknowledged, acknowledged != before), server) // the test counts any loss
+		move := f.move(sequence, acknowledged, acknowledged != before)
+		_, _ = conn.WriteToUDPAddrPort(move, server) // the test counts any loss
 	})
 }

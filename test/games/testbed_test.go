@@ -72,7 +72,8 @@ func twoHostsOn(t *testing.T, backend string, port uint16) testbed {
 	bed.configure = func(config string) { writeSettings(t, path, config) }
 	bed.startAgent = func(config string) agent {
 		bed.configure(config)
-		a := bed.server.StartAgent(rig.Launch{Args: []string{"--interface", "eth0", "--backend", backend, "--config", path}})
+		args := []string{"--interface", "eth0", "--backend", backend, "--config", path}
+		a := bed.server.StartAgent(rig.Launch{Args: args})
 		return agent{command: a.Command, stop: a.Stop}
 	}
 	return bed
