@@ -47,6 +47,7 @@ const (
 )
 
 // MatchRequest applies an Action to one server, or without a name to all.
+// If the agent has several servers, a request without a name skips those on which a match is running.
 type MatchRequest struct {
 	Action Action `json:"action"`
 	Server string `json:"server,omitempty"`
@@ -72,6 +73,8 @@ type Match struct {
 	Announces bool `json:"announces"`
 	// Warning, unless empty, says why a target that has just been locked may not be the one that was meant.
 	Warning string `json:"warning,omitempty"`
+	// SkippedFor, unless empty, names the running match because of which the request has not changed this server.
+	SkippedFor string `json:"skipped_for_match,omitempty"`
 }
 
 // Reloaded counts what a reload has done to the servers.

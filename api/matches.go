@@ -41,7 +41,7 @@ type EndMatchRequest struct {
 // MatchList has the running matches and the latest finished ones, in the order of their starts.
 type MatchList struct {
 	Matches []MatchRecord `json:"matches"`
-	// Log is the path of the match log, or empty if that is off.
+	// Log is the path of the match log, or empty if the agent can write none.
 	Log string `json:"log,omitempty"`
 }
 

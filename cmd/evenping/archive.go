@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,7 @@ func openArchive(cmd *cobra.Command, agent *api.Client, logs []string) (archive,
 	}
 	list, err := agent.Matches(cmd.Context())
 	if errors.Is(err, api.ErrNotRunning) {
-		list.Log = configuredLog(agent)
+		list.Log = cmp.Or(configuredLog(agent), matchlog.FindDefault(agent.Socket))
 		if list.Log == "" {
 			return archive{}, fmt.Errorf("%w, or name a match log", err)
 		}

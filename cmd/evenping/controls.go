@@ -3,12 +3,15 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"evenping/api"
 	"evenping/internal/config"
 )
+
+const controlledServerUsage = "the server's name (default: the only one, or all that have no running match)"
 
 // controlCommands are a referee's controls.
 func controlCommands(agent *api.Client) []*cobra.Command {
@@ -32,7 +35,7 @@ func controlCommand(agent *api.Client, name string, action api.Action, short str
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return sendControl(cmd, agent, request) },
 	}
-	addServerFlag(cmd, &request.Server)
+	cmd.Flags().StringVar(&request.Server, "server", "", controlledServerUsage)
 	return cmd
 }
 
@@ -43,7 +46,7 @@ func lockCommand(agent *api.Client) *cobra.Command {
 		Short: "Freeze the target, where it is or at TARGET",
 		Long: "Freeze the target, where it is or at TARGET, through map changes and reconnects.\n" +
 			"Each player's delay still follows their own round trip. Without TARGET, a target that is\n" +
-			"locked already stays, and --renew moves it. Without --server, all servers are locked.",
+			"locked already stays, and --renew moves it.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -59,7 +62,7 @@ func lockCommand(agent *api.Client) *cobra.Command {
 			return sendControl(cmd, agent, request)
 		},
 	}
-	addServerFlag(cmd, &request.Server)
+	cmd.Flags().StringVar(&request.Server, "server", "", controlledServerUsage)
 	cmd.Flags().BoolVar(&request.Renew, "renew", false, "move a lock to the target that the players need now")
 	return cmd
 }
@@ -80,7 +83,8 @@ func sendControl(cmd *cobra.Command, agent *api.Client, request api.MatchRequest
 		fmt.Fprintf(w, "  %s\n", describeControl(request, match))
 		printIf(w, "  warning: %s\n", match.Warning)
 	}
-	if len(matches) > 1 {
+	skipped := slices.ContainsFunc(matches, func(m api.Match) bool { return m.SkippedFor != "" })
+	if len(matches) > 1 && !skipped {
 		fmt.Fprintf(w, "This went to all %d servers. To choose one, add --server NAME.\n", len(matches))
 	}
 	return nil
@@ -99,6 +103,10 @@ func printControls(w io.Writer, match api.Match) {
 }
 
 func describeControl(request api.MatchRequest, match api.Match) string {
+	if match.SkippedFor != "" {
+		return fmt.Sprintf("no change: the match %q is running. To change it, add --server %s",
+			match.SkippedFor, match.Server)
+	}
 	switch request.Action {
 	case api.Pause, api.Resume:
 		return describeSwitch(match)

@@ -55,6 +55,13 @@ func TestEachControlPrintsWhatItDidAndWhere(t *testing.T) {
 				"Tell the players, since announce is off\n",
 		},
 		{
+			"unlock", api.MatchRequest{Action: api.Unlock},
+			[]api.Match{{Server: "public"}, {Server: "duel", LockedAt: 72, WasLockedAt: 72, SkippedFor: "Final"}},
+			"public: equalizing, not locked\n  no change: it was not locked\n" +
+				"duel: equalizing, locked at 72.0 ms\n" +
+				"  no change: the match \"Final\" is running. To change it, add --server duel\n",
+		},
+		{
 			"on", api.MatchRequest{Action: api.Resume},
 			[]api.Match{{Server: "duel"}},
 			"duel: equalizing, not locked\n  no change: the delays were on already\n",

@@ -15,7 +15,6 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/discovery"
 	"evenping/internal/discovery/docker"
 	"evenping/internal/echo"
@@ -58,7 +57,8 @@ type agent struct {
 	heads     *headReader
 	pinger    pinger
 	systemd   systemd
-	matchLog  *matchlog.Log // nil if it is off
+	matchLog  *matchlog.Log // nil in a dry run, or if it has no place
+	recordAll bool          // also the servers without a match
 	statePath string        // empty if nothing is saved
 	lags      *lags
 	matches   matches
@@ -98,6 +98,7 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		version:   opts.Version,
 		discovery: opts.Discovery,
 		origins:   opts.Host.Discovery,
+		recordAll: opts.Host.MatchLog.Path != "",
 		connect:   connect,
 		datapath:  dp,
 		heads:     newHeadReader(dp),
@@ -200,9 +201,7 @@ func (a *agent) cycle() {
 	a.expireLags()
 	a.judgeMatches()
 	a.events.PublishChanges(a.Status)
-	if a.matchLog != nil {
-		a.matchLog.Record(a.Status())
-	}
+	a.recordStatus()
 	a.systemd.alive()
 	a.lastCycle.Store(new(time.Now()))
 }
@@ -223,12 +222,6 @@ func (a *agent) warn(warnings []string) {
 	for _, warning := range warnings {
 		a.log.Warn().Msg(warning)
 	}
-}
-
-// record writes a command to the match log.
-func (a *agent) record(by control.Caller, command matchlog.Command) {
-	command.By = string(by)
-	a.matchLog.Command(command)
 }
 
 func errorText(err error) string {

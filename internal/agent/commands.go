@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/balancer"
 	"evenping/internal/control"
 	"evenping/internal/matchlog"
 )
@@ -132,7 +133,7 @@ func (a *agent) logLag(by control.Caller, action matchlog.Action, lag api.Lag, l
 // Referee takes effect with the next cycle, within a second. A lock at the present target first waits for the roles.
 func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Match, error) {
 	if request.Action == api.Lock && request.Target == 0 {
-		servers, _ := a.selectServers(request.Server) // referee reports the error
+		servers, _, _ := a.serversToControl(request.Server) // referee reports the error
 		a.awaitSettled(servers)
 	}
 	if err := a.beginCommand(); err != nil {
@@ -143,28 +144,62 @@ func (a *agent) Referee(by control.Caller, request api.MatchRequest) ([]api.Matc
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range matches {
-		a.log.Info().Str("by", string(by)).Str("server", m.Server).Bool("paused", m.Paused).
-			Float64("locked_at_ms", float64(m.LockedAt)).Msg(string(request.Action))
-	}
-	a.record(by, matchlog.Command{
-		Action: matchlog.Action(request.Action), Server: request.Server, Value: request.Target.Duration(),
-	})
+	a.logControl(by, request, matches)
 	a.save()
 	return matches, nil
 }
 
-// referee changes all the selected servers, or none.
+func (a *agent) logControl(by control.Caller, request api.MatchRequest, matches []api.Match) {
+	changed := filter(matches, func(m api.Match) bool { return m.SkippedFor == "" })
+	for _, m := range changed {
+		a.log.Info().Str("by", string(by)).Str("server", m.Server).Bool("paused", m.Paused).
+			Float64("locked_at_ms", float64(m.LockedAt)).Msg(string(request.Action))
+	}
+	command := matchlog.Command{
+		Action: matchlog.Action(request.Action), Server: request.Server, Value: request.Target.Duration(),
+	}
+	if len(changed) == len(matches) {
+		a.record(by, command)
+		return
+	}
+	// A command for all servers would appear in the report of a match that it has not touched.
+	for _, m := range changed {
+		command.Server = m.Server
+		a.record(by, command)
+	}
+}
+
+// serversToControl skips the servers with a running match, unless one is named or is the agent's only server.
+func (a *agent) serversToControl(name string) (selected, skipped []*server, err error) {
+	servers, err := a.selectServers(name)
+	if len(servers) <= 1 {
+		return servers, nil, err
+	}
+	for _, s := range servers {
+		if a.matches.nameOn(s.config.Name) == "" {
+			selected = append(selected, s)
+		} else {
+			skipped = append(skipped, s)
+		}
+	}
+	if len(selected) == 0 {
+		return nil, nil, api.BadRequest("matches are running on " + shortList(a.matches.servers()) +
+			": to change one, name it with --server")
+	}
+	return selected, skipped, nil
+}
+
+// referee changes all the selected servers, or none. The skipped ones come last in the result.
 func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
 	if request.Renew && (request.Action != api.Lock || request.Target != 0) {
 		return nil, api.BadRequest("renew is only for a lock without a target")
 	}
-	servers, err := a.selectServers(request.Server)
+	servers, skipped, err := a.serversToControl(request.Server)
 	if err != nil {
 		return nil, err
 	}
 	// No cycle may change a target between the check and the lock.
-	for _, s := range servers {
+	for _, s := range slices.Concat(servers, skipped) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 	}
@@ -176,6 +211,11 @@ func (a *agent) referee(request api.MatchRequest) ([]api.Match, error) {
 	var matches []api.Match
 	for _, s := range servers {
 		matches = append(matches, s.applyControl(request))
+	}
+	for _, s := range skipped {
+		unchanged := s.controlsSince(s.balancer.Controls())
+		unchanged.SkippedFor = a.matches.nameOn(s.config.Name)
+		matches = append(matches, unchanged)
 	}
 	return matches, nil
 }
@@ -214,6 +254,13 @@ func (s *server) applyControl(request api.MatchRequest) api.Match {
 		_ = s.balancer.Lock(request.Target.Duration())
 	}
 
+	result := s.controlsSince(before)
+	result.Warning = warning
+	return result
+}
+
+// controlsSince describes the controls as they were and as they are. The caller holds s.mu.
+func (s *server) controlsSince(before balancer.Controls) api.Match {
 	after := s.balancer.Controls()
 	policyTarget, _ := s.balancer.PolicyTarget() // 0 if there is none
 	return api.Match{
@@ -224,7 +271,6 @@ func (s *server) applyControl(request api.MatchRequest) api.Match {
 		WasLockedAt:  api.ToMillis(before.Lock),
 		PolicyTarget: api.ToMillis(policyTarget),
 		Announces:    s.config.Announce,
-		Warning:      warning,
 	}
 }
 

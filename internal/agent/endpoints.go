@@ -46,14 +46,7 @@ func (e *endpoints) open(opts Options) (err error) {
 		return fmt.Errorf("listening for pushed rosters: %w", err)
 	}
 
-	log := opts.Host.MatchLog
-	if log.Path == "" {
-		return nil
-	}
-	e.matchLog, err = matchlog.Open(matchlog.Options{
-		Path: log.Path, MaxSize: log.MaxSize, Addresses: log.Addresses,
-		Notify: func(err error) { opts.Log.Warn().Err(err).Msg("the match log has a gap") },
-	})
+	e.matchLog, err = openMatchLog(opts)
 	return err
 }
 

@@ -139,7 +139,7 @@ func (a *agent) logWarnings() []string {
 	switch {
 	case a.matchLog == nil:
 		return []string{"the match log is off, so " + loss +
-			". To have them, end the match, set path under [match_log] in the config file, and restart the agent"}
+			". Unless this is a dry run, the agent's log says why"}
 	case trouble != "":
 		return []string{fmt.Sprintf("the match log cannot be written (%s). Unless that ends, %s", trouble, loss)}
 	}

@@ -175,7 +175,6 @@ func TestAnErrorNamesFileLineAndKey(t *testing.T) {
 		{`metrics = true`, `e.toml:1: metrics: "true" is not an address`},
 		{`socket_group = "no-such-group"`, `e.toml:1: socket_group: there is no group`},
 		{`match_log = "m.jsonl"`, "e.toml:1: match_log: must be a table, [match_log]"},
-		{"[match_log]\naddresses = true", "e.toml:1: path: is missing"},
 		{"[match_log]\npath = \"m\"\nmax_size = 100", `e.toml:3: max_size: "100" is not a size`},
 
 		{strings.Replace(duel, "password_file", "#", 1), "e.toml:1: password_file: no rcon password"},

@@ -32,7 +32,7 @@ type Host struct {
 	Discovery Discovery
 }
 
-// MatchLog is off without a Path.
+// MatchLog without a Path records only matches, in a place that the agent chooses.
 type MatchLog struct {
 	Path      string
 	MaxSize   int64
@@ -60,9 +60,6 @@ func (l *MatchLog) read(t *table, dir string) {
 	set(t, "max_size", &l.MaxSize, size)
 	set(t, "addresses", &l.Addresses, boolean)
 	t.finish()
-	if slices.ContainsFunc(t.known, t.has) {
-		t.require("path", `say where the log goes, such as "/var/log/evenping/match.jsonl"`)
-	}
 }
 
 // Differences returns the keys in which the two differ.
