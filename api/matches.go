@@ -53,6 +53,10 @@ type MatchRecord struct {
 	Start  time.Time `json:"start"`
 	// End is zero while the match is running.
 	End time.Time `json:"end,omitzero"`
+	// Cut says that nobody ended the match: the agent lost it, as in a reboot. End is its last sample in the match log.
+	Cut bool `json:"cut,omitempty"`
+	// Partial says that a report selected only a part of the match. Start, End and Verdict are that part's.
+	Partial bool `json:"partial,omitempty"`
 	// Target is what the start locked.
 	Target  Millis  `json:"target_ms"`
 	Verdict Verdict `json:"verdict"`

@@ -14,6 +14,8 @@ type Status struct {
 	RefusedContainers []RefusedContainer `json:"refused_containers,omitempty"`
 	// DiscoveryErrors say why containers that start or stop now are not noticed.
 	DiscoveryErrors []string `json:"discovery_errors,omitempty"`
+	// PortErrors say what the agent does not serve, because another program has its port.
+	PortErrors []string `json:"port_errors,omitempty"`
 }
 
 // Device is a network interface.
@@ -71,6 +73,8 @@ type Server struct {
 	Map string `json:"map,omitempty"`
 	// Match is the name of the match that is running.
 	Match string `json:"match,omitempty"`
+	// MatchID is its ID, which is also the name of a match that was given none.
+	MatchID string `json:"match_id,omitempty"`
 	// Polls counts the failed ones too, and PollTime is the sum over all.
 	Polls      uint64 `json:"polls"`
 	PollErrors uint64 `json:"poll_errors"`

@@ -140,7 +140,7 @@ func listMatchesCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			matches, err := archive.matches(server)
+			matches, err := archive.matches(cmd.Context(), server)
 			if err != nil {
 				return err
 			}
@@ -165,6 +165,9 @@ func printMatches(w io.Writer, matches []api.MatchRecord) {
 		length := "not ended"
 		if !m.End.IsZero() {
 			length = verdict.Length(m.End.Sub(m.Start))
+		}
+		if m.Cut {
+			length += ", cut short"
 		}
 		share := "-"
 		headline := "-"

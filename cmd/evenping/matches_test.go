@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +71,7 @@ func TestMatchesAreFoundInTheAgentAndInAllPartsOfItsLog(t *testing.T) {
 		t.Errorf("the list is:\n%s", listed)
 	}
 	for args, id := range map[string]string{
-		"": "cc", "--server ctf": "bb", "--match final": "cc", "--match aa": "aa", log + ".2 --match final": "aa",
+		"": "cc", "--server ctf": "bb", "--match cc": "cc", "--match aa": "aa", log + ".2 --match final": "aa",
 	} {
 		got := evenping(t.Context(), "report --json "+args+socket)
 		if !strings.HasPrefix(got.stdout, `{"matches":[{"id":"`+id+`"`) || !strings.Contains(got.stdout, `"level":true`) {
@@ -99,6 +100,54 @@ func TestMistakesAboutMatchesSayWhatToDo(t *testing.T) {
 	} {
 		if got := evenping(t.Context(), line+socket); got.code != want.code || !strings.Contains(got.stderr, want.stderr) {
 			t.Errorf("%s: got %+v, want %+v", line, got, want)
+		}
+	}
+}
+
+func TestReportTakesTheMatchThatEndedLastAndNeverGuesses(t *testing.T) {
+	long := matchAt(18, "aa", "Final", "duel")
+	long.End = long.Start.Add(3 * time.Hour)
+	running := matchAt(22, "cc", "aa", "ffa")
+	running.End = time.Time{}
+	socket := serveMatches(t, api.MatchList{Matches: []api.MatchRecord{long, matchAt(19, "bb", "Final", "ctf"), running}})
+	for args, want := range map[string]struct {
+		code int
+		says string
+	}{
+		"":                           {0, `This is the match aa: "Final" on duel, ended 2026-03-0`},
+		"--match aa":                 {0, "the match aa:"},
+		"--match cc":                 {0, "the match cc: .* running since"},
+		"--match Final --server ctf": {0, "the match bb:"},
+		"--match Final":              {2, `2 matches fit.*\n.* aa: .* on duel.*\n.* bb: .* on ctf`},
+		"--server ffa":               {2, `no match has ended yet.*\n.* cc: `},
+	} {
+		got := evenping(t.Context(), "report "+args+socket)
+		says := regexp.MustCompile(want.says).MatchString(got.stderr)
+		if got.code != want.code || !says || (got.stdout == "") != (want.code != 0) {
+			t.Errorf("report %s: %+v", args, got)
+		}
+	}
+}
+
+func TestAMatchThatTheAgentHasLostEndsWithItsLastSample(t *testing.T) {
+	lost := matchAt(19, "aa", "final", "duel")
+	text, _, _ := strings.Cut(marks(t, lost), "\n")
+	const player = `{"slot":%d,"addr":"192.0.2.7","base_ms":72,"reason":"equalized"}`
+	for second := range 31 {
+		text += fmt.Sprintf("\n"+`{"v":1,"time":"2026-03-07T19:00:%02dZ","sample":{"server":"duel","state":"ok",`+
+			`"match":"final","target_ms":72,"players":[`+player+","+player+"]}}", second, 0, 1)
+	}
+	log := writeTemp(t, text+"\n")
+	socket := serveMatches(t, api.MatchList{Log: log})
+	for line, want := range map[string]string{
+		"match list" + socket:         "30s, cut short +72.0 +100%",
+		"match list " + log:           "not ended", // the log alone cannot tell
+		"report" + socket:             "The match was cut short",
+		"report --json" + socket:      `"end":"2026-03-07T19:00:30Z","cut":true`,
+		"report --addresses" + socket: "192.0.2.7",
+	} {
+		if got := evenping(t.Context(), line); !regexp.MustCompile(want).MatchString(got.stdout) {
+			t.Errorf("%s: no %q in %+v", line, want, got)
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 // reportFlags are as the user typed them.
 type reportFlags struct {
 	server, match, from, to, tolerance, output string
-	asJSON                                     bool
+	asJSON, addresses                          bool
 }
 
 func reportCommand(agent *api.Client) *cobra.Command {
@@ -29,8 +29,8 @@ func reportCommand(agent *api.Client) *cobra.Command {
 		Short: "Turn a match, or a match log, into a web page",
 		Long: "Write one HTML page that needs no network: the verdict, each player's base and resulting\n" +
 			"round trip over time, the spread, and every intervention. Times are local, so TZ sets their zone.\n\n" +
-			"With no arguments it reports the last match. With a match log, or its rotated parts in any order,\n" +
-			"it reports all that is in them.",
+			"With no arguments it reports the match that ended last, and says which. With a match log, or its\n" +
+			"rotated parts in any order, it reports all that is in them. It shows no address without --addresses.",
 		Example: "  evenping report\n" +
 			"  evenping report --match semifinal --json\n" +
 			"  evenping report /var/log/evenping/match.jsonl* -o report.html\n" +
@@ -45,6 +45,7 @@ func reportCommand(agent *api.Client) *cobra.Command {
 	flags.StringVar(&f.from, "from", "", "leave out what is before this `time`, such as '2026-03-07 19:00'")
 	flags.StringVar(&f.to, "to", "", "leave out what is after this `time`")
 	flags.StringVar(&f.tolerance, "tolerance", "", "judge again, with players this `time` apart as level")
+	flags.BoolVar(&f.addresses, "addresses", false, "show the addresses of servers, and those of players that the log has")
 	flags.BoolVar(&f.asJSON, "json", false, "give the verdicts as JSON, in place of the page")
 	flags.StringVarP(&f.output, "output", "o", "",
 		"the `file` to write (default: standard output, or for a match on a terminal match-ID.html)")
@@ -61,7 +62,7 @@ func runReport(cmd *cobra.Command, agent *api.Client, logs []string, f reportFla
 		return err
 	}
 	if f.match != "" || len(logs) == 0 && f.from == "" && f.to == "" {
-		match, err := archive.find(f.server, f.match)
+		match, err := archive.find(cmd.Context(), f.server, f.match)
 		if err != nil {
 			return err
 		}
@@ -92,9 +93,12 @@ func runReport(cmd *cobra.Command, agent *api.Client, logs []string, f reportFla
 	if err := writeReport(stdout, r, f); err != nil {
 		return err
 	}
+	if filter.Match != nil && !f.asJSON { // the JSON names it
+		fmt.Fprintln(cmd.ErrOrStderr(), "This is the match", describeMatch(*filter.Match))
+	}
 	if toDefaultFile {
 		printVerdict(stdout, r.Matches[0].Verdict)
-		fmt.Fprintf(stdout, "\nThe report of the match %q is in %s\n", filter.Match.Name, f.output)
+		fmt.Fprintf(stdout, "\nThe report is in %s\n", f.output)
 	}
 	return nil
 }
@@ -104,6 +108,7 @@ func (f reportFlags) filter() (filter report.Filter, err error) {
 		return filter, usagef("give --match, or --from and --to, but not both")
 	}
 	filter.Server = f.server
+	filter.Addresses = f.addresses
 	filter.From, filter.To, err = parsePeriod(f.from, f.to)
 	if err != nil {
 		return filter, err
@@ -153,7 +158,7 @@ func isMatchLog(path string) (bool, error) {
 func writeReport(stdout io.Writer, r report.Report, f reportFlags) error {
 	write := r.WritePage
 	if f.asJSON {
-		write = func(w io.Writer) error { return printJSON(w, r) }
+		write = r.WriteJSON
 	}
 	var whole bytes.Buffer
 	if err := write(&whole); err != nil {

@@ -85,6 +85,9 @@ func printStatus(w io.Writer, status api.Status) {
 		printDevice(w, d)
 	}
 	printIf(w, "The config file was refused, and the old settings hold: %s\n", status.ConfigError)
+	for _, problem := range status.PortErrors {
+		fmt.Fprintf(w, "Warning: %s\n", problem)
+	}
 	for _, problem := range status.DiscoveryErrors {
 		fmt.Fprintf(w, "Containers that start or stop are not noticed: %s\n", problem)
 	}

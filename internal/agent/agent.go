@@ -66,6 +66,8 @@ type agent struct {
 	events    events.Hub
 	lastCycle atomic.Pointer[time.Time]
 
+	portErrors []string // set before the agent runs
+
 	// Only the cycle uses these.
 	deviceLog deviceLog
 	buffers   cycleBuffers

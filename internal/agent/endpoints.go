@@ -18,6 +18,8 @@ import (
 type endpoints struct {
 	socket, metrics, page, push net.Listener
 	matchLog                    *matchlog.Log
+	// portErrors are for the status.
+	portErrors []string
 }
 
 // open leaves what it has opened to close, also after an error.
@@ -33,15 +35,15 @@ func (e *endpoints) open(opts Options) (err error) {
 		return err
 	}
 
-	e.metrics, err = listen(opts.Host.Metrics, "there are no metrics: free their port", opts.Log)
+	e.metrics, err = e.listen(opts.Host.Metrics, "there are no metrics: free their port", opts.Log)
 	if err != nil {
 		return fmt.Errorf("serving the metrics: %w", err)
 	}
-	e.page, err = listen(opts.Host.Page, "there is no page for players: free its port", opts.Log)
+	e.page, err = e.listen(opts.Host.Page, "there is no page for players: free its port", opts.Log)
 	if err != nil {
 		return fmt.Errorf("serving the page: %w", err)
 	}
-	e.push, err = listen(opts.Host.Push, "plugins cannot push rosters: free their port", opts.Log)
+	e.push, err = e.listen(opts.Host.Push, "plugins cannot push rosters: free their port", opts.Log)
 	if err != nil {
 		return fmt.Errorf("listening for pushed rosters: %w", err)
 	}
@@ -52,13 +54,14 @@ func (e *endpoints) open(opts Options) (err error) {
 
 // listen returns nil for no address. It does so for a port that is taken too, with a message:
 // any local user can take a port, and must not keep a match unequal by that.
-func listen(addr, ifTaken string, log zerolog.Logger) (net.Listener, error) {
+func (e *endpoints) listen(addr, ifTaken string, log zerolog.Logger) (net.Listener, error) {
 	if addr == "" {
 		return nil, nil
 	}
 	listener, err := net.Listen("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		log.Error().Err(err).Msg(ifTaken + ", and restart the agent")
+		e.portErrors = append(e.portErrors, fmt.Sprintf("%s, and restart the agent (another program has %s)", ifTaken, addr))
 		return nil, nil
 	}
 	return listener, err

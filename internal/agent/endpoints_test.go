@@ -32,4 +32,7 @@ func TestATakenMetricsPortDoesNotKeepTheAgentFromStarting(t *testing.T) {
 	if err != nil || e.socket == nil || !strings.Contains(log.String(), "there are no metrics") {
 		t.Errorf("got %v, and the log has %q", err, log.String())
 	}
+	if len(e.portErrors) != 1 || !strings.Contains(e.portErrors[0], other.Addr().String()) {
+		t.Errorf("the status would have %q", e.portErrors)
+	}
 }

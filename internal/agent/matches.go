@@ -51,6 +51,7 @@ func (m *matches) addTo(server *api.Server) {
 		return
 	}
 	server.Match = match.Record.Name
+	server.MatchID = match.Record.ID
 	if warning := match.Judge.Warning(); warning != "" && len(server.Warnings) == 0 {
 		server.Warnings = []string{warning}
 	}

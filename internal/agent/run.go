@@ -55,6 +55,7 @@ func Run(ctx context.Context, opts Options) error {
 
 	a := newAgent(opts, dp, func(s config.Server) roster.Console { return s.RconClient() })
 	a.matchLog = endpoints.matchLog
+	a.portErrors = endpoints.portErrors
 	if !opts.DryRun {
 		a.statePath = state.Path(opts.Socket)
 	}

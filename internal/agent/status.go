@@ -29,6 +29,7 @@ func (a *agent) Status() api.Status {
 
 		RefusedContainers: refused,
 		DiscoveryErrors:   discoveryErrors,
+		PortErrors:        a.portErrors,
 	}
 	for _, device := range a.datapath.Devices() {
 		status.Devices = append(status.Devices, deviceStatus(device))

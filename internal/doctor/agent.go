@@ -41,6 +41,9 @@ func checkAgent(ctx context.Context, setup Setup, first snapshot) []Finding {
 			"fix the file, and run `evenping reload`",
 		})
 	}
+	for _, problem := range now.PortErrors {
+		findings = append(findings, Finding{Warn, subject, problem, "`ss -ltnp` names the program"})
+	}
 	for _, problem := range now.DiscoveryErrors {
 		findings = append(findings, Finding{Fail, "containers", problem, "until then, only the known ones are equalized"})
 	}

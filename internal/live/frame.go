@@ -39,6 +39,9 @@ func (f frame) status(status api.Status) []line {
 		lines = append(lines, f.device(d)...)
 	}
 	lines = append(lines, f.message(yellow, "the config file was refused: ", status.ConfigError)...)
+	for _, problem := range status.PortErrors {
+		lines = append(lines, f.message(yellow, "", problem)...)
+	}
 
 	if len(status.Servers) == 0 {
 		lines = append(lines, blankLine, line{{normal, "No server is configured."}})

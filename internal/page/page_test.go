@@ -259,3 +259,21 @@ func TestIdleConnectionsAreBoundedAndKeepNoViewerOut(t *testing.T) {
 		t.Errorf("the oldest connection is not closed: %v", err)
 	}
 }
+
+func TestNamesAreShownUnlessTheyAreAnAddressOrAnID(t *testing.T) {
+	const family = "👨\u200d👩\u200d👧"
+	long := strings.Repeat("x", 79) + "y"
+	s := New()
+	s.Sample(api.Status{Servers: []api.Server{
+		{Name: "eu:1", Match: "0a1b2c3d", MatchID: "0a1b2c3d"},
+		{Name: family, Match: "20260307", MatchID: "1a1b2c3d"},
+		{Name: "udp:27960", Match: long, MatchID: "2a1b2c3d"},
+	}})
+	var got []string
+	for _, server := range s.latest.Load().servers {
+		got = append(got, server.Name, server.Match)
+	}
+	if diff := cmp.Diff([]string{"eu:1", "", family, "20260307", "Server 3", long}, got); diff != "" {
+		t.Error(diff)
+	}
+}

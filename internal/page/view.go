@@ -57,7 +57,7 @@ func newView(name string, server api.Server, faulty bool) view {
 	server.Players = withRecentBases(server.Players)
 	v := view{
 		Name:    name,
-		Match:   publicText(server.Match),
+		Match:   matchName(server),
 		Map:     publicText(server.Map),
 		summary: summarize(server, faulty),
 		Locked:  server.Locked,

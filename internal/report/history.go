@@ -64,6 +64,7 @@ func newHistory(filter Filter) *history {
 // add follows the host through records from before the selection too, since a fault may last into it.
 func (h *history) add(r matchlog.Record) {
 	h.logged.cover(r.Time)
+	h.verdicts.endings.add(r)
 	if r.Sample != nil {
 		h.serverNames[r.Sample.Server] = true
 	}

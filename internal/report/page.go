@@ -4,15 +4,12 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"html/template"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"evenping/internal/matchlog"
-	"evenping/internal/plain"
 	"evenping/internal/verdict"
 )
 
@@ -21,12 +18,6 @@ const maxDecisions = 5000
 
 //go:embed page.html
 var pageSource string
-
-// pageTemplate parses when it is first used, which spares the agent the memory.
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"text": plain.Text, "ms": millis}
-	return template.Must(template.New("page").Funcs(funcs).Parse(pageSource))
-})
 
 func millis(value *float32) string {
 	if value == nil {
@@ -41,6 +32,8 @@ type page struct {
 	Match    string
 	Verdicts []summary
 	Notes    []string
+	// Idle has the servers on which nobody played.
+	Idle     []string
 	Sections []section
 }
 
@@ -113,20 +106,16 @@ func newPage(r Report) page {
 		const why = "the logs overlap, or the host's clock was set back"
 		p.Notes = append(p.Notes, fmt.Sprintf("Skipped %s out of order: %s.", count(h.outOfOrder, "sample"), why))
 	}
-	var idle []string
 	for _, name := range slices.Sorted(maps.Keys(h.matches)) {
 		if m := h.matches[name]; m.played.empty() {
-			idle = append(idle, name)
+			p.Idle = append(p.Idle, name)
 		} else {
 			p.Sections = append(p.Sections, newSection(fmt.Sprint("s", len(p.Sections)), m, h))
 		}
 	}
-	if len(idle) > 0 {
-		p.Notes = append(p.Notes, "Nobody played on "+strings.Join(idle, ", ")+".")
-	}
 	if len(p.Sections) == 0 {
 		m := &match{name: h.filter.Server}
-		p.Sections = []section{{Name: "No players", Interventions: m.interventions("s", h.events)}}
+		p.Sections = []section{{Name: "No players", Interventions: m.interventions("s", h.eventsFor(m))}}
 	}
 	return p
 }
@@ -140,7 +129,7 @@ func newSection(id string, m *match, h *history) section {
 		Before:        m.spreadBefore.median(),
 		After:         m.spreadAfter.median(),
 		AfterP95:      m.spreadAfter.quantile(0.95),
-		Interventions: m.interventions(id, h.events),
+		Interventions: m.interventions(id, h.eventsFor(m)),
 		Decisions:     m.decisionRows(),
 		Omitted:       max(len(m.decisions)-maxDecisions, 0),
 		Spread:        m.spreadChart(h.faults),
@@ -248,6 +237,18 @@ func (m *match) decisionRows() []row {
 	return rows
 }
 
+// eventsFor leaves out the events of other servers. A lag on an address names no server:
+// in the report of one server, it is listed only if one of that server's clients had the address.
+func (h *history) eventsFor(m *match) []event {
+	return slices.DeleteFunc(slices.Clone(h.events), func(e event) bool {
+		if e.server != "" {
+			return m.name != "" && e.server != m.name
+		}
+		reached := slices.ContainsFunc(m.players, func(p *player) bool { return p.everAt(e.client) })
+		return h.filter.Server != "" && e.client.Addr != "" && !reached
+	})
+}
+
 // interventions joins the match's own events with those of the host that concern it.
 func (m *match) interventions(id string, host []event) []row {
 	events := slices.Concat(host, m.events)
@@ -256,8 +257,7 @@ func (m *match) interventions(id string, host []event) []row {
 	var rows []row
 	seen := map[event]bool{} // logs can overlap
 	for _, e := range events {
-		otherServer := e.server != "" && m.name != "" && e.server != m.name
-		if seen[e] || otherServer {
+		if seen[e] {
 			continue
 		}
 		seen[e] = true

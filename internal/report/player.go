@@ -130,6 +130,16 @@ func longestLag(client matchlog.Client, lags []matchlog.Lag) api.Millis {
 	return longest
 }
 
+// everAt reports whether the player ever had the address of a lag.
+func (p *player) everAt(lag matchlog.Client) bool {
+	for client := range p.clients {
+		if lag.Covers(client) {
+			return true
+		}
+	}
+	return false
+}
+
 // wasAt reports whether the player had the address of a lag at some time.
 func (p *player) wasAt(lag matchlog.Client, at time.Time) bool {
 	for client, seen := range p.clients {

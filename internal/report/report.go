@@ -4,8 +4,10 @@ package report
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"html/template"
 	"io"
 	"maps"
 	"os"
@@ -27,6 +29,10 @@ type Filter struct {
 	Match *api.MatchRecord
 	// Tolerance replaces that of each match.
 	Tolerance api.Millis
+	// Addresses leaves the addresses of servers and players in the page and the JSON.
+	Addresses bool
+	// NoneRuns says that a match without an end is known to be over.
+	NoneRuns bool
 }
 
 // ErrNothingSelected means that the logs have records, but none that the Filter lets through.
@@ -50,7 +56,21 @@ func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) erro
 }
 
 // WritePage writes the report as HTML.
-func (r Report) WritePage(w io.Writer) error { return pageTemplate().Execute(w, newPage(r)) }
+func (r Report) WritePage(w io.Writer) error {
+	funcs := newRedactor(r).funcs()
+	funcs["ms"] = millis
+	return template.Must(template.New("page").Funcs(funcs).Parse(pageSource)).Execute(w, newPage(r))
+}
+
+// WriteJSON writes the verdicts, as one line.
+func (r Report) WriteJSON(w io.Writer) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s\n", newRedactor(r).json(data))
+	return err
+}
 
 // Read takes the logs in any order. A selected match needs none: it has its verdict with it.
 func Read(ctx context.Context, paths []string, filter Filter) (Report, error) {

@@ -14,6 +14,8 @@ type summary struct {
 	Target                   api.Millis
 	// Unfinished says that the log has no end of the match.
 	Unfinished bool
+	// Cut and Partial are as in api.MatchRecord.
+	Cut, Partial bool
 
 	Level                                bool
 	Headline, Percent, Share, NotCounted string
@@ -46,6 +48,8 @@ func newSummary(id string, record api.MatchRecord, logged period) summary {
 		Period:     span.String(),
 		Target:     record.Target,
 		Unfinished: record.End.IsZero(),
+		Cut:        record.Cut,
+		Partial:    record.Partial,
 		Level:      v.Level,
 		Headline:   verdict.Headline(v),
 		Share:      verdict.Summary(v),

@@ -16,6 +16,7 @@ type verdicts struct {
 	filter   Filter
 	marked   []*judgedMatch
 	unmarked map[string]*judgedMatch
+	endings  endings
 }
 
 // judgedMatch is a match as its latest mark has it, and the judge of its samples.
@@ -27,6 +28,7 @@ type judgedMatch struct {
 
 func newVerdicts(filter Filter) *verdicts {
 	v := &verdicts{filter: filter, unmarked: map[string]*judgedMatch{}}
+	v.endings.open = map[string]*openMatch{}
 	if filter.Match != nil {
 		v.noteMark(*filter.Match)
 	}
@@ -90,6 +92,9 @@ func (v *verdicts) matchOf(at time.Time, s matchlog.Sample) *judgedMatch {
 
 // finish returns the matches with their verdicts, and after them the servers that had play but no match.
 func (v *verdicts) finish() []api.MatchRecord {
+	for _, m := range v.marked {
+		m.record = v.endings.complete(m.record, v.filter.NoneRuns)
+	}
 	if v.filter.Match != nil {
 		return []api.MatchRecord{v.marked[0].result(v.filter)}
 	}
@@ -113,14 +118,16 @@ func (v *verdicts) finish() []api.MatchRecord {
 func (m *judgedMatch) result(filter Filter) api.MatchRecord {
 	record := m.record
 	ended := !record.End.IsZero()
-	whole := ended && !record.Start.Before(filter.From)
+	lacksStart := record.Name != "" && record.Start.Before(filter.From)
+	lacksEnd := !filter.To.IsZero() && record.End.After(filter.To)
+	whole := ended && !record.Cut && !lacksStart && !lacksEnd
 	sameTolerance := filter.Tolerance == 0 || filter.Tolerance == record.Verdict.Tolerance
 	if m.sampled.empty() || whole && sameTolerance {
 		return record
 	}
 
 	end := record.End
-	if !ended {
+	if !ended || lacksEnd {
 		end = m.sampled.to.Add(time.Second)
 	}
 	m.judge.Finish(end)
@@ -128,8 +135,9 @@ func (m *judgedMatch) result(filter Filter) api.MatchRecord {
 	if record.Start.IsZero() || record.Start.Before(filter.From) {
 		record.Start = m.sampled.from
 	}
-	if record.Name == "" {
+	if record.Name == "" || lacksEnd {
 		record.End = end
 	}
+	record.Partial = lacksStart || lacksEnd
 	return record
 }

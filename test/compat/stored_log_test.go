@@ -18,7 +18,7 @@ import (
 func TestTheReportOfAReleasedMatchLogHasTheSameFigures(t *testing.T) {
 	parallel(t)
 	rig.Need(t)
-	cmd := exec.Command(rig.Binary(), "report", "testdata/match.jsonl")
+	cmd := exec.Command(rig.Binary(), "report", "--addresses", "testdata/match.jsonl")
 	cmd.Env = []string{"TZ=UTC"}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
