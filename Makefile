@@ -16,7 +16,7 @@ ENET_PACKAGES := cube2 cube2-server cube2-data xvfb godot3-server supertuxkart
 ENGINE_PACKAGES := iproute2 nftables openarena-server openarena libgl1-mesa-dri libegl1 nexuiz-server mvdsv ktx ezquake \
 	nexuiz openttd openttd-opengfx ddnet ddnet-server minetest minetest-server curl \
 	$(ENET_PACKAGES)
-BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core
+BROWSER_PACKAGES := iproute2 chromium fonts-dejavu-core poppler-utils
 FLEET_PACKAGES := iproute2 nftables etcd-server prometheus mmdebstrap skopeo
 BPF_PACKAGES := clang-14 llvm-14 libbpf-dev linux-libc-dev
 

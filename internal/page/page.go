@@ -73,7 +73,7 @@ func (s *Site) handler() http.Handler {
 	mux.Handle("GET /{$}", asset("page.html", "text/html"))
 	mux.Handle("GET /overlay", asset("overlay.html", "text/html"))
 	mux.Handle("GET /page.css", asset("page.css", "text/css"))
-	for _, name := range []string{"page.js", "bars.js", "chart.js"} {
+	for _, name := range []string{"page.js", "bars.js", "chart.js", "overlay.js"} {
 		mux.Handle("GET /"+name, asset(name, "text/javascript"))
 	}
 	mux.HandleFunc("GET /servers", func(w http.ResponseWriter, _ *http.Request) {

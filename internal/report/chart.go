@@ -15,9 +15,8 @@ const (
 
 // chart is an SVG picture of some series over a period. The template reads its exported fields.
 type chart struct {
-	Label string
-	// Outer is the Height with the margins.
-	Height, Outer int
+	Label  string
+	Height int
 	// Shapes are drawn in order.
 	Shapes        []shape
 	Times, Levels []tick
@@ -35,7 +34,12 @@ type shape struct{ Class, Path string }
 type tick struct {
 	At    int
 	Label string
+	// Minor labels are left out on a narrow screen.
+	Minor bool
 }
+
+// Left is a place on the time axis, as a share of the chart's width.
+func (t tick) Left() string { return fmt.Sprintf("%.2f%%", 100*float64(t.At)/chartWidth) }
 
 // mark points at an intervention. Crowded ones have no label.
 type mark struct {
@@ -44,7 +48,7 @@ type mark struct {
 }
 
 func newChart(label string, p period, height int, highest float32) *chart {
-	c := &chart{Label: label, Height: height, Outer: height + 34, period: p}
+	c := &chart{Label: label, Height: height, period: p}
 	c.addLevels(highest)
 	c.addTimes()
 	return c
@@ -112,6 +116,11 @@ func (c *chart) addTimes() {
 		if c.period.has(t) {
 			c.Times = append(c.Times, tick{At: c.x(t), Label: t.Local().Format(timeLayout(step))})
 		}
+	}
+	const mostOnAPhone = 4
+	every := (len(c.Times) + mostOnAPhone - 1) / mostOnAPhone
+	for i := range c.Times {
+		c.Times[i].Minor = i%every != 0
 	}
 }
 
@@ -191,8 +200,8 @@ func (c *chart) shade(class string, s series) {
 
 // mark points at the rows, which are in order of time. Where they crowd, it leaves out labels, and then marks.
 func (c *chart) mark(rows []row) {
-	const labelWidth = 22
-	var nextMarkAt, nextLabelAt int
+	const labelWidth, labelWidthOnAPhone = 22, 66
+	var nextMarkAt, nextLabelAt, nextMajorAt int
 	for _, r := range rows {
 		x := c.x(r.at)
 		if !c.period.has(r.at) || x < nextMarkAt {
@@ -203,6 +212,10 @@ func (c *chart) mark(rows []row) {
 		if x >= nextLabelAt {
 			m.Label = fmt.Sprint(r.Number)
 			nextLabelAt = x + labelWidth
+			m.Minor = x < nextMajorAt
+			if !m.Minor {
+				nextMajorAt = x + labelWidthOnAPhone
+			}
 		}
 		c.Marks = append(c.Marks, m)
 	}

@@ -145,8 +145,8 @@ function replaceChanged(parent, children) {
   });
 }
 
-export function drawBoard(board, view, playersOnly) {
-  const players = view.players.filter((player) => !playersOnly || !player.watching);
+export function drawBoard(board, view) {
+  const players = view.players;
   const list = board.querySelector("ol") ?? element("ol", "players");
   drawRows(list, view, players);
   replaceChanged(board, players.length ? [heading(view), figures(view), list, legend()] : [heading(view)]);

@@ -4,6 +4,7 @@ import { colourOf, element, nameOf, scaleFor } from "./bars.js";
 
 const MARGIN = { top: 12, bottom: 24, left: 36 };
 const LABEL_HEIGHT = 16;
+const LABEL_LETTERS = 8;
 const PEAK_WIDTH = 112;
 
 function shape(tag, attributes, ...children) {
@@ -82,16 +83,31 @@ function peakLabels(players, frame) {
   return peaks
     .filter((peak) => !peaks.some((other) => near(peak, other)))
     .map((peak) => {
-      const label = element("bdi", "label peak", nameOf(peak.player));
+      const label = element("bdi", "label peak", shortName(peak.player, players));
       label.style.left = peak.x + "px";
       label.style.top = peak.y - LABEL_HEIGHT - 2 + "px";
       return label;
     });
 }
 
+// shortName drops the start that a long name shares with another, such as a clan's tag: a label has little room.
+function shortName(player, players) {
+  const name = nameOf(player);
+  const letters = [...name];
+  const isShared = (length) => {
+    const start = letters.slice(0, length).join("");
+    return players.some((other) => nameOf(other) !== name && nameOf(other).startsWith(start));
+  };
+  let shared = 0;
+  while (shared < letters.length - 1 && isShared(shared + 1)) {
+    shared++;
+  }
+  return letters.length > LABEL_LETTERS && shared > 3 ? "…" + letters.slice(shared).join("") : name;
+}
+
 function describe(some, all) {
   if (some.length === 1) {
-    return nameOf(some[0]);
+    return shortName(some[0], all);
   }
   if (some.length === all.length) {
     return all.length === 2 ? "both" : "everyone";

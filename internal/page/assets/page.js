@@ -2,6 +2,7 @@
 
 import { drawBoard, element } from "./bars.js";
 import { drawChart } from "./chart.js";
+import { drawOverlay } from "./overlay.js";
 
 const POLL_MS = 1000;
 const LIST_MS = 10000;
@@ -66,7 +67,9 @@ async function refresh() {
   byId("board").hidden = !view;
   if (view) {
     document.title = view.name + " · evenping";
-    drawBoard(byId("board"), view, isOverlay);
+  }
+  if (view && !isOverlay) {
+    drawBoard(byId("board"), view);
   }
   if (!isOverlay) {
     wanted ||= view?.name ?? "";
@@ -98,6 +101,9 @@ function showTrouble() {
   if (byId("trouble").textContent !== text) {
     byId("trouble").textContent = text;
   }
+  if (view && isOverlay) {
+    drawOverlay(byId("board"), view); // the message takes some of its room
+  }
 }
 
 let listed = "";
@@ -117,9 +123,15 @@ async function refreshServers() {
   markCurrentServer();
 }
 
+// markCurrentServer scrolls a long list to it, but only once: the viewer may be looking for another.
 function markCurrentServer() {
   for (const link of byId("servers").children) {
-    link.setAttribute("aria-current", link.firstChild.textContent === wanted ? "page" : "false");
+    const isCurrent = link.firstChild.textContent === wanted;
+    const wasCurrent = link.getAttribute("aria-current") === "page";
+    link.setAttribute("aria-current", isCurrent ? "page" : "false");
+    if (isCurrent && !wasCurrent) {
+      byId("servers").scrollTop = link.offsetTop - (byId("servers").clientHeight - link.offsetHeight) / 2;
+    }
   }
 }
 
