@@ -12,7 +12,7 @@ import (
 	"evenping/internal/config"
 )
 
-func TestATakenMetricsPortDoesNotKeepTheAgentFromStarting(t *testing.T) {
+func TestATakenPortIsReportedAndDoesNotKeepTheAgentFromStarting(t *testing.T) {
 	other, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

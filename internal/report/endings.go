@@ -17,7 +17,7 @@ type endings struct {
 type openMatch struct {
 	record   api.MatchRecord
 	lastSeen time.Time
-	// restarted says that an agent has started since lastSeen, and forgotten that it took samples without this match.
+	// restarted says that an agent has started since lastSeen, and forgotten that it has run without this match.
 	restarted, forgotten bool
 }
 
@@ -30,6 +30,11 @@ func (e *endings) add(r matchlog.Record) {
 	case r.Command != nil && r.Command.Action == matchlog.Start:
 		for _, m := range e.open {
 			m.restarted = m.restarted || r.Time.After(m.lastSeen)
+		}
+	case r.Agent != nil:
+		// An agent's first cycle writes this record, and then a sample of each match that it has.
+		for _, m := range e.open {
+			m.forgotten = m.restarted
 		}
 	}
 }
