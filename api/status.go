@@ -8,7 +8,7 @@ type Status struct {
 	Servers []Server `json:"servers"`
 	Lags    []Lag    `json:"lags"`
 	Version string   `json:"version"`
-	// ConfigError says why the last reload was refused.
+	// ConfigError says why the config file was refused, at a reload or a restart. The last good one is in use.
 	ConfigError string `json:"config_error"`
 	// RefusedContainers ask to be equalized, and are not.
 	RefusedContainers []RefusedContainer `json:"refused_containers,omitempty"`

@@ -95,4 +95,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The agent on {{ $labels.instance }} refused its config file"
-          description: "It runs on the old settings, and would not start again. evenping status says why."
+          description: "It runs on the old settings, and would not start after a reboot. evenping status says why."

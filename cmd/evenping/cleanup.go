@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"evenping/api"
+	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/state"
 	"evenping/loader"
@@ -36,7 +37,9 @@ func cleanupCommand(agent *api.Client) *cobra.Command {
 			if errors.Is(err, control.ErrInUse) {
 				return nil // the saved state is a running agent's
 			}
-			return errors.Join(err, state.State{}.Save(state.Path(agent.Socket)))
+			return errors.Join(err,
+				state.State{}.Save(state.Path(agent.Socket)),
+				config.Copy{}.Save(config.CopyPath(agent.Socket)))
 		},
 	}
 	cmd.Flags().StringSliceVarP(&interfaces, "interface", "i", nil, "the devices to look at (default: all)")

@@ -83,12 +83,31 @@ func (f *runFlags) addTo(flags *pflag.FlagSet, dryRunUsage string) {
 // load reads the configuration, and puts the flags on top. After an error it still has what is known of the host.
 func (f *runFlags) load() (config.Config, error) {
 	c, err := loadConfig(f.path, given(f.server))
+	c, flagsErr := f.onTopOf(c)
+	return c, errors.Join(err, flagsErr)
+}
+
+// loadLastGood is load for the copy that the agent before has kept of the same file, if there is one.
+func (f *runFlags) loadLastGood(socket string) (c config.Config, ok bool) {
+	if f.dryRun || f.file() == "" {
+		return c, false
+	}
+	c, err := config.LoadCopy(config.CopyPath(socket), f.file())
+	if err != nil {
+		return c, false
+	}
+	c, err = f.onTopOf(c)
+	return c, err == nil
+}
+
+func (f *runFlags) onTopOf(c config.Config) (config.Config, error) {
 	if len(f.interfaces) > 0 {
 		c.Interfaces = f.interfaces
 	}
-	return c, errors.Join(err,
+	err := errors.Join(
 		override(&c.Backend, "--backend", f.backend, config.ParseBackend),
 		override(&c.Metrics, "--metrics", f.metrics, config.ParseListenAddr))
+	return c, err
 }
 
 // override puts a flag's value in the place of a setting, if the flag is given.

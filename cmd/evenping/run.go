@@ -26,7 +26,8 @@ func runCommand(socket *api.Client) *cobra.Command {
 		Long: "Run the agent until it is interrupted. It takes its servers from a config file, or one server\n" +
 			"from flags. With neither, and no " + config.DefaultPath + ", it serves `evenping lag` only.\n\n" +
 			"SIGHUP reloads the file. SIGUSR2 ends the agent and leaves the delays to the next one, for 10 s.\n" +
-			"SIGTERM or Ctrl-C ramps the delays down, and a second one ends them at once.",
+			"SIGTERM or Ctrl-C ramps the delays down, and a second one ends them at once.\n" +
+			"If the file has a mistake at a restart, the agent goes on with the last good one, and says so.",
 		Example: "  evenping run --config /etc/evenping/evenping.toml\n" +
 			"  evenping run --game quake3 --rcon 127.0.0.1:27960 --password-file rcon.pass",
 		Args: cobra.NoArgs,
@@ -38,31 +39,51 @@ func runCommand(socket *api.Client) *cobra.Command {
 			signal.Notify(reloads, syscall.SIGHUP)
 			signal.Ignore(syscall.SIGPIPE) // losing the log's reader is no reason to disturb a match
 
-			c, err := flags.load()
-			if err != nil {
-				return usageError{err}
-			}
-			file := discovery.File{Load: flags.load, Host: c.Host}
-
 			tuneRuntime()
 			log, flush := newLogger(cmd.ErrOrStderr())
 			defer flush()
-			err = agent.Run(ctx, agent.Options{
-				Host:      c.Host,
-				Servers:   file.ListOf(c),
-				Discovery: file,
-				Reloads:   reloads,
-				Hurry:     hurry,
-				Socket:    socket.Socket,
-				DryRun:    flags.dryRun,
-				Version:   version(),
-				Log:       log,
+			return runOrFallBack(&flags, socket.Socket, func(c config.Config, configErr error) error {
+				file := discovery.File{Load: flags.load, Host: c.Host}
+				return agent.Run(ctx, agent.Options{
+					Host:      c.Host,
+					Servers:   file.ListOf(c),
+					ConfigErr: configErr,
+					Discovery: file,
+					Reloads:   reloads,
+					Hurry:     hurry,
+					Socket:    socket.Socket,
+					DryRun:    flags.dryRun,
+					Version:   version(),
+					Log:       log,
+				})
 			})
-			return blameInterface(err)
 		},
 	}
 	flags.addTo(cmd.Flags(), "poll and decide, but delay nothing; needs no privilege")
 	return cmd
+}
+
+// runOrFallBack runs the agent on its configuration. If that is refused, and the agent before has left
+// a copy of the last good one, it runs on the copy: a typo must not end the delays of running matches.
+func runOrFallBack(flags *runFlags, socket string, run func(c config.Config, configErr error) error) error {
+	c, err := flags.load()
+	if err != nil {
+		lastGood, ok := flags.loadLastGood(socket)
+		if !ok {
+			return usageError{err}
+		}
+		return blameInterface(run(lastGood, err))
+	}
+
+	// Some mistakes show only on the host, such as a misspelt interface.
+	err = run(c, nil)
+	if errors.As(err, new(agent.HostError)) {
+		lastGood, ok := flags.loadLastGood(socket)
+		if ok && len(lastGood.Differences(c.Host)) > 0 {
+			err = run(lastGood, err)
+		}
+	}
+	return blameInterface(err)
 }
 
 // tuneRuntime fits Go's runtime to the agent's work.

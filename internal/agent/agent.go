@@ -68,6 +68,10 @@ type agent struct {
 
 	portErrors []string // set before the agent runs
 
+	// configCopyPath is empty if no copy is kept. startedWith has the host's settings that are in force.
+	configCopyPath string
+	startedWith    config.Copy
+
 	// Only the cycle uses these.
 	deviceLog deviceLog
 	buffers   cycleBuffers
@@ -77,10 +81,11 @@ type agent struct {
 	background sync.WaitGroup
 
 	// commands lets one command at a time change things and save them. The cycle never takes it.
-	commands sync.Mutex
-	schedule *roster.Schedule
-	saveErr  error
-	stopping bool
+	commands      sync.Mutex
+	schedule      *roster.Schedule
+	saveErr       error
+	configCopyErr error
+	stopping      bool
 	// The servers are made of these two.
 	file       discovery.List
 	containers discovery.Containers
@@ -100,6 +105,7 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		version:   opts.Version,
 		discovery: opts.Discovery,
 		origins:   opts.Host.Discovery,
+		configErr: opts.ConfigErr,
 		recordAll: opts.Host.MatchLog.Path != "",
 		connect:   connect,
 		datapath:  dp,
@@ -161,6 +167,13 @@ func (a *agent) start(first discovery.List) error {
 	}
 
 	a.restoreExemptions(saved.Exemptions)
+	a.startedWith = first.Copy
+	a.keepConfig()
+	if a.configErr != nil {
+		a.log.Error().Err(a.configErr).Msg("the config file is refused, and the agent runs on the last good one: " +
+			"fix the file and run `evenping reload`, or the agent will not start after a reboot")
+	}
+	a.systemd.configStatus(a.configErr)
 
 	a.deviceLog.attached(a.datapath.Devices())
 	a.warn(result.Warnings)

@@ -99,7 +99,7 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 	judge.Add(record.Start, sample)
 	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
 	s.source.Say(fmt.Sprintf("evenping: match started, with the ping target locked at %.0f ms", record.Target))
-	warnings := slices.Concat(a.logWarnings(), problems, lockWarnings(locks[0], tolerance))
+	warnings := slices.Concat(a.configWarnings(), a.logWarnings(), problems, lockWarnings(locks[0], tolerance))
 	if judge.Latest.Unsure {
 		warnings = append(warnings, "not every ping can be measured as exactly as the tolerance: see `evenping status`")
 	}

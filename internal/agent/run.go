@@ -23,6 +23,8 @@ type Options struct {
 	Host config.Host
 	// Servers are those to start with.
 	Servers discovery.List
+	// ConfigErr, unless nil, is why Host and Servers are those of the last good config, and not of the file.
+	ConfigErr error
 	// Discovery lists them again, on request and for each signal on Reloads.
 	Discovery discovery.Source
 	Reloads   <-chan os.Signal
@@ -40,17 +42,17 @@ func Run(ctx context.Context, opts Options) error {
 	// All that can be refused is refused before anything is changed or logged.
 	if !opts.DryRun {
 		if err := loader.Check(opts.Host.Interfaces); err != nil {
-			return err
+			return HostError{err}
 		}
 	}
 	var endpoints endpoints
 	defer endpoints.close()
 	if err := endpoints.open(opts); err != nil {
-		return err
+		return HostError{err}
 	}
 	dp, err := openDatapath(opts)
 	if err != nil {
-		return err
+		return HostError{err}
 	}
 
 	a := newAgent(opts, dp, func(s config.Server) roster.Console { return s.RconClient() })
@@ -58,9 +60,13 @@ func Run(ctx context.Context, opts Options) error {
 	a.portErrors = endpoints.portErrors
 	if !opts.DryRun {
 		a.statePath = state.Path(opts.Socket)
+		a.configCopyPath = config.CopyPath(opts.Socket)
 	}
 	err = a.run(ctx, opts.Servers, opts.Reloads, func() func() { return endpoints.serve(a) })
 	restart := errors.Is(context.Cause(ctx), ErrRestart)
+	if err == nil && !restart {
+		a.dropConfig()
+	}
 	return errors.Join(err, a.exit(opts.Hurry, restart))
 }
 

@@ -44,6 +44,7 @@ func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
 	a.mu.Lock()
 	a.configErr = err
 	a.mu.Unlock()
+	a.systemd.configStatus(err)
 	if err != nil {
 		a.log.Error().Err(err).Msg("the configuration is refused, and the old one goes on")
 		return api.Reloaded{}, fmt.Errorf("%w; the old configuration goes on", err)
@@ -54,6 +55,7 @@ func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
 		Int("kept", result.Kept).Msg("reloaded")
 	a.record(by, matchlog.Command{Action: matchlog.Reload})
 	a.endOrphanedMatches(by)
+	a.keepConfig()
 	a.save()
 	return result, nil
 }

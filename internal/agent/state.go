@@ -101,6 +101,9 @@ func (a *agent) keepSaving() {
 			continue
 		}
 		a.commands.Lock()
+		if a.configCopyErr != nil {
+			a.keepConfig()
+		}
 		if changed || a.saveErr != nil || len(a.containers) > 0 {
 			a.save()
 		}

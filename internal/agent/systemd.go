@@ -16,3 +16,12 @@ func (s systemd) stopping() { s.notify(daemon.SdNotifyStopping) }
 func (s systemd) reloading() {
 	s.notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
 }
+
+// configStatus sets the line that `systemctl status` shows.
+func (s systemd) configStatus(refused error) {
+	if refused == nil {
+		s.notify("STATUS=")
+		return
+	}
+	s.notify("STATUS=The config file is refused, and the last good one is in use: see `evenping status`")
+}

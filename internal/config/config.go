@@ -17,6 +17,7 @@ type Config struct {
 	Defaults Defaults
 	// Warnings name settings that could not be taken as they were.
 	Warnings []string
+	Copy     Copy
 }
 
 // As many as the kernel's map of games takes.
@@ -28,7 +29,13 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Default(), err
 	}
-	return build(root, filepath.Dir(path))
+	return buildFile(root, path)
+}
+
+func buildFile(root *table, path string) (Config, error) {
+	c, err := build(root, filepath.Dir(path))
+	c.Copy = Copy{File: absolute(path), Values: root.values}
+	return c, err
 }
 
 // FromFlags makes a configuration of one server. Its errors name the flag.

@@ -49,6 +49,7 @@ var compare = cmp.Options{
 	cmp.Comparer(func(a, b game.Game) bool { return a.Name == b.Name }),
 	cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}),
 	cmpopts.IgnoreUnexported(Server{}, Defaults{}),
+	cmpopts.IgnoreFields(Config{}, "Copy"),
 }
 
 func TestAServerOverridesItsGameWhichOverridesTheDefault(t *testing.T) {

@@ -21,4 +21,6 @@ type List struct {
 	Refused []api.RefusedContainer
 	// Warnings name what an admin should look at, though the list can be used.
 	Warnings []string
+	// Copy is what the config file said.
+	Copy config.Copy
 }

@@ -42,5 +42,5 @@ func (f File) ListOf(c config.Config) List {
 	for _, key := range f.Host.Differences(c.Host) {
 		warnings = append(warnings, key+" has changed, which takes a restart")
 	}
-	return List{Servers: c.Servers, Defaults: c.Defaults, Warnings: warnings}
+	return List{Servers: c.Servers, Defaults: c.Defaults, Warnings: warnings, Copy: c.Copy}
 }

@@ -37,8 +37,8 @@ func checkAgent(ctx context.Context, setup Setup, first snapshot) []Finding {
 	findings := []Finding{{OK, subject, "version " + now.Version + " is running", ""}}
 	if now.ConfigError != "" {
 		findings = append(findings, Finding{
-			Warn, subject, "it has refused its last reload: " + now.ConfigError,
-			"fix the file, and run `evenping reload`",
+			Warn, subject, "it has refused the config file, and runs on the last good one: " + now.ConfigError,
+			"fix the file and run `evenping reload`, or the agent will not start after a reboot",
 		})
 	}
 	for _, problem := range now.PortErrors {

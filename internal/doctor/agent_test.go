@@ -4,6 +4,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"evenping/api"
@@ -31,6 +32,24 @@ func TestAServersWarningIsAFinding(t *testing.T) {
 
 	findings := checkAgent(t.Context(), Setup{Agent: api.Client{Socket: socket}}, snapshot{status: status})
 	isWarning := func(f Finding) bool { return f.Level == Warn && f.Subject == "duel" && f.Text == warning }
+	if !slices.ContainsFunc(findings, isWarning) {
+		t.Errorf("%+v", findings)
+	}
+}
+
+func TestRunningOnTheLastGoodConfigIsAFinding(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "sock")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	status := api.Status{ConfigError: "max_pign: unknown key"}
+	t.Cleanup(control.Serve(listener, statusAgent{status: status}))
+
+	findings := checkAgent(t.Context(), Setup{Agent: api.Client{Socket: socket}}, snapshot{status: status})
+	isWarning := func(f Finding) bool {
+		return f.Level == Warn && strings.HasSuffix(f.Text, "runs on the last good one: "+status.ConfigError)
+	}
 	if !slices.ContainsFunc(findings, isWarning) {
 		t.Errorf("%+v", findings)
 	}

@@ -22,7 +22,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	status := c()
 	all := series{out: out}
 	all.with("version", status.Version).put("build_info", "The running version.", 1)
-	all.put("config_error", "1 if the last reload was refused.", flag(status.ConfigError != ""))
+	all.put("config_error", "1 if the config file was refused, and the last good one is in use.", flag(status.ConfigError != ""))
 	all.put("manual_lags", "Manual lags in force.", float64(len(status.Lags)))
 	all.put("refused_containers", "Containers that ask to be equalized, and are not.",
 		float64(len(status.RefusedContainers)))

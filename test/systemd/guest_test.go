@@ -34,6 +34,7 @@ func TestInGuest(t *testing.T) {
 		b.start,
 		b.reload,
 		b.restart,
+		b.restartWithATypo,
 		b.useCommandsAndOutputs,
 		b.stop,
 		b.holdInUserSpace,
@@ -104,6 +105,15 @@ func (b *box) restart() {
 	b.wantNewAgentSameDelays("SIGKILL", "kill -KILL "+b.pid())
 }
 
+func (b *box) restartWithATypo() {
+	b.sh("cp " + configPath + " /good.toml; echo 'max_pign = 5' >>" + configPath)
+	b.wantNewAgentSameDelays("restart with a typo", "systemctl restart evenping")
+	b.want("evenping status", "max_pign")
+	b.want("systemctl show -P StatusText evenping", "the last good one")
+	b.want("stat -c %a /run/evenping/control.config.toml", "600")
+	b.sh("cat /good.toml >" + configPath + "; systemctl reload evenping")
+}
+
 func (b *box) useCommandsAndOutputs() {
 	b.want(`useradd -G evenping alice; useradd bob
 		runuser -u alice evenping unlock
@@ -158,6 +168,10 @@ func (b *box) upgradeFromTheRelease() {
 	b.sh("systemctl enable --now evenping; evenping lock " + lockedTarget.String())
 	b.awaitTarget(lockedTarget)
 	time.Sleep(2 * time.Second)
+	b.configure(settings + "max_pign = 5\n")
+	b.wantDelaysKept("upgrade with a typo", lockedTarget, func() { b.want("dpkg -i /test/1.deb 2>&1", "WARNING") })
+	b.want("evenping status", "max_pign")
+	b.configure(settings)
 	b.wantNewAgentSameDelays("upgrade from the release", "dpkg -i /test/1.deb")
 	b.want("evenping status --json", `"version":"1"`, `"locked":true`)
 	b.sh("systemctl is-enabled evenping")

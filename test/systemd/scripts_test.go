@@ -16,6 +16,7 @@ const fakeSystemctl = `#!/bin/sh
 case " $* " in
 *" is-active "*) test -e /run/active ;;
 *" daemon-reload "* | *" reset-failed "*) ;;
+*" reload "*) test ! -e /run/typo ;;
 *" try-restart "*) [ ! -e /run/active ] || echo restart >>/actions ;;
 *" restart "*) echo restart >>/actions ;;
 *" start "*) echo start >>/actions ;;
@@ -47,6 +48,10 @@ func TestMaintainerScripts(t *testing.T) {
 		{"an install starts and enables nothing", []string{installPresent}, "", false},
 		{"an upgrade restarts a running agent", []string{installPresent, enableAndRun, installNewer}, "restart", true},
 		{"an upgrade from the release does too", []string{installReleased, enableAndRun, installPresent}, "restart", true},
+		{
+			"an upgrade leaves the agent running if it refuses the config file",
+			[]string{installReleased, enableAndRun, "touch /run/typo", installPresent + " 2>&1 | grep WARNING"}, "", true,
+		},
 		{"an upgrade enables nothing", []string{installReleased, "touch /run/active", installPresent}, "restart", false},
 		{"an upgrade starts nothing", []string{installPresent, "systemctl enable evenping", installNewer}, "", true},
 		{"policy-rc.d forbids the restart", []string{installPresent, enableAndRun, forbidActions, installNewer}, "", true},
