@@ -24,6 +24,8 @@ func controlCommands(agent *api.Client) []*cobra.Command {
 		controlCommand(agent, "unlock", api.Unlock, "Let the policy choose the target again"),
 		exemptCommand(agent),
 		unexemptCommand(agent),
+		nameCommand(agent),
+		unnameCommand(agent),
 	}
 }
 

@@ -156,7 +156,7 @@ func (s *server) exemptions() []api.Exemption {
 func (s *server) setExemptions(exemptions []api.Exemption) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.exemptChanged = s.exemptChanged || !slices.Equal(s.exempt, exemptions)
+	s.clientsChanged = s.clientsChanged || !slices.Equal(s.exempt, exemptions)
 	s.exempt = exemptions
 }
 

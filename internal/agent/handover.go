@@ -44,7 +44,7 @@ func (s *server) handOver() state.Roster {
 			continue
 		}
 		saved.Players = append(saved.Players, state.Player{
-			Addr: p.Addr, Flow: p.Flow.Client, Slot: p.Slot, Name: p.Name, Form: tracked.Form,
+			Addr: p.Addr, Flow: p.Flow.Client, Slot: p.Slot, Name: s.listed[i].Name, Form: tracked.Form,
 			Low: api.ToMillis(p.Range.Low), High: api.ToMillis(p.Range.High),
 		})
 	}

@@ -97,9 +97,9 @@ func (s *server) trackedPlayer(p *roster.Player) transport.Player {
 	return s.tracked[i]
 }
 
-// teamOf takes the game's teams where it tells them, and otherwise the admin's lists.
+// teamOf takes the game's teams where it tells them, and otherwise the player's own or the admin's lists.
 func (s *server) teamOf(p *roster.Player) string {
-	if s.roster.HasTeams {
+	if s.roster.HasTeams || p.Team != "" {
 		return p.Team
 	}
 	return s.config.TeamOf(p.Addr.Addr())

@@ -45,9 +45,10 @@ type server struct {
 	// unlistedSince says since when packets go to addresses that players have left from.
 	unlistedSince map[netip.Addr]time.Time
 
-	// exempt are a referee's exemptions, and exemptChanged says that no cycle has used them yet.
-	exempt        []api.Exemption
-	exemptChanged bool
+	// exempt and names are a referee's, and clientsChanged says that no cycle has used them yet.
+	exempt         []api.Exemption
+	names          map[netip.AddrPort]api.Identity
+	clientsChanged bool
 
 	// The outcome of the last cycle.
 	tracked   []transport.Player
@@ -56,6 +57,9 @@ type server struct {
 	target    time.Duration
 	congested bool
 	applyErr  error
+
+	// listed are the roster's players as their source gave them, without a referee's or the config file's names.
+	listed []roster.Player
 
 	loggedTeamsWarning string
 }
@@ -95,7 +99,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	s.exemptChanged = false
+	s.clientsChanged = false
 	s.expireHandover()
 	if s.tracker != nil {
 		s.tracked = s.tracker.Players(time.Now())
@@ -103,6 +107,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	// The new roster overwrites what the players point to.
 	buffers.past = appendPastStates(buffers.past[:0], s.players)
 	s.roster = s.source.Roster()
+	s.identify()
 	if s.awaitsFirstRoster() {
 		return
 	}

@@ -126,6 +126,7 @@ func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloa
 		case old == nil:
 			result.Added++
 			s, lockErr = a.startServer(wanted, savedControls(saved.Matches[wanted.Name]), saved.Rosters[wanted.Name])
+			s.restoreNames(saved.Names)
 		case old.config.Equal(wanted):
 			result.Kept++
 		case old.config.MeasuresLike(wanted):
@@ -136,6 +137,7 @@ func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloa
 			old.stop()
 			s, lockErr = a.startServer(wanted, old.controls(), old.handOver())
 			s.setExemptions(old.exemptions())
+			s.restoreNames(old.namedClients())
 		}
 		if lockErr != nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, lockErr))

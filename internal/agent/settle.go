@@ -37,5 +37,5 @@ func (s *server) settledSince(t time.Time) bool {
 
 	tellsRoles := !s.roster.RolesAt.IsZero() && s.roster.State() == api.OK && len(s.players) > 0
 	rolesAreOld := tellsRoles && s.roster.RolesAt.Before(t)
-	return !rolesAreOld && !s.exemptChanged
+	return !rolesAreOld && !s.clientsChanged
 }

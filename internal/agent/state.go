@@ -61,6 +61,7 @@ func (a *agent) save() {
 			}
 		}
 	}
+	saved.Names = a.Names()
 	a.matches.copyTo(&saved)
 	if a.stopping {
 		saved.Rosters = a.handOver()

@@ -11,6 +11,7 @@ import (
 // inheritance is the settings that servers start from: those of [defaults], and on top those of [game.NAME].
 type inheritance struct {
 	defaults *table
+	players  Players
 	// byFamily has the families with a table, and byGame the other games: relatives differ in what they can use.
 	byFamily, byGame map[string]inherited
 }
@@ -26,6 +27,7 @@ func newInheritance(root *table) inheritance {
 	in := inheritance{defaults: root.table("defaults"), byFamily: map[string]inherited{}, byGame: map[string]inherited{}}
 	readTuning(in.defaults, Tuning{}) // finds its mistakes, also if there is no server
 	in.defaults.finish()
+	in.players = readPlayers(root)
 
 	games := root.table("game")
 	for _, name := range slices.Sorted(maps.Keys(games.values)) {

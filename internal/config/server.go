@@ -82,6 +82,7 @@ func (s *Server) read(t *table, in inheritance, dir string) {
 		base = in.of(s.Game)
 	}
 	s.Tuning = readTuning(t, base.tuning)
+	s.Players = in.players
 
 	t.forbid("a password does not belong here: put it in a file, and name that in password_file", passwordKeys...)
 	if slices.ContainsFunc(passwordKeys, t.has) {

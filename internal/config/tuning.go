@@ -28,6 +28,8 @@ type Tuning struct {
 	Announce bool
 	Exempt   Networks
 	Teams    map[string]Networks
+	// Players are the [[player]] tables, which all servers share.
+	Players Players
 }
 
 // Networks is a list of addresses.

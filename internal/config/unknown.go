@@ -72,6 +72,7 @@ func homes() map[string]string {
 		add("at the top, before any table", func(t *table) { new(Host).read(t, "") })
 		add("under [match_log]", func(t *table) { new(MatchLog).read(t, "") })
 		add("under [discovery.docker]", func(t *table) { new(Discovery).readDocker(t, "") })
+		add("under a [[player]]", func(t *table) { readPlayer(t) })
 		add("under a [[server]]", func(t *table) { new(Server).read(t, newInheritance(t.child(nil)), "") })
 		add("under a [[server]], or under [defaults] for all servers", func(t *table) {
 			readTuning(t, defaults(game.Game{}))

@@ -29,6 +29,9 @@ type Agent interface {
 	Matches() api.MatchList
 	Exempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
 	Unexempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
+	Name(Caller, api.NameRequest) ([]api.NamedClient, error)
+	Unname(Caller, api.NameRequest) ([]api.NamedClient, error)
+	Names() []api.NamedClient
 	Reload(Caller) (api.Reloaded, error)
 	FeedContainers(api.ContainerList) (api.ContainersAccepted, error)
 	Subscribe() (*events.Subscription, error)
@@ -51,6 +54,11 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))
 	mux.Handle("POST "+api.ExemptRoute, handle(agent.Exempt))
 	mux.Handle("POST "+api.UnexemptRoute, handle(agent.Unexempt))
+	mux.Handle("POST "+api.NameRoute, handle(agent.Name))
+	mux.Handle("POST "+api.UnnameRoute, handle(agent.Unname))
+	mux.HandleFunc("GET "+api.NamesRoute, func(w http.ResponseWriter, _ *http.Request) {
+		respond(w, agent.Names(), nil)
+	})
 	mux.Handle(rosterPattern, takeRoster(agent))
 	mux.Handle("POST "+api.ContainersRoute, takeContainers(agent))
 	mux.HandleFunc("POST "+api.ReloadRoute, func(w http.ResponseWriter, r *http.Request) {

@@ -46,6 +46,8 @@ const (
 	LagExpired Action = "lag_expired"
 	Exempt     Action = "exempt"
 	Unexempt   Action = "unexempt"
+	Name       Action = "name"
+	Unname     Action = "unname"
 	Reload     Action = "reload"
 	Start      Action = "start"
 	Stop       Action = "stop"
@@ -61,8 +63,10 @@ type Command struct {
 	Action Action
 	// Server is empty for all.
 	Server string
-	// Addr is the client of a lag or an exemption.
+	// Addr is the client of a lag, an exemption or a name.
 	Addr netip.AddrPort
+	// Identity is what that client was given, or no longer has.
+	Identity api.Identity
 	// Value is a lag's delay or a lock's target, and For is how long a lag lasts.
 	Value, For time.Duration
 	// Match is the one that starts or ends.

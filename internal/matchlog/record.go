@@ -98,6 +98,8 @@ type CommandRecord struct {
 	Client
 	Value api.Millis `json:"value_ms,omitempty"`
 	For   api.Millis `json:"for_ms,omitempty"`
+	// Identity is set for Name and Unname.
+	Identity api.Identity `json:"identity,omitzero"`
 	// Match is set for MatchStart and MatchEnd.
 	Match *api.MatchRecord `json:"match,omitempty"`
 }

@@ -99,13 +99,14 @@ func (w *writer) command(at time.Time, c Command) error {
 		at = cmp.Or(c.Match.End, c.Match.Start)
 	}
 	return w.write(at, Record{Command: &CommandRecord{
-		By:     w.mask.text(c.By),
-		Action: c.Action,
-		Server: c.Server,
-		Client: w.mask.client(c.Addr),
-		Value:  api.ToMillis(c.Value),
-		For:    api.ToMillis(c.For),
-		Match:  c.Match,
+		By:       w.mask.text(c.By),
+		Action:   c.Action,
+		Server:   c.Server,
+		Client:   w.mask.client(c.Addr),
+		Value:    api.ToMillis(c.Value),
+		For:      api.ToMillis(c.For),
+		Match:    c.Match,
+		Identity: c.Identity,
 	}})
 }
 

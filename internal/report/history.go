@@ -167,6 +167,8 @@ var actionTexts = map[matchlog.Action]string{
 	matchlog.LagExpired: "A manual lag ran out",
 	matchlog.Exempt:     "Exempted a player",
 	matchlog.Unexempt:   "Ended an exemption",
+	matchlog.Name:       "Gave a player a name, a team or a role",
+	matchlog.Unname:     "Took back a player's name, team and role",
 	matchlog.Reload:     "Reloaded the config file",
 	matchlog.Start:      "The agent started",
 	matchlog.Stop:       "The agent stopped, and withdrew the delays",

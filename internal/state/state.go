@@ -25,9 +25,10 @@ const version = 1
 
 // State is the whole file.
 type State struct {
-	Version    int             `json:"version"`
-	Lags       []api.Lag       `json:"lags,omitempty"`
-	Exemptions []api.Exemption `json:"exemptions,omitempty"`
+	Version    int               `json:"version"`
+	Lags       []api.Lag         `json:"lags,omitempty"`
+	Exemptions []api.Exemption   `json:"exemptions,omitempty"`
+	Names      []api.NamedClient `json:"names,omitempty"`
 	// Matches are by the server's name, and Refusals by its rcon address.
 	Matches  map[string]Match          `json:"matches,omitempty"`
 	Refusals map[string]roster.Refusal `json:"refusals,omitempty"`
@@ -109,7 +110,7 @@ func Load(path string) (s State, err error) {
 
 // Save replaces the file as a whole, or removes it when there is nothing to keep.
 func (s State) Save(path string) error {
-	controls := len(s.Lags) + len(s.Exemptions) + len(s.Matches)
+	controls := len(s.Lags) + len(s.Exemptions) + len(s.Names) + len(s.Matches)
 	if controls+len(s.Refusals)+len(s.Running)+len(s.Finished)+len(s.Containers)+len(s.Rosters) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
