@@ -90,7 +90,7 @@ func (s *server) checkName(addr netip.AddrPort, change api.Identity) error {
 		return api.BadRequest(fmt.Sprintf("%s: there can be at most %d names; "+
 			"put regular players in the config file, as [[player]]", s.config.Name, maxNames))
 	case change.Team != "" && s.roster.HasTeams:
-		return api.BadRequest(s.config.Name + ": the game tells the teams itself, so --team would have no effect")
+		return api.BadRequest(s.config.Name + ": the game tells the teams itself, so it takes no --team")
 	}
 	return nil
 }

@@ -76,6 +76,11 @@ func (s *server) name(addr netip.AddrPort, change api.Identity) api.NamedClient 
 	if s.names == nil {
 		s.names = map[netip.AddrPort]api.Identity{}
 	}
+	teams := s.config.TeamNames()
+	for _, other := range s.names {
+		teams.Add(other.Team)
+	}
+	change.Team = teams.Add(change.Team)
 	s.names[addr] = updated(s.names[addr], change)
 	s.clientsChanged = true
 	return api.NamedClient{Server: s.config.Name, Addr: addr, Identity: s.names[addr]}

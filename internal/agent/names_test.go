@@ -146,7 +146,7 @@ func TestGivenTeamsAreBalanced(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.reload(t, "policy", "teams")
 		w.name(t, "0", api.Identity{Team: "red"})
-		w.name(t, "1", api.Identity{Team: "red"})
+		w.name(t, "1", api.Identity{Team: "Red"})
 		time.Sleep(20 * time.Second)
 		w.want(t, api.OK, 0)
 		w.name(t, "1", api.Identity{Team: "blue"})

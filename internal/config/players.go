@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -37,9 +38,9 @@ func (p Players) At(addr netip.Addr) Player {
 	return p[i]
 }
 
-// ParseName reads the name of a player or a team.
+// ParseName reads the name of a player or a team. Any space becomes an ordinary one, which a referee can type.
 func ParseName(name string) (string, error) {
-	name = strings.TrimSpace(name)
+	name = strings.Join(strings.Fields(name), " ")
 	_, addrErr := netip.ParseAddr(name)
 	_, addrPortErr := netip.ParseAddrPort(name)
 	switch {
@@ -57,6 +58,29 @@ func ParseName(name string) (string, error) {
 	return name, nil
 }
 
+// TeamNames keeps "Red" and "red" from becoming two teams.
+type TeamNames []string
+
+// Add returns the team's name as it was first spelt.
+func (n *TeamNames) Add(team string) string {
+	for _, known := range *n {
+		if strings.EqualFold(known, team) {
+			return known
+		}
+	}
+	*n = append(*n, team)
+	return team
+}
+
+// TeamNames are those of the key teams, and of the [[player]] tables.
+func (t Tuning) TeamNames() TeamNames {
+	names := TeamNames(slices.Sorted(maps.Keys(t.Teams)))
+	for _, player := range t.Players {
+		names.Add(player.Team)
+	}
+	return names
+}
+
 // listedPlayer remembers where a Player was written.
 type listedPlayer struct {
 	Player
@@ -66,8 +90,10 @@ type listedPlayer struct {
 
 func readPlayers(root *table) Players {
 	var listed []listedPlayer
+	var teams TeamNames
 	for i, t := range root.tables("player") {
 		for _, player := range readPlayer(t) {
+			player.Team = teams.Add(player.Team)
 			listed = append(listed, listedPlayer{Player: player, table: t, index: i})
 		}
 	}

@@ -19,7 +19,8 @@ team = "red"
 game = "tcp"
 game_port = 1
 [[player]]
-name = "=Zoë <b>"
+name = "=Zoë\u00A0<b>"
+team = "RED"
 addr = "192.0.2.77/24"
 spectator = true
 [[server]]
@@ -29,8 +30,8 @@ game_port = 1
 	for addr, want := range map[string]string{
 		"198.51.100.10":    "Rapha red false",
 		"2001:db8:10:5::7": "Rapha red false",
-		"192.0.2.0":        "=Zoë <b>  true",
-		"192.0.2.255":      "=Zoë <b>  true",
+		"192.0.2.0":        "=Zoë <b> red true",
+		"192.0.2.255":      "=Zoë <b> red true",
 		"192.0.3.0":        "  false",
 		"198.51.100.11":    "  false",
 		"2001:db8:11::":    "  false",
