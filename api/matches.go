@@ -64,7 +64,7 @@ type MatchRecord struct {
 
 // Verdict says how level a match was, by the agent's own measurements.
 type Verdict struct {
-	// Level says that there was playing time, and no incident.
+	// Level says that there was no incident, and that enough of the match was judged.
 	Level bool `json:"level"`
 	// Share is LevelTime divided by PlayingTime, or 0 without any.
 	Share     float64 `json:"level_share"`
@@ -78,7 +78,7 @@ type Verdict struct {
 	// UnsureTime is the part of LevelTime in which some round trip was known less exactly than Tolerance.
 	UnsureTime Millis `json:"unsure_ms"`
 	// These are no part of PlayingTime: the delays were switched off, the players were
-	// loading a map, or fewer than two players or teams were there and measured.
+	// loading a map, or there were not two players or teams to compare, or one was still being measured.
 	OffTime     Millis `json:"off_ms"`
 	LoadingTime Millis `json:"loading_ms"`
 	WaitingTime Millis `json:"waiting_ms"`
@@ -86,6 +86,8 @@ type Verdict struct {
 	// Incidents are in the order of their starts. Unlisted counts those past the first hundred.
 	Incidents []Incident `json:"incidents"`
 	Unlisted  int        `json:"unlisted_incidents"`
+	// Notes are sentences on what both sides should know, though it is no incident.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Incident is a time in which a player or a team was not level with the others, or not known to be.

@@ -85,7 +85,33 @@ type Server struct {
 	Teams []Team `json:"teams,omitempty"`
 	// Exemptions are a referee's. Those of the config file are not listed.
 	Exemptions []Exemption `json:"exemptions,omitempty"`
+	// Judgement says whether the players are level now. An agent of an earlier release gives none.
+	Judgement *Judgement `json:"judgement,omitempty"`
 }
+
+// Judgement is one moment as a match's verdict counts it.
+type Judgement struct {
+	// State is IsLevel, IsApart or IsUnknown, and Headline says the same, or why, for a person.
+	State    string `json:"state"`
+	Headline string `json:"headline"`
+	// Tolerance is that of the running match, or else 5 ms.
+	Tolerance Millis `json:"tolerance_ms"`
+	// Teams says that teams' means are compared, rather than players.
+	Teams bool `json:"teams,omitempty"`
+	// Gap is between the highest round trip and the lowest, and BaseGap the same without the delays.
+	// They are nil unless there are two to compare.
+	Gap     *Millis `json:"gap_ms,omitempty"`
+	BaseGap *Millis `json:"base_gap_ms,omitempty"`
+	// Faults say who is not level, and why, as of now. Start is when that began, and End is now.
+	Faults []Incident `json:"faults,omitempty"`
+}
+
+// These are the values of a Judgement's State.
+const (
+	IsLevel   = "level"
+	IsApart   = "apart"
+	IsUnknown = "unknown"
+)
 
 // Team has the means over a team's measured players, without those who are exempt.
 type Team struct {
@@ -146,6 +172,8 @@ const (
 	Ramping = "ramping"
 	// Uncertain is a player whose round trip is known only roughly, so that they may not be at the target.
 	Uncertain = "uncertain"
+	// NoAnswer is a player who has acknowledged none of the server's packets for 3 s.
+	NoAnswer = "no_answer"
 	// FewerPackets is a player whose game has sent a quarter fewer packets since their delay rose.
 	FewerPackets = "fewer_packets"
 )

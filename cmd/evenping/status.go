@@ -10,7 +10,7 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/spread"
+	"evenping/internal/verdict"
 
 	"github.com/spf13/cobra"
 )
@@ -142,26 +142,33 @@ func printServer(w io.Writer, server api.Server) {
 	if server.Match != "" {
 		fmt.Fprintf(w, ", match %q", server.Match)
 	}
-	if teams := spread.OfTeams(server.Teams); server.Policy == string(balancer.Teams) && teams.Known() {
-		fmt.Fprintf(w, ", teams %.1f ms apart", teams.After())
+	judged := verdict.Of(server)
+	if judged.Teams && judged.Gap != nil {
+		fmt.Fprintf(w, ", teams %.1f ms apart", *judged.Gap)
 	}
 	fmt.Fprintln(w)
 	printIf(w, "  %s\n", server.Error)
 	if server.Paused {
 		fmt.Fprintln(w, "  the automatic delays are off")
 	}
+	if len(server.Players) > 0 && !server.Paused {
+		fmt.Fprintf(w, "  %s (tolerance %g ms)\n", judged.Headline, judged.Tolerance)
+	}
+	for _, fault := range judged.Faults {
+		fmt.Fprintf(w, "    %s\n", verdict.Describe(fault))
+	}
 	for _, warning := range server.Warnings {
 		fmt.Fprintf(w, "  warning: %s\n", warning)
 	}
 	printMeasurement(w, server.Players)
-	printIf(w, "  %s\n", spread.DescribeTeams(server.Teams))
+	printIf(w, "  %s\n", verdict.DescribeTeams(server.Teams))
 
 	table := newTable(w,
 		"SLOT", "NAME", "ADDRESS", "BASE", "ADDED", "STAMPED", "RESULT", "REPORTED", "JITTER", "LOSS", "SOURCE", "WHY")
 	for _, p := range server.Players {
 		var result *api.Millis
 		if p.Base != nil {
-			result = new(spread.Result(p.Reason, *p.Base, p.Stamped))
+			result = new(verdict.Result(p.Reason, *p.Base, p.Stamped))
 		}
 		if p.Team != "" {
 			p.Name += " (" + p.Team + ")"

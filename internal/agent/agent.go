@@ -214,9 +214,9 @@ func (a *agent) cycle() {
 	a.mu.RUnlock()
 
 	a.expireLags()
-	a.judgeMatches()
+	status := a.judge()
 	a.events.PublishChanges(a.Status)
-	a.recordStatus()
+	a.recordStatus(status)
 	a.systemd.alive()
 	a.lastCycle.Store(new(time.Now()))
 }

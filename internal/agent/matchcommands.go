@@ -204,13 +204,13 @@ func (a *agent) Matches() api.MatchList {
 	return api.MatchList{Matches: a.matches.list(), Log: a.matchLog.Path()}
 }
 
-// judgeMatches is a part of the cycle.
-func (a *agent) judgeMatches() {
-	for _, name := range a.matches.servers() {
-		if servers, err := a.selectServers(name); err == nil {
-			a.markIncidents(name, a.matches.nameOn(name), a.matches.judge(a.sampleOf(servers[0])))
-		}
+// judge is a part of the cycle. It returns the status as it was judged.
+func (a *agent) judge() api.Status {
+	status := a.unjudgedStatus()
+	for i, changes := range a.matches.judge(status) {
+		a.markIncidents(status.Servers[i].Name, status.Servers[i].Match, changes)
 	}
+	return status
 }
 
 func (a *agent) sampleOf(s *server) matchlog.Sample {
@@ -222,7 +222,11 @@ func (a *agent) restoreMatches(saved state.State) {
 	a.matches.finished = saved.Finished
 	for _, match := range saved.Running {
 		servers, err := a.selectServers(match.Record.Server)
-		match.Judge.Interrupt(err == nil && len(servers[0].inherited) > 0)
+		delaysStayed := err == nil && len(servers[0].inherited) > 0
+		match.Judge.Interrupt(delaysStayed)
+		if !delaysStayed {
+			a.record("", matchlog.Command{Action: matchlog.DelaysLost, Server: match.Record.Server})
+		}
 		a.matches.start(match)
 		a.log.Info().Str("server", match.Record.Server).Str("match", match.Record.Name).
 			Stringer("since", match.Record.Start.Local().Round(time.Second)).Msg("the match goes on")

@@ -21,6 +21,8 @@ type matches struct {
 	mu       sync.Mutex // no other lock is taken under it
 	running  map[string]*state.RunningMatch
 	finished []api.MatchRecord
+	// between has a judge for each server that has players, but no match.
+	between map[string]*verdict.Judge
 }
 
 func (m *matches) start(match state.RunningMatch) {
@@ -42,19 +44,24 @@ func (m *matches) nameOn(server string) string {
 	return ""
 }
 
-// addTo gives a server's status its match. An incident is a warning, unless the server has one already.
-func (m *matches) addTo(server *api.Server) {
+// addTo gives a server's status its match, and what the judge says of it.
+func (m *matches) addTo(server *api.Server, lags []api.Lag) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	match := m.running[server.Name]
-	if match == nil {
-		return
+	m.judgeOf(server).Show(server, matchlog.NewSample(*server, lags))
+}
+
+// judgeOf also names the server's match, if it has one.
+func (m *matches) judgeOf(server *api.Server) *verdict.Judge {
+	if match := m.running[server.Name]; match != nil {
+		server.Match = match.Record.Name
+		server.MatchID = match.Record.ID
+		return &match.Judge
 	}
-	server.Match = match.Record.Name
-	server.MatchID = match.Record.ID
-	if warning := match.Judge.Warning(); warning != "" && len(server.Warnings) == 0 {
-		server.Warnings = []string{warning}
+	if judge := m.between[server.Name]; judge != nil {
+		return judge
 	}
+	return verdict.NewJudge(verdict.DefaultTolerance, false)
 }
 
 // servers names those that have a match.
@@ -64,15 +71,26 @@ func (m *matches) servers() []string {
 	return slices.Sorted(maps.Keys(m.running))
 }
 
-// judge gives a sample to its server's match, unless that has just ended.
-func (m *matches) judge(sample matchlog.Sample) verdict.Changes {
+// judge gives each server's judge a sample, and its status the answer. It returns each server's changes in a match.
+func (m *matches) judge(status api.Status) []verdict.Changes {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	match := m.running[sample.Server]
-	if match == nil {
-		return verdict.Changes{}
+	changes := make([]verdict.Changes, len(status.Servers))
+	between := map[string]*verdict.Judge{}
+	for i := range status.Servers {
+		server := &status.Servers[i]
+		judge := m.judgeOf(server)
+		sample := matchlog.NewSample(*server, status.Lags)
+		changed := judge.Add(matchTime(), sample)
+		judge.Show(server, sample)
+		if server.Match != "" {
+			changes[i] = changed
+		} else if len(server.Players) > 0 {
+			between[server.Name] = judge
+		}
 	}
-	return match.Judge.Add(matchTime(), sample)
+	m.between = between
+	return changes
 }
 
 // end must be given a server that has a match.

@@ -23,6 +23,7 @@ type playerState struct {
 	reason balancer.Reason
 	// packets is nil while the player's packet rates are not watched.
 	packets *packetWatch
+	answers answerWatch
 }
 
 // lacksDelay reports whether the player's latest packet had clearly less delay than was decided.
@@ -39,6 +40,7 @@ type pastState struct {
 	problem *problem
 	reason  balancer.Reason
 	packets *packetWatch
+	answers answerWatch
 }
 
 // newcomer stands for the cycle before a player's first.
@@ -49,7 +51,7 @@ func appendPastStates(past []pastState, players []playerState) []pastState {
 		p := &players[i]
 		past = append(past, pastState{
 			id: p.ID(), Decision: p.Decision, stamped: p.Flow.Stamped, problem: p.problem, reason: p.reason,
-			packets: p.packets,
+			packets: p.packets, answers: p.answers,
 		})
 	}
 	return past
@@ -68,6 +70,7 @@ func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) 
 	for i := range s.players {
 		p := &s.players[i]
 		before := previous[i]
+		p.answers = s.watchAnswers(i, before.answers)
 		p.problem = s.findProblem(p, before)
 		p.reason = p.Reason
 		if p.problem.confirmed() {

@@ -24,6 +24,8 @@ type symptom struct {
 }
 
 var symptoms = []symptom{
+	// The watch has waited already.
+	{api.NoAnswer, 0, (*server).hasNoAnswer, (*server).whyNoAnswer},
 	// Flows are learned only once a player is listed, so the first cycles see none.
 	{api.NotDelayable, 4 * time.Second, (*server).hasNoPackets, (*server).whyNoPackets},
 	// Such a player's packets were tried for 5 s before they were listed.

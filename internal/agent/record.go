@@ -42,13 +42,12 @@ func openMatchLogAt(place matchlog.Place, opts Options) (*matchlog.Log, error) {
 }
 
 // recordStatus is a part of the cycle. Unless the admin has asked for more, it records only the servers with a match.
-func (a *agent) recordStatus() {
+func (a *agent) recordStatus(status api.Status) {
 	switch {
 	case a.matchLog == nil:
 	case a.recordAll:
-		a.matchLog.Record(a.Status())
+		a.matchLog.Record(status)
 	case len(a.matches.servers()) > 0:
-		status := a.Status()
 		status.Servers = slices.DeleteFunc(status.Servers, func(s api.Server) bool { return s.Match == "" })
 		a.matchLog.Record(status)
 	}

@@ -27,6 +27,10 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 		p := &s.roster.Players[i]
 		tracked := s.trackedPlayer(p)
 		packets, lost := s.lossOf(p.Flow)
+		if tracked.Counted > 0 {
+			packets = tracked.Counted
+			lost = tracked.Lost
+		}
 		b.players = append(b.players, balancer.Player{
 			Slot:            p.Slot,
 			Addr:            p.Addr,

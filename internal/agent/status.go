@@ -7,12 +7,20 @@ import (
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/game"
-	"evenping/internal/spread"
+	"evenping/internal/verdict"
 	"evenping/loader"
 )
 
 // Status shows each server as of its last cycle.
 func (a *agent) Status() api.Status {
+	status := a.unjudgedStatus()
+	for i := range status.Servers {
+		a.matches.addTo(&status.Servers[i], status.Lags)
+	}
+	return status
+}
+
+func (a *agent) unjudgedStatus() api.Status {
 	a.mu.RLock()
 	servers := a.servers
 	configErr := a.configErr
@@ -35,9 +43,7 @@ func (a *agent) Status() api.Status {
 		status.Devices = append(status.Devices, deviceStatus(device))
 	}
 	for _, s := range servers {
-		server := s.status()
-		a.matches.addTo(&server)
-		status.Servers = append(status.Servers, server)
+		status.Servers = append(status.Servers, s.status())
 	}
 	return status
 }
@@ -86,7 +92,7 @@ func (s *server) status() api.Server {
 			Reported: new(api.ToMillis(p.Ping)), Reason: api.NotDelayable, Note: p.Note,
 		})
 	}
-	status.Teams = spread.Teams(status.Players)
+	status.Teams = verdict.Teams(status.Players)
 	return status
 }
 
@@ -94,11 +100,11 @@ func (s *server) status() api.Server {
 func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
 	p := &s.players[index]
 	rtt, timed := s.balancer.Recent(index)
-	if timed && rtt != p.Base {
+	if timed && rtt != p.Base && !s.balancer.Quality(index).Varying {
 		recent = new(api.ToMillis(rtt))
 	}
 	lacksPing := s.config.Game.Roster == game.FromRcon && !p.HasPing
-	return recent, !timed && (p.Connecting || lacksPing)
+	return recent, !timed && p.reason != api.NoAnswer && (p.Connecting || lacksPing)
 }
 
 func addQuality(player *api.Player, q balancer.Quality) {

@@ -13,7 +13,7 @@ import (
 // warnings say why a match is not what its settings ask for. They name no player.
 func (s *server) warnings() []string {
 	warnings := []string{
-		s.aboveTargetWarning(), s.fewerPacketsWarning(), s.teamsWarning(), s.unmeasuredWarning(), s.rosterWarning(),
+		s.fewerPacketsWarning(), s.teamsWarning(), s.unmeasuredWarning(), s.rosterWarning(),
 	}
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
 }
@@ -59,30 +59,6 @@ func (s *server) countWith(reason balancer.Reason) int {
 		}
 	}
 	return count
-}
-
-func (s *server) aboveTargetWarning() string {
-	var (
-		count int
-		worst *playerState
-	)
-	for i := range s.players {
-		p := &s.players[i]
-		if p.Excess == 0 {
-			continue
-		}
-		count++
-		if worst == nil || p.Excess > worst.Excess {
-			worst = p
-		}
-	}
-	switch {
-	case count == 0:
-		return ""
-	case count == 1 || s.targetsArePerTeam():
-		return "the match is not level: " + s.describeExcess(worst, fmt.Sprint("slot ", worst.Slot))
-	}
-	return "the match is not level: " + s.describeExcess(worst, fmt.Sprintf("the slowest of %d players", count))
 }
 
 func (s *server) targetsArePerTeam() bool {

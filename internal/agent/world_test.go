@@ -45,6 +45,7 @@ type world struct {
 	mu sync.Mutex
 	// The game.
 	distances map[netip.AddrPort]time.Duration
+	names     map[int]string
 	empty     bool
 	extraRows []rcon.Row
 	roles     map[int]rcon.Role
@@ -107,7 +108,8 @@ func (w *world) Poll(context.Context, string) ([]rcon.Row, error) {
 	}
 	var rows []rcon.Row
 	for slot, addr := range []netip.AddrPort{ann, bob} {
-		rows = append(rows, rcon.Row{Slot: slot, Name: "p", Addr: addr, Ping: w.distances[addr] + w.stamped(addr)})
+		name := cmp.Or(w.names[slot], "p")
+		rows = append(rows, rcon.Row{Slot: slot, Name: name, Addr: addr, Ping: w.distances[addr] + w.stamped(addr)})
 	}
 	rows = append(rows, rcon.Row{Slot: 2, Skip: rcon.Bot})
 	return append(rows, w.extraRows...), w.err

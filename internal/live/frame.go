@@ -5,8 +5,7 @@ import (
 	"strings"
 
 	"evenping/api"
-	"evenping/balancer"
-	"evenping/internal/spread"
+	"evenping/internal/verdict"
 
 	"github.com/rivo/uniseg"
 )
@@ -91,7 +90,10 @@ func (f frame) server(server api.Server) []line {
 	for _, warning := range server.Warnings {
 		lines = append(lines, f.message(red, "warning: ", warning)...)
 	}
-	lines = append(lines, f.message(normal, "", spread.DescribeTeams(server.Teams))...)
+	for _, fault := range verdict.Of(server).Faults {
+		lines = append(lines, f.message(red, "", verdict.Describe(fault))...)
+	}
+	lines = append(lines, f.message(normal, "", verdict.DescribeTeams(server.Teams))...)
 	if len(server.Players) == 0 {
 		return lines
 	}
@@ -126,23 +128,18 @@ func serverHeading(server api.Server) line {
 	return heading
 }
 
-// headline says how far apart those are whom the policy makes level: the teams, or else the players.
+// headline gives the judgement, and how far apart the teams or the players are.
 func headline(server api.Server) string {
-	players := spread.Of(server.Players)
-	teams := spread.OfTeams(server.Teams)
-	var text string
+	judged := verdict.Of(server)
 	switch {
-	case server.Policy == string(balancer.Teams) && teams.Known():
-		text = fmt.Sprintf("teams %.1f ms apart, were %.1f", teams.After(), teams.Before())
-	case players.Known():
-		text = fmt.Sprintf("spread %.1f ms, was %.1f", players.After(), players.Before())
-	default:
+	case len(server.Players) == 0:
 		return ""
+	case judged.Gap == nil:
+		return judged.Headline
+	case judged.Teams:
+		return fmt.Sprintf("%s: teams %.1f ms apart, were %.1f", judged.Headline, *judged.Gap, *judged.BaseGap)
 	}
-	if players.Unmeasured() > 0 {
-		text += fmt.Sprintf(", without %d unmeasured", players.Unmeasured())
-	}
-	return text
+	return fmt.Sprintf("%s: spread %.1f ms, was %.1f", judged.Headline, *judged.Gap, *judged.BaseGap)
 }
 
 // withHeadline puts the headline after the heading, or below it if it does not fit there.

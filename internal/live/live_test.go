@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/spread"
+	"evenping/internal/verdict"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
@@ -49,7 +49,9 @@ func TestBarsShowBaseAndDelayAgainstTheTarget(t *testing.T) {
 	for width, want := range map[int]string{
 		80: `eth0  fq, 7 packets held
 
-duel  target 60.0 ms  spread 360.0 ms, was 390.0, without 1 unmeasured
+duel  target 60.0 ms  Not level: spread 360.0 ms, was 390.0
+  cho: max_added, at 40.0 ms, 360.0 ms from the others
+  eve: above_target, at 400.0 ms, 360.0 ms from the others
 NAME                                  BASE  ADDED STAMPED RESULT  WHY
 ann  ##+++++++++++++|                 10.0   50.0    50.0   60.0  equalized
 bob  ###############|                 60.0    0.0     0.0   60.0  slowest
@@ -60,8 +62,12 @@ fay                                      -    0.0     0.0      -  measuring`,
 		30: `eth0  fq, 7 packets held
 
 duel  target 60.0 ms
-  spread 360.0 ms, was 390.0,
-  without 1 unmeasured
+  Not level: spread 360.0 ms,
+  was 390.0
+  cho: max_added, at 40.0 ms,
+  360.0 ms from the others
+  eve: above_target, at 400.0
+  ms, 360.0 ms from the others
 NAME                    RESULT
 ann  #++++++++|           60.0
 bob  #########|           60.0
@@ -86,7 +92,7 @@ func TestAPlayerInTroubleIsNotShownAsLevel(t *testing.T) {
 		{player("cho", 20, 40, "not_applied"), "spread 40.0 ms, was 50.0", short},
 		{player("cho", 20, 40, "not_delayable"), "spread 40.0 ms, was 50.0", short},
 		{player("cho", 20, 40, "new_trouble"), "spread 40.0 ms, was 50.0", short},
-		{api.Player{Name: "cho", Reason: "unmeasured"}, "spread 0.0 ms, was 50.0, without 1 unmeasured", "cho         "},
+		{api.Player{Name: "cho", Reason: "unmeasured"}, "Not equalized: spread 0.0 ms, was 50.0", "cho         "},
 	} {
 		f := frame{92, ascii}
 		lines := f.status(match(append(level, test.player)...))
@@ -217,15 +223,17 @@ func TestUnderTeamsTheHeadlineIsAboutTheTeams(t *testing.T) {
 	for i, team := range []string{"red", "blue", "blue"} {
 		server.Players[i].Team = team
 	}
-	server.Teams = spread.Teams(server.Players)
+	server.Teams = verdict.Teams(server.Players)
 	server.Warnings = []string{"the match is not level"}
 	for policy, want := range map[string]string{
-		"teams":   "duel  target 60.0 ms  teams 0.0 ms apart, were 60.0",
-		"highest": "duel  target 60.0 ms  spread 60.0 ms, was 90.0",
+		"teams":   "duel  target 60.0 ms  Level: teams 0.0 ms apart, were 60.0",
+		"highest": "duel  target 60.0 ms  Not level: spread 60.0 ms, was 90.0",
 	} {
 		server.Policy = policy
-		want += "\n  warning: the match is not level\n  team means: blue 70.0 ms (base 70.0), red 70.0 ms (base 10.0)\n"
-		if got := strings.Join(draw(status, frame{80, ascii}), "\n"); !strings.Contains(got, want) {
+		want += "\n  warning: the match is not level\n"
+		const means = "\n  team means: blue 70.0 ms (base 70.0), red 70.0 ms (base 10.0)\n"
+		got := strings.Join(draw(status, frame{80, ascii}), "\n")
+		if !strings.Contains(got, want) || !strings.Contains(got, means) {
 			t.Errorf("want %q in\n%s", want, got)
 		}
 	}

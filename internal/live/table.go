@@ -7,7 +7,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/plain"
-	"evenping/internal/spread"
+	"evenping/internal/verdict"
 
 	"github.com/rivo/uniseg"
 )
@@ -77,7 +77,7 @@ func barScale(players []api.Player) api.Millis {
 	for _, p := range players {
 		target = max(target, p.Target)
 		if p.Base != nil && balancer.Reason(p.Reason) != balancer.AboveMaxPing {
-			longest = max(longest, spread.Result(p.Reason, *p.Base, p.Stamped))
+			longest = max(longest, verdict.Result(p.Reason, *p.Base, p.Stamped))
 		}
 	}
 	if target > 0 {
@@ -134,7 +134,7 @@ func (t table) player(p api.Player) line {
 		reason:  span{reasonStyle(p.Reason), p.Reason},
 	}
 	if p.Base != nil {
-		result := spread.Result(p.Reason, *p.Base, p.Stamped)
+		result := verdict.Result(p.Reason, *p.Base, p.Stamped)
 		r.bar = t.bar(*p.Base, result, p.Target)
 		r.base = figure(*p.Base)
 		r.result = figure(result)
@@ -145,7 +145,7 @@ func (t table) player(p api.Player) line {
 func figure(m api.Millis) string { return fmt.Sprintf("%.1f", m) }
 
 func reasonStyle(reason string) style {
-	if spread.IsFailure(reason) || balancer.Reason(reason) == balancer.AboveTarget || reason == api.FewerPackets {
+	if verdict.IsFailure(reason) || balancer.Reason(reason) == balancer.AboveTarget || reason == api.FewerPackets {
 		return red
 	}
 	switch balancer.Reason(reason) {

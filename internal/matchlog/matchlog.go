@@ -54,6 +54,8 @@ const (
 	Restart    Action = "restart"
 	MatchStart Action = "match_start"
 	MatchEnd   Action = "match_end"
+	// DelaysLost follows Start for each match whose delays ended while the agent was away.
+	DelaysLost Action = "delays_lost"
 )
 
 // Command is something that was done to the agent.

@@ -80,7 +80,11 @@ func roundOptional[T ~float64](figure *T) *T {
 }
 
 // similarSamples ignores an error's wording, which changes all the time.
+// In a match none are similar, so that a report can judge the same samples as the agent did.
 func similarSamples(a, b Sample) bool {
+	if b.Match != "" {
+		return false
+	}
 	sameState := a.State == b.State && (a.Error == "") == (b.Error == "") && a.Map == b.Map && a.Match == b.Match
 	sameControls := a.Policy == b.Policy && a.Paused == b.Paused && a.Locked == b.Locked && slices.Equal(a.Lags, b.Lags)
 	return sameState && sameControls && near(a.Target, b.Target) && slices.EqualFunc(a.Players, b.Players, similarPlayers)

@@ -7,7 +7,8 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/spread"
+	"evenping/internal/matchlog"
+	"evenping/internal/verdict"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -79,9 +80,9 @@ func collectPlayers(s series, players []api.Player) {
 	s.put("server_shortfall_seconds", "The most by which a player's stamped delay is below the wanted one.",
 		seconds(shortfall))
 	s.put("server_above_target_seconds", "The most by which a player is above a locked or fixed target.", seconds(above))
-	if apart := spread.Of(players); apart.Known() {
-		s.put("server_spread_before_seconds", "The highest base round trip less the lowest.", seconds(apart.Before()))
-		s.put("server_spread_after_seconds", "The same, with the stamped delays.", seconds(apart.After()))
+	if before, after, known := verdict.Spread(matchlog.NewSample(api.Server{Players: players}, nil)); known {
+		s.put("server_spread_before_seconds", "The highest base round trip less the lowest.", seconds(before))
+		s.put("server_spread_after_seconds", "The same, with the stamped delays.", seconds(after))
 	}
 }
 

@@ -21,7 +21,9 @@ import (
 
 func playerAt(slot int, base, stamped api.Millis, reason string) api.Player {
 	addr := netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(slot)}), 40000)
-	return api.Player{Slot: slot, Name: fmt.Sprint("p", slot), Addr: addr, Base: &base, Stamped: stamped, Reason: reason}
+	return api.Player{
+		Slot: slot, Name: fmt.Sprint("p", slot), Addr: addr, Base: &base, Added: stamped, Stamped: stamped, Reason: reason,
+	}
 }
 
 func duel(players ...api.Player) api.Status {
@@ -135,16 +137,15 @@ func TestItSaysLevelOnlyOfWhatIs(t *testing.T) {
 		{"Not level", duel(ann, bob, playerAt(2, 200, 0, "above_max_ping"))},
 		{"Not equalized", duel(playerAt(0, 10, 60, "not_applied"), bob)},
 		{"Not equalized", duel(ann, bob, api.Player{Slot: 2, Reason: api.NotDelayable})},
-		{"Not equalized", with(func(s *api.Status) { s.Devices = []api.Device{{Fault: "no fq"}} })},
 		{"Measuring", duel(ann, bob, api.Player{Slot: 2, Reason: "measuring"})},
 		{"Waiting for players", duel(ann)},
 		{"Not level", duel(playerAt(0, 10, 60, "fewer_packets"), bob)},
-		{"Not known to be level", duel(playerAt(0, 10, 60, "uncertain"), bob)},
+		{"Not known to be level", with(func(s *api.Status) { s.Servers[0].Players[0].Uncertainty = 20 })},
 		{"Delays are off", with(func(s *api.Status) { s.Servers[0].Paused = true })},
 		{"The server does not answer", with(func(s *api.Status) { s.Servers[0].State = api.Silent })},
 	} {
 		v := viewOf(t, test.status)
-		if v.Headline != test.want || (v.State == level) != (test.want == "Level") {
+		if v.Headline != test.want || (v.State == api.IsLevel) != (test.want == "Level") {
 			t.Errorf("got %s, %q, want %q of %+v", v.State, v.Headline, test.want, test.status)
 		}
 	}

@@ -47,11 +47,10 @@ func (s *snapshot) next(status api.Status) *snapshot {
 	}
 	next := &snapshot{tick: s.tick + 1, lastID: s.lastID}
 	next.list = sync.OnceValue(next.encodeList)
-	faulty := slices.ContainsFunc(status.Devices, func(d api.Device) bool { return d.Fault != "" })
 
 	for i, name := range publicNames(status.Servers) {
 		configName := status.Servers[i].Name
-		v := newView(name, status.Servers[i], faulty)
+		v := newView(name, status.Servers[i])
 		next.continueChart(&v, previous[configName])
 		next.servers = append(next.servers, &server{
 			view:       v,

@@ -7,7 +7,6 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/spread"
 	"evenping/internal/verdict"
 )
 
@@ -43,6 +42,8 @@ type player struct {
 	// Watching says that the player takes no part in the match.
 	Watching bool   `json:"watching"`
 	Remark   string `json:"remark,omitempty"`
+	// Fault says that the judge names the player as not level. Remark then says why.
+	Fault bool `json:"fault,omitempty"`
 
 	Base   *api.Millis `json:"base_ms"`
 	Result *api.Millis `json:"result_ms"`
@@ -52,14 +53,15 @@ type player struct {
 	Results series `json:"results"`
 }
 
-// newView has no chart yet. faulty says that a device does not hold packets.
-func newView(name string, server api.Server, faulty bool) view {
+// newView has no chart yet.
+func newView(name string, server api.Server) view {
+	judged := verdict.Of(server)
 	server.Players = withRecentBases(server.Players)
 	v := view{
 		Name:    name,
 		Match:   matchName(server),
 		Map:     publicText(server.Map),
-		summary: summarize(server, faulty),
+		summary: summarize(server, judged),
 		Locked:  server.Locked,
 		Players: []player{},
 	}
@@ -68,7 +70,7 @@ func newView(name string, server api.Server, faulty bool) view {
 	}
 	for _, p := range server.Players {
 		if balancer.Reason(p.Reason) != balancer.Idle {
-			v.Players = append(v.Players, newPlayer(p, server.Paused))
+			v.Players = append(v.Players, newPlayer(p, server.Paused, verdict.FaultOf(judged, p)))
 		}
 	}
 	slices.SortFunc(v.Players, inListOrder)
@@ -88,22 +90,26 @@ func withRecentBases(players []api.Player) []api.Player {
 	return players
 }
 
-func newPlayer(p api.Player, paused bool) player {
+func newPlayer(p api.Player, paused bool, fault *api.Incident) player {
 	shown := player{
 		key:      playerKey{p.Slot, p.Addr.Addr()},
 		Name:     publicText(p.Name),
-		Watching: !verdict.Competes(p.Reason),
+		Watching: !verdict.Competes(p.Reason) && fault == nil,
 		Remark:   remark(p.Reason),
 	}
-	if p.Base != nil {
+	if p.Base != nil && p.Reason != api.NoAnswer {
 		shown.Base = tenths(*p.Base)
-		shown.Result = tenths(spread.Result(p.Reason, *p.Base, p.Stamped))
+		shown.Result = tenths(verdict.Result(p.Reason, *p.Base, p.Stamped))
 	}
 	if shown.Watching {
 		return shown
 	}
 	if p.Loading {
 		shown.Remark = "loading"
+	}
+	if fault != nil {
+		shown.Remark = remark(fault.Reason)
+		shown.Fault = true
 	}
 	shown.Team = publicText(p.Team)
 	if p.Target > 0 && !paused {
@@ -148,6 +154,15 @@ var remarks = map[balancer.Reason]string{
 	api.NotDelayable:        "cannot be delayed",
 	api.Unmeasured:          "cannot be measured",
 	balancer.AboveTarget:    "above the target",
+	api.NoAnswer:            "does not answer",
+
+	// Only the judge gives these.
+	"below_target":      "below the target",
+	"too_much_delay":    "line has become slower",
+	"manual_lag":        "has a manual lag",
+	"adjusting":         "still adjusting",
+	"team_above_target": "puts the team above the target",
+	"team_below_target": "puts the team below the target",
 }
 
 func remark(reason string) string {

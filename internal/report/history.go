@@ -26,6 +26,10 @@ type history struct {
 	// outOfOrder counts the samples that are no later than one before them.
 	outOfOrder int
 
+	// running says that the agent has not logged a stop since its latest record, at lastRecord.
+	running    bool
+	lastRecord time.Time
+
 	// As their latest records have them.
 	agent   matchlog.Agent
 	devices map[string]matchlog.Device
@@ -81,12 +85,36 @@ func (h *history) add(r matchlog.Record) {
 	if r.Command != nil {
 		h.verdicts.noteCommand(*r.Command)
 	}
+	h.followAgent(r)
 	if r.Device != nil {
 		h.devices[r.Device.Name] = *r.Device
 	}
 	if r.Agent != nil {
 		h.agent = *r.Agent
 	}
+}
+
+// followAgent lists a start that follows no stop: the agent had no time to log its end.
+func (h *history) followAgent(r matchlog.Record) {
+	if r.Sample != nil && r.Time.After(h.lastRecord) {
+		h.running = h.running || h.lastRecord.IsZero() // the log may begin after the start
+		h.lastRecord = r.Time
+	}
+	if r.Command == nil {
+		return
+	}
+	switch r.Command.Action {
+	case matchlog.Stop, matchlog.Restart:
+		h.running = false
+	case matchlog.Start:
+		if h.running && r.Time.After(h.lastRecord) && !r.Time.Before(h.filter.From) {
+			const text = "The agent ended without a stop: it crashed or was killed, or the host went down"
+			h.events = append(h.events, event{at: h.lastRecord, text: text, fault: true})
+			h.verdicts.interrupt("", true) // DelaysLost follows if they did not stay
+		}
+		h.running = true
+	}
+	h.lastRecord = r.Time
 }
 
 func (h *history) addSelected(r matchlog.Record) {
@@ -173,6 +201,7 @@ var actionTexts = map[matchlog.Action]string{
 	matchlog.Start:      "The agent started",
 	matchlog.Stop:       "The agent stopped, and withdrew the delays",
 	matchlog.Restart:    "The agent restarted",
+	matchlog.DelaysLost: "The delays had ended while the agent was away",
 	matchlog.MatchStart: "Started the match, and locked the target",
 	matchlog.MatchEnd:   "Ended the match, and unlocked the target",
 }
@@ -187,6 +216,7 @@ func (h *history) noteCommand(at time.Time, c matchlog.CommandRecord) {
 	}
 	lacksTarget := c.Action == "lock" && c.Value == 0
 	e := event{at: at, server: c.Server, client: c.Client, by: c.By, text: text, lacksTarget: lacksTarget}
+	e.fault = c.Action == matchlog.DelaysLost
 	h.events = append(h.events, e)
 }
 

@@ -8,7 +8,6 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/matchlog"
-	"evenping/internal/spread"
 	"evenping/internal/verdict"
 )
 
@@ -30,6 +29,8 @@ type match struct {
 	// The spread of the bases, and of the results.
 	spreadBefore, spreadAfter series
 	players                   []*player
+	// incidents are those of the verdicts on this server.
+	incidents []api.Incident
 	// events are listed with the interventions, and decisions apart.
 	events, decisions []event
 
@@ -69,7 +70,7 @@ func (m *match) recordLast(to time.Time) {
 
 	for _, p := range m.present {
 		p.recordLast(from, to, m.last)
-		if spread.IsFailure(p.last.Reason) {
+		if verdict.IsFailure(p.last.Reason) {
 			m.failed.put(from, to, 1)
 		}
 		m.hadTeams = m.hadTeams || p.last.Team != "" && m.last.Policy == string(balancer.Teams)

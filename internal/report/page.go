@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"evenping/internal/matchlog"
-	"evenping/internal/verdict"
 )
 
 // maxDecisions keeps a page of weeks within what a browser shows. Interventions have no limit.
@@ -144,6 +143,7 @@ func newSection(id string, m *match, h *history) section {
 			continue
 		}
 		r := newPlayerRow(fmt.Sprint(id, "p", i), p, *cmp.Or(s.Target, new(float32)))
+		r.AboveLock = aboveLock(p.incidents, m.lock)
 		r.Chart = m.playerChart(p, top, h.faults)
 		r.Chart.mark(rowsAbout(p, s.Interventions))
 		s.Players = append(s.Players, r)
@@ -154,8 +154,7 @@ func newSection(id string, m *match, h *history) section {
 func (m *match) spreadChart(faults series) *chart {
 	c := newChart("The spread over time", m.played, 140, max(m.spreadBefore.highest(), m.spreadAfter.highest()))
 	c.shade("paused", m.paused)
-	c.shade("fault", faults)
-	c.shade("fault", m.failed)
+	c.shade("fault", slices.Concat(faults, m.failed, timesOf(m.incidents)))
 	c.curve("base", m.spreadBefore)
 	c.curve("result", m.spreadAfter)
 	return c
@@ -180,8 +179,7 @@ func (m *match) playerChart(p *player, top float32, faults series) *chart {
 	}
 	c := newChart("A player's round trip over time", m.played, height, max(top, p.result.highest()))
 	c.shade("paused", m.paused)
-	c.shade("fault", faults)
-	c.shade("fault", p.failed)
+	c.shade("fault", slices.Concat(faults, p.failed, timesOf(p.incidents)))
 	c.shade("lag", p.lags)
 	c.curve("base", p.base)
 	c.curve("result", p.result)
@@ -211,10 +209,6 @@ func newPlayerRow(id string, p *player, usualTarget float32) playerRow {
 	}
 	if target != usualTarget {
 		r.OtherTarget = &target
-	}
-	if len(p.aboveLock) > 0 {
-		length := verdict.Length(p.aboveLock.duration())
-		r.AboveLock = fmt.Sprintf("for %s, by up to %.1f ms", length, p.aboveLock.highest())
 	}
 	if len(p.failed) > 0 {
 		r.Failure = fmt.Sprintf("for %s (%s)", p.failed.duration().Round(time.Second), strings.Join(p.failures, ", "))

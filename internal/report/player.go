@@ -8,7 +8,6 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/matchlog"
-	"evenping/internal/spread"
 	"evenping/internal/verdict"
 )
 
@@ -17,14 +16,17 @@ type player struct {
 	// last is how they were last seen.
 	last           matchlog.Player
 	names, sources []string
+	slots          []int
 	// clients has when they were at each address and port.
 	clients map[matchlog.Client]*period
 
 	base, stamped, result, reported, lags series
 	// loss is in percent.
 	jitter, loss series
-	// playing has the target while they played with the delays on, and aboveLock how far they were above a locked one.
-	playing, aboveLock series
+	// playing has the target while they played with the delays on.
+	playing series
+	// incidents are those that name them.
+	incidents []api.Incident
 	// role is why they were last left out of the match, and competed says that they were known to be in it once.
 	role     string
 	competed bool
@@ -40,6 +42,9 @@ func (p *player) hasSlotOf(now matchlog.Player) bool {
 func (p *player) update(now matchlog.Player) {
 	p.last = now
 	p.names = appendDistinct(p.names, now.Name)
+	if !slices.Contains(p.slots, now.Slot) {
+		p.slots = append(p.slots, now.Slot)
+	}
 	p.sources = appendDistinct(p.sources, now.Source)
 	switch {
 	case !verdict.Competes(now.Reason):
@@ -81,22 +86,16 @@ func appendDistinct(list []string, item string) []string {
 // recordLast puts the player's last figures into their series.
 func (p *player) recordLast(from, to time.Time, s matchlog.Sample) {
 	last := p.last
-	plays := verdict.Competes(last.Reason) && !last.Loading && !s.Paused
-	if plays {
+	exemptedInMatch := p.competed && s.Match != "" && balancer.Reason(last.Reason) == balancer.Exempt
+	if (verdict.Competes(last.Reason) || exemptedInMatch) && !last.Loading && !s.Paused {
 		p.playing.put(from, to, s.Target)
 	}
 	p.stamped.put(from, to, last.Stamped)
-	if last.Base != nil {
+	if last.Base != nil && last.Reason != api.NoAnswer {
 		p.base.put(from, to, last.OwnRTT())
-		p.result.put(from, to, spread.Result(last.Reason, last.OwnRTT(), last.Stamped))
+		p.result.put(from, to, verdict.Result(last.Reason, last.OwnRTT(), last.Stamped))
 	}
-	// Under the policy teams, a player may be above their team's mean.
-	if last.Base != nil && plays && s.Locked && s.Policy != string(balancer.Teams) {
-		if above := last.OwnRTT() - s.Target; above > verdict.DefaultTolerance {
-			p.aboveLock.put(from, to, above)
-		}
-	}
-	if spread.IsFailure(last.Reason) {
+	if verdict.IsFailure(last.Reason) {
 		p.failed.put(from, to, 1)
 		p.failures = appendDistinct(p.failures, last.Reason)
 	}
@@ -155,6 +154,7 @@ var reasonTexts = map[balancer.Reason]string{
 	balancer.Equalized:      "is brought to the target, or is there already",
 	balancer.Slowest:        "is brought to the target, or is there already",
 	api.Ramping:             "is brought to the target, or is there already",
+	api.NoAnswer:            "does not answer: their line may be dead",
 	api.Unmeasured:          "cannot be measured, and gets no automatic delay",
 	balancer.Uncertain:      "is measured only roughly, and may not be at the target",
 	api.FewerPackets:        "has fewer packets since their delay rose",

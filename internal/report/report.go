@@ -86,7 +86,9 @@ func Read(ctx context.Context, paths []string, filter Filter) (Report, error) {
 	if err := h.check(); err != nil {
 		return Report{}, err
 	}
-	return Report{Matches: h.verdicts.finish(), history: h}, nil
+	matches := h.verdicts.finish()
+	h.addIncidents(matches)
+	return Report{Matches: matches, history: h}, nil
 }
 
 func (h *history) addLogs(ctx context.Context, paths []string) error {

@@ -45,9 +45,19 @@ func (v *verdicts) noteCommand(c matchlog.CommandRecord) {
 	switch {
 	case c.Match != nil:
 		v.noteMark(*c.Match)
-	case c.Action == matchlog.Stop, c.Action == matchlog.Restart:
-		for _, m := range v.marked {
-			m.judge.Interrupt(c.Action == matchlog.Restart)
+	case c.Action == matchlog.Stop, c.Action == matchlog.DelaysLost:
+		v.interrupt(c.Server, false)
+	case c.Action == matchlog.Restart:
+		v.interrupt(c.Server, true)
+	}
+}
+
+// interrupt tells the running matches on a server, or on all for no name, that the agent was away.
+func (v *verdicts) interrupt(server string, delaysStayed bool) {
+	for _, m := range v.marked {
+		isRunning := m.record.End.IsZero() || v.filter.Match != nil // the filter lets nothing later through
+		if isRunning && (server == "" || server == m.record.Server) {
+			m.judge.Interrupt(delaysStayed)
 		}
 	}
 }

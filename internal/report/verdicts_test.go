@@ -89,7 +89,8 @@ func TestTheAgentsVerdictStandsUnlessAnotherIsAskedFor(t *testing.T) {
 	wantText(t, render(t, Filter{Match: &match}, whole), agents, "Ended the match", "ann ip-0 1m40s")
 	wantText(t, render(t, Filter{Match: &match}), agents, "There is only the verdict")
 	wantText(t, render(t, Filter{}, save(t, records[120:]...)), agents, "!has not ended")
-	wantText(t, render(t, Filter{Match: &match, Tolerance: 50}, whole), "✓ Level 100% of the time level", "within 50 ms")
+	wantText(t, render(t, Filter{Match: &match, Tolerance: 50}, whole),
+		"Not judged: the delays were off for 15s of 1m40s", "!of the time level", "within 50 ms")
 	wantText(t, render(t, Filter{From: at(100)}, whole), "100% of the playing time (50s of 50s)")
 	wantText(t, render(t, Filter{To: at(49)}, whole), "No match was started", "0% of the playing time (0s of 50s)")
 }
@@ -126,4 +127,12 @@ func TestAVerdictInALogIsOnlyText(t *testing.T) {
 		t.Error(page)
 	}
 	wantText(t, page, `through </title><script src=//x>"'??`)
+}
+
+func TestTheRowOfAPlayerWhoIsExemptedInAMatchCoversThatTimeToo(t *testing.T) {
+	inMatch := func(s *matchlog.Sample) { s.Match = "final" }
+	records := samples(0, 5, inMatch, nearAnn, farBob)
+	records = append(records, samples(5, 25, inMatch, withReason(equalized(0, "ann", 12, 0), "exempt"), farBob)...)
+	wantText(t, render(t, Filter{}, save(t, records...)), "1 incident 20% of the time level",
+		"they were exempted from the delays during the match", "25s 12.0 0.0 12.0 12.0–72.0")
 }

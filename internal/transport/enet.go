@@ -29,6 +29,7 @@ func enetWith(variant string, checksumLen int) reader {
 		variant:      variant,
 		sent:         enetSent,
 		acknowledged: enetAcknowledged(checksumLen),
+		command:      enetCommand(checksumLen),
 		opens:        enetOpens(checksumLen),
 		selector:     Selector{Mask: enetHasSendTime, Value: enetHasSendTime},
 		rise:         balancer.Rise{AfterSpike: true},
@@ -39,6 +40,21 @@ func enetOpens(checksumLen int) func([]byte) bool {
 	return func(payload []byte) bool {
 		isCommand := bytes.HasPrefix(skip(payload, 4+checksumLen), enetVerifyConnect)
 		return isCommand && payload[0]&(enetHasSendTime|enetCompressed) == enetHasSendTime
+	}
+}
+
+// enetCommand names a reliable command by its channel and sequence number. One that is sent again comes first.
+func enetCommand(checksumLen int) func([]byte) (id, bool) {
+	const reliable = 0x80
+	return func(payload []byte) (id, bool) {
+		commands := skip(payload, 4+checksumLen)
+		for len(commands) > 0 && commands[0] == enetAckCommand {
+			commands = skip(commands, enetAckLen)
+		}
+		if len(commands) < 4 || payload[0]&(enetHasSendTime|enetCompressed) != enetHasSendTime {
+			return 0, false
+		}
+		return id(binary.BigEndian.Uint32(commands) & 0xffffff), commands[0]&reliable != 0
 	}
 }
 

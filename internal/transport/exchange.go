@@ -116,6 +116,11 @@ func (e *exchange) player(addr netip.AddrPort, m *matcher) Player {
 	player.Unproven = m != e.proven
 	player.Samples = m.samples
 	m.samples = nil
+	player.AwaitedSince = m.awaitedSince
+	player.Counted = m.loss.counted
+	player.Lost = m.loss.lost
+	m.loss.counted = 0
+	m.loss.lost = 0
 	return player
 }
 

@@ -26,6 +26,10 @@ type reader struct {
 	// bounded says that each of a client's packets names the newest that it has. So one that does not
 	// acknowledge a packet yet shows that the round trip is longer.
 	bounded bool
+	// Loss shows in one of two ways, or not at all. command names the first command in a server's packet that
+	// would be sent again if it were lost. namesNewest says that a client keeps naming the newest packet it has.
+	command     func(payload []byte) (id, bool)
+	namesNewest bool
 	// opens knows the server's packet that accepts a connection. It is nil where that is not read.
 	opens    func(payload []byte) bool
 	selector Selector

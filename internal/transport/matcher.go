@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -52,6 +53,9 @@ type matcher struct {
 	opened time.Time
 	// lastAck is when the client last acknowledged one of them.
 	lastAck time.Time
+	// awaitedSince is the departure of the first packet with an id since the client's latest packet, or zero.
+	awaitedSince time.Time
+	loss         lossCount
 }
 
 type sentPacket struct {
@@ -78,8 +82,15 @@ func (m *matcher) noteSent(p Packet) {
 		m.opened = p.At
 	}
 
+	if m.command != nil {
+		if command, ok := m.command(p.Payload); ok {
+			m.loss.noteCommand(command)
+		}
+	}
+
 	isCopy := false
 	for _, id := range m.sent(p.Payload) {
+		m.awaitedSince = cmp.Or(m.awaitedSince, p.At)
 		packet := sentPacket{id: id, departure: p.At, moved: p.Moved}
 		earlier := m.find(id)
 		switch {
@@ -127,6 +138,7 @@ func (m *matcher) forgetOldMoved(now time.Time) {
 // noteReceived scores a client's packet. If it is the first to acknowledge some packets,
 // it times the newest of them, and each moved packet up to that.
 func (m *matcher) noteReceived(p Packet) {
+	m.awaitedSince = time.Time{}
 	ids := m.acknowledged(p.Payload)
 	var (
 		known bool
@@ -164,6 +176,10 @@ func (m *matcher) noteReceived(p Packet) {
 	}
 	if !newest.departure.IsZero() && !newest.moved {
 		m.addSample(newest.departure, p.At, false)
+		m.loss.noteRoundTrip(p.At.Sub(newest.departure))
+	}
+	if known && m.namesNewest {
+		m.countUnnamed(reached, p.At)
 	}
 	if known {
 		m.lastAck = p.At

@@ -32,6 +32,7 @@ func (v teeworlds) reader(variant string) reader {
 		variant:      variant,
 		sent:         func(payload []byte) []id { return v.ticks(payload, v.firstSnapshot, v.firstSnapshot+2) },
 		acknowledged: func(payload []byte) []id { return v.ticks(payload, v.input, v.input) },
+		namesNewest:  true,
 		selector:     Selector{Mask: v.notInGame},
 		rise:         balancer.Rise{PerSecond: 10 * time.Millisecond},
 	}

@@ -55,6 +55,10 @@ type Player struct {
 	// Samples are those since the last call of Players. Unless Bounded, they have no Least.
 	Samples []Sample
 	Bounded bool
+	// Of so many packets Counted since then, so many were Lost on the way there or back. Not every format shows that.
+	Counted, Lost int
+	// AwaitedSince is when the server first asked for an acknowledgement after the player's latest packet, or zero.
+	AwaitedSince time.Time
 
 	// Selector picks the packets that the player will acknowledge.
 	Selector Selector

@@ -8,7 +8,6 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/matchlog"
-	"evenping/internal/spread"
 )
 
 // Kind says how a moment counts.
@@ -16,12 +15,13 @@ type Kind string
 
 // The kinds. Only Level and NotLevel are playing time.
 const (
-	Level    Kind = "level"
-	NotLevel Kind = "not_level"
-	Off      Kind = "off"      // the delays are switched off
-	Loading  Kind = "loading"  // too many players are loading a map
-	Waiting  Kind = "waiting"  // fewer than two players or teams are measured
-	Unlisted Kind = "unlisted" // the server does not say who plays
+	Level     Kind = "level"
+	NotLevel  Kind = "not_level"
+	Off       Kind = "off"       // the delays are switched off
+	Loading   Kind = "loading"   // too many players are loading a map
+	Waiting   Kind = "waiting"   // there are not two players or teams to compare, or their figures may be old
+	Measuring Kind = "measuring" // nobody is known to be apart, but somebody is still being measured
+	Unlisted  Kind = "unlisted"  // the server does not say who plays
 )
 
 // Finding is what one sample shows.
@@ -30,7 +30,7 @@ type Finding struct {
 	Teams bool `json:"teams,omitempty"`
 	// Unsure says that some round trip is known less exactly than the tolerance.
 	Unsure bool `json:"unsure,omitempty"`
-	// Faults say why it is NotLevel. They have no times.
+	// Faults say why it is NotLevel, or who is Measuring. They have no times.
 	Faults []api.Incident `json:"faults,omitempty"`
 }
 
@@ -42,8 +42,8 @@ type side struct {
 	rtt api.Millis
 }
 
-// Assess compares the players of a sample, or under the policy teams their teams' means.
-func Assess(s matchlog.Sample, tolerance api.Millis) Finding {
+// assess compares the players of a sample, or under the policy teams their teams' means.
+func (j *Judge) assess(s matchlog.Sample) Finding {
 	switch {
 	case s.Paused:
 		return Finding{Kind: Off}
@@ -51,30 +51,61 @@ func Assess(s matchlog.Sample, tolerance api.Millis) Finding {
 		return Finding{Kind: Unlisted}
 	}
 
-	measured, unmeasurable, anyLoading := sortPlayers(s.Players)
-	sides := sidesOf(measured, s.Policy)
-	if len(sides)+len(unmeasurable) < 2 {
-		if anyLoading {
-			return Finding{Kind: Loading}
-		}
+	measuring := beingMeasured(s.Players, j.Totals.Tolerance)
+	s.Players = j.recall(s.Players)
+	players := sortPlayers(s.Players)
+	sides := sidesOf(players.measured, s.Policy)
+	compared := len(sides) + len(players.unmeasurable)
+	switch {
+	case players.areAllAway(), compared < 2 && players.loading > 0:
+		return Finding{Kind: Loading}
+	case compared+players.unknown < 2:
 		return Finding{Kind: Waiting}
 	}
 
 	finding := Finding{Kind: Level, Teams: len(sides) > 0 && sides[0].team != ""}
-	finding.Unsure = slices.ContainsFunc(measured, func(p matchlog.Player) bool { return p.Uncertainty > tolerance })
-	finding.Faults = compare(sides, s, tolerance)
-	for _, p := range unmeasurable {
-		finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, p.Reason))
+	finding.Faults = j.compare(sides, s)
+	for _, p := range players.unmeasurable {
+		finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, publicReason(p)))
 	}
-	for _, p := range s.Players {
-		if !p.Loading && isFaultAtAnyPing(p, tolerance) {
+	for _, p := range players.measured {
+		finding.Unsure = finding.Unsure || p.Uncertainty > j.Totals.Tolerance
+		if isFaultAtAnyPing(p, j.Totals.Tolerance) {
 			finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, p.Reason))
 		}
 	}
-	if len(finding.Faults) > 0 {
+	switch {
+	case len(finding.Faults) > 0:
 		finding.Kind = NotLevel
+	case s.State != string(api.OK):
+		return Finding{Kind: Waiting}
+	case len(measuring) > 0:
+		finding.Kind = Measuring
+		for _, p := range measuring {
+			finding.Faults = append(finding.Faults, blame(api.Incident{Target: s.Target}, p, stillMeasuring))
+		}
+	case len(sides) < 2:
+		return Finding{Kind: Waiting}
 	}
 	return finding
+}
+
+// beingMeasured leaves out those who only wait for another player's round trip, if that player is known.
+func beingMeasured(players []matchlog.Player, tolerance api.Millis) []matchlog.Player {
+	var waiting, inDoubt []matchlog.Player
+	for _, p := range players {
+		switch {
+		case !isMeasuring(p) || p.Loading:
+		case p.Base == nil || p.Uncertainty > tolerance:
+			inDoubt = append(inDoubt, p)
+		default:
+			waiting = append(waiting, p)
+		}
+	}
+	if len(inDoubt) > 0 {
+		return inDoubt
+	}
+	return waiting
 }
 
 // isFaultAtAnyPing reports whether a player is not known to be level, however well the figures agree.
@@ -82,20 +113,35 @@ func isFaultAtAnyPing(p matchlog.Player, tolerance api.Millis) bool {
 	return p.Reason == api.FewerPackets || p.Reason == api.Uncertain && p.Uncertainty > tolerance
 }
 
-// sortPlayers leaves out those who do not play, and newcomers whose round trip or role is not known yet.
-func sortPlayers(players []matchlog.Player) (measured, unmeasurable []matchlog.Player, anyLoading bool) {
+// competitors are those who take part in the match.
+type competitors struct {
+	measured, unmeasurable []matchlog.Player
+	// unknown counts the newcomers whose round trip or role is not known yet.
+	loading, unknown int
+}
+
+func sortPlayers(players []matchlog.Player) competitors {
+	var c competitors
 	for _, p := range players {
 		switch {
 		case !Competes(p.Reason):
-		case p.Base == nil && spread.IsFailure(p.Reason):
-			unmeasurable = append(unmeasurable, p)
+		case p.Reason == api.NoAnswer, p.Base == nil && (IsFailure(p.Reason) || p.Reason == exempted):
+			c.unmeasurable = append(c.unmeasurable, p)
 		case p.Loading:
-			anyLoading = true
-		case p.Base != nil && !isMeasuring(p):
-			measured = append(measured, p)
+			c.loading++
+		case p.Base == nil || isMeasuring(p):
+			c.unknown++
+		default:
+			c.measured = append(c.measured, p)
 		}
 	}
-	return measured, unmeasurable, anyLoading
+	return c
+}
+
+// areAllAway reports whether several players have fallen silent and none is left, as when a map loads.
+func (c competitors) areAllAway() bool {
+	answers := func(p matchlog.Player) bool { return p.Reason != api.NoAnswer }
+	return len(c.measured) == 0 && len(c.unmeasurable)+c.loading > 1 && !slices.ContainsFunc(c.unmeasurable, answers)
 }
 
 // Competes reports whether a player with this reason takes part in the match.
@@ -146,14 +192,15 @@ func mean(players []matchlog.Player, figure func(matchlog.Player) api.Millis) ap
 	return tenths(sum / api.Millis(len(players)))
 }
 
-func result(p matchlog.Player) api.Millis { return spread.Result(p.Reason, p.OwnRTT(), p.Stamped) }
+func result(p matchlog.Player) api.Millis { return Result(p.Reason, p.OwnRTT(), p.Stamped) }
 
 // tenths keeps the log's precision, so that no rounding error decides a comparison with the tolerance.
 func tenths(m api.Millis) api.Millis { return api.Millis(math.Round(float64(m)*10) / 10) }
 
 // compare returns nothing if all sides are within the tolerance of each other.
 // Otherwise it names those that are far from the target, or at least the farthest.
-func compare(sides []side, s matchlog.Sample, tolerance api.Millis) (faults []api.Incident) {
+func (j *Judge) compare(sides []side, s matchlog.Sample) (faults []api.Incident) {
+	tolerance := j.Totals.Tolerance
 	if len(sides) < 2 {
 		return nil
 	}
@@ -172,7 +219,7 @@ func compare(sides []side, s matchlog.Sample, tolerance api.Millis) (faults []ap
 		if distance > tolerance || distance == farthest {
 			gap := tenths(max(side.rtt-least, most-side.rtt))
 			fault := api.Incident{Team: side.team, RTT: side.rtt, Gap: gap, Target: s.Target}
-			faults = append(faults, explain(fault, side.members, s.Lags))
+			faults = append(faults, j.explain(fault, side.members, s.Lags))
 		}
 	}
 	return faults
@@ -181,9 +228,8 @@ func compare(sides []side, s matchlog.Sample, tolerance api.Millis) (faults []ap
 // Spread is how far apart the players or teams of a sample are, without their delays and with them.
 // It is not known unless there are two to compare.
 func Spread(s matchlog.Sample) (before, after api.Millis, known bool) {
-	measured, _, _ := sortPlayers(s.Players)
 	var own, results []api.Millis
-	for _, side := range sidesOf(measured, s.Policy) {
+	for _, side := range sidesOf(sortPlayers(s.Players).measured, s.Policy) {
 		own = append(own, mean(side.members, matchlog.Player.OwnRTT))
 		results = append(results, side.rtt)
 	}

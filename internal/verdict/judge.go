@@ -1,15 +1,13 @@
-// Package verdict judges how level a match is. The agent judges a match while it
-// runs, and a report judges the samples of a match log by the same rules.
+// Package verdict is the one judge of whether players are level, and of who is not. The agent gives it each
+// server's samples, and a report those of a match log. Status, the page and the events only show its answers.
 package verdict
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"evenping/api"
-	"evenping/balancer"
 	"evenping/internal/matchlog"
 )
 
@@ -21,10 +19,12 @@ const (
 	shortestBreak = 3 * time.Second
 	// Under twice the tolerance, a difference must last this long to be an incident. It lowers the share anyway.
 	shortestSmallIncident = 2500 * time.Millisecond
-	// A match may have nobody to compare for this long, however short it is.
-	longestUsualWait = time.Minute
-	maxIncidents     = 100
-	maxBases         = 1024
+	// Measuring a player and raising the delays may take this long, before that is an incident.
+	longestAdjustment = 20 * time.Second
+	// A match with the delays off for more than this share of it is not Level.
+	mostOff      = 0.1
+	maxIncidents = 100
+	maxBases     = 1024
 )
 
 // Judge adds up a server's samples. The saved state has it in this form.
@@ -40,6 +40,10 @@ type Judge struct {
 	CountedTo time.Time `json:"counted_to"`
 	// Bases has each player's latest round trip, to judge them by while they are measured again.
 	Bases map[string]api.Millis `json:"bases,omitempty"`
+	// Played has the slots and addresses of those who have competed, so that an exemption does not hide them.
+	Played map[string]bool `json:"played,omitempty"`
+	// WhenLevel has each player's result from when the teams were last level, to tell whose has changed.
+	WhenLevel map[string]api.Millis `json:"when_level,omitempty"`
 }
 
 // Changes are the incidents that have begun and ended in one step.
@@ -57,15 +61,19 @@ func (j *Judge) Clone() Judge {
 	clone := *j
 	clone.Totals.Incidents = slices.Clone(j.Totals.Incidents)
 	clone.Open = slices.Clone(j.Open)
+	clone.Totals.Notes = slices.Clone(j.Totals.Notes)
 	clone.Bases = maps.Clone(j.Bases)
+	clone.Played = maps.Clone(j.Played)
+	clone.WhenLevel = maps.Clone(j.WhenLevel)
 	return clone
 }
 
 // Add takes in a sample, which holds until the next.
 func (j *Judge) Add(at time.Time, s matchlog.Sample) Changes {
 	changes := j.countTo(at)
-	s.Players = j.withKnownBases(s.Players)
-	j.Latest = Assess(s, j.Totals.Tolerance)
+	j.Latest = j.assess(s)
+	j.remember(s)
+	j.addNotes(s)
 	return changes
 }
 
@@ -96,21 +104,9 @@ func (j *Judge) Verdict() api.Verdict {
 	slices.SortStableFunc(v.Incidents, func(a, b api.Incident) int { return a.Start.Compare(b.Start) })
 	if v.PlayingTime > 0 {
 		v.Share = float64(v.LevelTime / v.PlayingTime)
-		mostlyUnseen := j.Continuous && v.WaitingTime > max(v.PlayingTime, api.ToMillis(longestUsualWait))
-		v.Level = len(v.Incidents) == 0 && !mostlyUnseen
+		v.Level = len(v.Incidents) == 0 && shortfall(v, j.Continuous) == ""
 	}
 	return v
-}
-
-// Warning describes an incident that is going on, without a player's name. It is empty if there is none.
-func (j *Judge) Warning() string {
-	for _, fault := range j.Latest.Faults {
-		isListed := func(open api.Incident) bool { return sameIncident(open, fault) && j.isNotable(open) }
-		if fault.Gap > 0 && slices.ContainsFunc(j.Open, isListed) {
-			return "the match is not level: " + describeAnonymously(fault)
-		}
-	}
-	return ""
 }
 
 // countTo takes a long time without a sample for one in which the agent was away.
@@ -144,6 +140,9 @@ func (j *Judge) count(finding Finding, from, to time.Time) (begun []api.Incident
 	if finding.Kind == Unlisted {
 		finding = j.unseen(serverDown)
 	}
+	if finding.Kind == Measuring && len(j.standing(finding, from)) > 0 {
+		finding.Kind = NotLevel
+	}
 	j.addTime(finding, api.ToMillis(to.Sub(from)))
 	for _, fault := range finding.Faults {
 		i := slices.IndexFunc(j.Open, func(open api.Incident) bool { return sameIncident(open, fault) })
@@ -154,6 +153,10 @@ func (j *Judge) count(finding Finding, from, to time.Time) (begun []api.Incident
 			j.Open = append(j.Open, fault)
 		}
 		incident := &j.Open[i]
+		if !wasNotable && isOrdinary(*incident) && !isOrdinary(fault) {
+			*incident = fault
+			incident.Start = from
+		}
 		extend(incident, fault, to)
 		if !wasNotable && j.isNotable(*incident) {
 			begun = append(begun, *incident)
@@ -178,7 +181,7 @@ func (j *Judge) addTime(finding Finding, length api.Millis) {
 		v.OffTime += length
 	case Loading:
 		v.LoadingTime += length
-	case Waiting:
+	case Waiting, Measuring:
 		v.WaitingTime += length
 	}
 }
@@ -206,14 +209,22 @@ func sameSlot(a, b api.Incident) bool {
 
 // extend keeps an incident's worst moment.
 func extend(incident *api.Incident, fault api.Incident, to time.Time) {
-	if fault.Gap > incident.Gap {
+	if fault.Gap > incident.Gap && (isOrdinary(*incident) || !isOrdinary(fault)) {
 		fault.Start = incident.Start
 		*incident = fault
 	}
 	incident.End = to
 }
 
+// isOrdinary reports whether a fault is of the kind that every join has for some seconds.
+func isOrdinary(fault api.Incident) bool {
+	return fault.Reason == adjusting || fault.Reason == stillMeasuring
+}
+
 func (j *Judge) isNotable(incident api.Incident) bool {
+	if isOrdinary(incident) {
+		return incident.End.Sub(incident.Start) >= longestAdjustment
+	}
 	small := incident.Gap > 0 && incident.Gap <= 2*j.Totals.Tolerance
 	return !small || incident.End.Sub(incident.Start) >= shortestSmallIncident
 }
@@ -240,28 +251,4 @@ func list(v *api.Verdict, incident api.Incident) {
 		return
 	}
 	v.Incidents = append(v.Incidents, incident)
-}
-
-// withKnownBases keeps a player in the comparison while they are measured again, after a
-// reconnect or a restart. They may be playing without their delay meanwhile, and that must show.
-func (j *Judge) withKnownBases(players []matchlog.Player) []matchlog.Player {
-	if j.Bases == nil {
-		j.Bases = map[string]api.Millis{}
-	}
-	players = slices.Clone(players)
-	for i, p := range players {
-		key := p.Addr + " " + p.Name
-		base, known := j.Bases[key]
-		switch {
-		case !Competes(p.Reason):
-			delete(j.Bases, key)
-		case isMeasuring(p) && known:
-			players[i].Base = cmp.Or(p.Base, &base)
-			players[i].Reason = api.Ramping
-		case isMeasuring(p), p.Base == nil, balancer.Reason(p.Reason) == balancer.Paused:
-		case known || len(j.Bases) < maxBases:
-			j.Bases[key] = *p.Base
-		}
-	}
-	return players
 }

@@ -6,7 +6,6 @@ import (
 	"evenping/api"
 	"evenping/internal/matchlog"
 	"evenping/internal/plain"
-	"evenping/internal/spread"
 )
 
 // WhyNotReady lists what speaks against starting a match now. It is empty if all players are measured and level.
@@ -23,7 +22,7 @@ func WhyNotReady(s matchlog.Sample, tolerance api.Millis) []string {
 		name := plain.Text(p.Name)
 		switch {
 		case !Competes(p.Reason):
-		case spread.IsFailure(p.Reason), p.Reason == api.FewerPackets:
+		case IsFailure(p.Reason), p.Reason == api.FewerPackets:
 			problems = append(problems, fmt.Sprintf("%s is %s (see `evenping status`)", name, p.Reason))
 		case p.Loading:
 			problems = append(problems, name+" is still loading")
@@ -35,7 +34,7 @@ func WhyNotReady(s matchlog.Sample, tolerance api.Millis) []string {
 		return problems
 	}
 
-	finding := Assess(s, tolerance)
+	finding := NewJudge(tolerance, false).assess(s)
 	if finding.Kind == Waiting {
 		return []string{"there are not two players or teams to compare"}
 	}

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -14,16 +15,34 @@ import (
 func Headline(v api.Verdict) string {
 	incidents := len(v.Incidents) + v.Unlisted
 	switch {
-	case v.PlayingTime == 0:
+	case v.PlayingTime == 0 && v.OffTime == 0:
 		return "No playing time"
 	case incidents == 0 && (!v.Level || v.UnsureTime > v.LevelTime/2):
-		return "No incident seen"
+		return "Not judged: " + cmp.Or(shortfall(v, true), "too little was measured")
 	case incidents == 0:
 		return "Level"
 	case incidents == 1:
 		return "1 incident"
 	}
 	return fmt.Sprint(incidents, " incidents")
+}
+
+// shortfall says why a verdict covers too little to be Level, or is empty.
+// Outside a match, nobody is expected to play all the time.
+func shortfall(v api.Verdict, isMatch bool) string {
+	unseen := v.OffTime + v.LoadingTime + v.WaitingTime
+	of := func(part api.Millis) string {
+		return Length(part.Duration()) + " of " + Length((v.PlayingTime + unseen).Duration())
+	}
+	switch {
+	case v.OffTime > mostOff*(v.PlayingTime+v.OffTime):
+		return "the delays were off for " + of(v.OffTime)
+	case v.UnsureTime > v.LevelTime/2:
+		return "a ping was known only roughly for " + of(v.UnsureTime)
+	case isMatch && unseen > v.PlayingTime:
+		return "the players could be compared for only " + of(v.PlayingTime)
+	}
+	return ""
 }
 
 // Percent rounds down, so that 100% means all.
@@ -34,6 +53,9 @@ func Percent(v api.Verdict) string {
 
 // Summary says for how long the match was level.
 func Summary(v api.Verdict) string {
+	if v.PlayingTime == 0 && v.OffTime > 0 {
+		return "The players were never compared with the delays on."
+	}
 	if v.PlayingTime == 0 {
 		return "There were never two measured players or teams to compare."
 	}
@@ -46,6 +68,9 @@ func Summary(v api.Verdict) string {
 	if v.UnsureTime > 0 {
 		text += fmt.Sprintf(" That is not certain for %s, in which a ping could not be measured so exactly.",
 			Length(v.UnsureTime.Duration()))
+	}
+	for _, note := range v.Notes {
+		text += " " + plain.Text(note)
 	}
 	return text
 }
@@ -60,7 +85,7 @@ func NotCounted(v api.Verdict) string {
 	}
 	add(v.OffTime, "with the delays off")
 	add(v.LoadingTime, "while players were loading")
-	add(v.WaitingTime, "with nobody to compare")
+	add(v.WaitingTime, "while players were missing or being measured")
 	if parts == nil {
 		return ""
 	}
@@ -97,12 +122,4 @@ func What(i api.Incident) string {
 	}
 	return plain.Text(fmt.Sprintf("up to %.1f ms apart, at %.1f ms against a target of %.1f ms: %s",
 		i.Gap, i.RTT, i.Target, i.Why))
-}
-
-func describeAnonymously(i api.Incident) string {
-	who := "team " + i.Team
-	if i.Team == "" && i.Slot != nil {
-		who = fmt.Sprint("slot ", *i.Slot)
-	}
-	return plain.Text(fmt.Sprintf("%s is at %.0f ms, %.0f ms from the others", who, i.RTT, i.Gap))
 }

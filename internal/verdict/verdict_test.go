@@ -97,7 +97,7 @@ func TestWhatTenSecondsOfAMatchCountAs(t *testing.T) {
 		"one a little over it":               {duel(ann, player("bob", 77.1, 0)), "20/30; bob 10-20 5.1 apart above_target"},
 		"a spectator":                        {duel(ann, bob, player("cho", 129, 0, reason("spectator"))), "30/30"},
 		"an exempt player":                   {duel(ann, bob, player("cho", 129, 0, reason("exempt"))), "30/30"},
-		"a newcomer":                         {duel(ann, bob, player("cho", 129, 0, reason("measuring"))), "30/30"},
+		"a newcomer":                         {duel(ann, bob, player("cho", 129, 0, reason("measuring"))), "20/20"},
 		"the delays off":                     {paused, "20/20"},
 		"a map that loads":                   {duel(player("ann", 12, 0, loading), bob), "20/20"},
 		"one player alone":                   {duel(bob), "20/20"},
@@ -131,7 +131,7 @@ func TestWhatTenSecondsOfAMatchCountAs(t *testing.T) {
 			duel(player("ann", 0, 0, reason("unmeasured"), noBase), bob), "20/30; ann 10-20 0 apart unmeasured",
 		},
 		"a player who is back, and has no delay yet": {
-			duel(player("ann", 0, 0, reason("measuring"), noBase), bob), "20/30; ann 10-20 60 apart below_target",
+			duel(player("ann", 0, 0, reason("measuring"), noBase), bob), "20/30",
 		},
 		"a server that is down": {matchlog.Sample{State: "down"}, "20/30; everyone 10-20 0 apart server_down"},
 		"teams with equal means": {
@@ -156,7 +156,7 @@ func TestWhatTenSecondsOfAMatchCountAs(t *testing.T) {
 		j := NewJudge(DefaultTolerance, true)
 		j.Finish(at(play(j, 0, stretch{10, duel(ann, bob)}, stretch{10, test.sample}, stretch{10, duel(ann, bob)})))
 		v := j.Verdict()
-		if got := brief(v); got != test.want || v.Level != (len(v.Incidents) == 0) {
+		if got := brief(v); got != test.want || v.Level != (len(v.Incidents) == 0 && v.OffTime == 0) {
 			t.Errorf("%s: got %s (level: %t), want %s", name, got, v.Level, test.want)
 		}
 	}
@@ -173,18 +173,6 @@ func TestAnIncidentOutlastsAShortBreakAndASmallBlipIsNone(t *testing.T) {
 	const want = "15/21; bob 10-15 28 apart above_target; bob 20-21 11 apart above_target"
 	if got := brief(j.Verdict()); got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestTheWarningLastsAsLongAsItsIncident(t *testing.T) {
-	j := NewJudge(DefaultTolerance, true)
-	second := play(j, 0, stretch{5, duel(ann, bob)}, stretch{2, duel(ann, player("bob", 72, 0, recent(114)))})
-	if got := j.Warning(); got != "the match is not level: slot 1 is at 114 ms, 42 ms from the others" {
-		t.Errorf("during it: %q", got)
-	}
-	play(j, second, stretch{1, duel(ann, bob)})
-	if got := j.Warning(); got != "" {
-		t.Errorf("after it: %q", got)
 	}
 }
 
@@ -257,7 +245,7 @@ func TestIncidentsPastAHundredAreCounted(t *testing.T) {
 
 func TestPingsThatAreKnownOnlyRoughlyAreNotCalledLevel(t *testing.T) {
 	rough := player("bob", 72, 0, func(p *matchlog.Player) { p.Uncertainty = 25 })
-	for seconds, want := range map[int]string{4: "Level", 20: "No incident seen"} {
+	for seconds, want := range map[int]string{4: "Level", 20: "Not judged: a ping was known only roughly for 20s of 30s"} {
 		j := NewJudge(DefaultTolerance, true)
 		j.Finish(at(play(j, 0, stretch{seconds, duel(ann, rough)}, stretch{10, duel(ann, bob)})))
 		v := j.Verdict()
@@ -269,8 +257,9 @@ func TestPingsThatAreKnownOnlyRoughlyAreNotCalledLevel(t *testing.T) {
 
 func TestAnUncertainPingDoesNotKeepAMatchFromStarting(t *testing.T) {
 	s := duel(ann, uncertain(25))
-	if problems := WhyNotReady(s, DefaultTolerance); problems != nil || !Assess(s, DefaultTolerance).Unsure {
-		t.Errorf("%q, %+v", problems, Assess(s, DefaultTolerance))
+	finding := NewJudge(DefaultTolerance, true).assess(s)
+	if problems := WhyNotReady(s, DefaultTolerance); problems != nil || !finding.Unsure {
+		t.Errorf("%q, %+v", problems, finding)
 	}
 }
 

@@ -1,4 +1,4 @@
-package spread
+package verdict
 
 import (
 	"fmt"
@@ -9,11 +9,11 @@ import (
 	"evenping/api"
 )
 
-// Teams returns each team's means over the players who count in a Spread, in the order of the teams' names.
+// Teams returns each team's means over the players who compete, in the order of the teams' names.
 func Teams(players []api.Player) []api.Team {
 	sums := map[string]api.Team{}
 	for _, p := range players {
-		if p.Team == "" || p.Base == nil || !counts(p.Reason) {
+		if p.Team == "" || p.Base == nil || !Competes(p.Reason) {
 			continue
 		}
 		sum := sums[p.Team]
@@ -30,16 +30,6 @@ func Teams(players []api.Player) []api.Team {
 		teams = append(teams, api.Team{Name: name, Players: sum.Players, Base: mean(sum.Base), Result: mean(sum.Result)})
 	}
 	return teams
-}
-
-// OfTeams gathers the teams' means, as if each were one player.
-func OfTeams(teams []api.Team) Spread {
-	var s Spread
-	for _, team := range teams {
-		s.base.add(team.Base)
-		s.result.add(team.Result)
-	}
-	return s
 }
 
 // DescribeTeams gives the means in one line, or nothing for no teams.

@@ -1,4 +1,4 @@
-package spread
+package verdict
 
 import (
 	"evenping/api"
@@ -12,7 +12,7 @@ func IsFailure(reason string) bool {
 	case balancer.Equalized, api.Ramping, balancer.Slowest, balancer.Measuring, balancer.Newcomer,
 		balancer.AboveTarget, balancer.AboveMaxPing, balancer.AtMaxAdded, balancer.SharedAddress,
 		balancer.Exempt, balancer.Spectator, balancer.Idle, balancer.NoTeam, balancer.Paused,
-		balancer.NeedsReconnect, balancer.Uncertain, api.FewerPackets:
+		balancer.NeedsReconnect, balancer.Uncertain, api.FewerPackets, exempted:
 		return false
 	}
 	return true

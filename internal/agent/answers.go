@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"fmt"
+	"time"
+
+	"evenping/internal/game"
+	"evenping/internal/verdict"
+)
+
+// A line is dead once the server's packets have gone unanswered for this long.
+const longestUnanswered = 3 * time.Second
+
+// answerWatch notices a player whose line has gone dead, while the game still lists them.
+type answerWatch struct {
+	// answered says that the player has answered on this map. Until then they may be loading it.
+	answered bool
+	mapName  string
+	// sent is the flow's count of packets.
+	sent uint64
+	// unanswered is for how long the server has sent packets since the last answer.
+	unanswered time.Duration
+}
+
+// watchAnswers counts only time in which an answer was due, since some games are silent while nothing happens.
+func (s *server) watchAnswers(index int, before answerWatch) answerWatch {
+	p := &s.players[index]
+	now := answerWatch{mapName: s.roster.Map, sent: p.Flow.Packets}
+	_, timed := s.balancer.Recent(index)
+	hasSentPackets := p.Flow.Numbered > 0 && s.config.Game.Protocol == game.UDP
+	if timed || hasSentPackets {
+		now.answered = true
+		return now
+	}
+	if !before.answered || p.Connecting || now.mapName != before.mapName {
+		return now
+	}
+
+	now.answered = true
+	now.unanswered = before.unanswered
+	tracked := s.trackedPlayer(p.Player)
+	switch {
+	case tracked.Format != "" && tracked.AwaitedSince.IsZero():
+		now.unanswered = 0
+	case tracked.Format != "":
+		now.unanswered = time.Since(tracked.AwaitedSince)
+	case now.sent != before.sent:
+		now.unanswered += cycleInterval
+	}
+	return now
+}
+
+func (*server) hasNoAnswer(p *playerState, _ *pastState) bool {
+	return p.answers.unanswered >= longestUnanswered && verdict.Competes(string(p.Reason))
+}
+
+func (*server) whyNoAnswer(*playerState) string {
+	return fmt.Sprintf("this player has not answered for over %s: their line or their game may be dead", longestUnanswered)
+}
