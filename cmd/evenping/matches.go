@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -171,8 +172,8 @@ func printMatches(w io.Writer, matches []api.MatchRecord) {
 		}
 		share := "-"
 		headline := "-"
-		if m.Verdict.PlayingTime > 0 {
-			share = verdict.Percent(m.Verdict)
+		if m.Verdict.PlayingTime+m.Verdict.OffTime > 0 {
+			share = cmp.Or(verdict.Share(m.Verdict), "-")
 			headline = verdict.Headline(m.Verdict)
 		}
 		table.row(plain.Text(m.ID), plain.Text(m.Name), plain.Text(m.Server), m.Start.Local().Format(time.DateTime),

@@ -220,7 +220,7 @@ func TestAMatchThatWasMostlyUnseenIsNotCalledLevel(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		w.with(func() { w.empty = true })
 		time.Sleep(5 * time.Minute)
-		if v := w.endMatch(t).Verdict; v.Level || verdict.Headline(v) != "No incident seen" {
+		if v := w.endMatch(t).Verdict; v.Level || verdict.Headline(v) != "Not judged" {
 			t.Errorf("%s: %+v", verdict.Headline(v), v)
 		}
 	})

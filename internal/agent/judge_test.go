@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -90,7 +91,7 @@ func TestStatusThePageTheEventsAndTheReportNameTheSamePlayers(t *testing.T) {
 		cho := netip.MustParseAddrPort("192.0.2.12:0")
 		var dead netip.Addr
 		w.with(func() {
-			w.names = map[int]string{0: "ann", 1: "bob"}
+			w.playerNames = map[int]string{0: "ann", 1: "bob"}
 			w.roles = map[int]rcon.Role{0: red, 1: blue}
 			start := time.Now()
 			w.onWire = func(flow *loader.Flow) {
@@ -109,6 +110,7 @@ func TestStatusThePageTheEventsAndTheReportNameTheSamePlayers(t *testing.T) {
 			w.with(change)
 			for range seconds {
 				time.Sleep(time.Second)
+				synctest.Wait() // for a cycle at the same moment
 				times = append(times, time.Now())
 				statuses = append(statuses, w.agent.Status())
 				w.with(func() {
@@ -182,10 +184,9 @@ func TestStatusThePageTheEventsAndTheReportNameTheSamePlayers(t *testing.T) {
 
 func TestAStartAndAnOnAreNoIncidents(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
+		w.referee(t, api.MatchRequest{Action: api.Lock})
 		w.restart(t, nil)
-		time.Sleep(1500 * ms)
 		w.startMatch(t, api.StartMatchRequest{Force: true})
-		w.referee(t, api.MatchRequest{Action: api.Unlock, Server: "duel"})
 		time.Sleep(30 * time.Second)
 		w.referee(t, api.MatchRequest{Action: api.Pause, Server: "duel"})
 		time.Sleep(2 * time.Second)
@@ -221,7 +222,6 @@ func TestAReportJudgesTheAgentsAbsenceAsTheAgentDid(t *testing.T) {
 			if err != nil || again.WritePage(&html) != nil {
 				t.Fatal(err)
 			}
-			// The log's first sample comes with the first cycle after the start.
 			got := again.Matches[0].Verdict
 			want := match.Verdict
 			sameTime := got.PlayingTime-got.LevelTime == want.PlayingTime-want.LevelTime

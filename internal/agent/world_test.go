@@ -44,15 +44,15 @@ type world struct {
 
 	mu sync.Mutex
 	// The game.
-	distances map[netip.AddrPort]time.Duration
-	names     map[int]string
-	empty     bool
-	extraRows []rcon.Row
-	roles     map[int]rcon.Role
-	rolesErr  error
-	err       error
-	tellErr   error
-	requests  []request
+	distances   map[netip.AddrPort]time.Duration
+	playerNames map[int]string
+	empty       bool
+	extraRows   []rcon.Row
+	roles       map[int]rcon.Role
+	rolesErr    error
+	err         error
+	tellErr     error
+	requests    []request
 	// The kernel.
 	delays map[netip.AddrPort]time.Duration
 	lags   map[loader.Lag]time.Duration
@@ -108,7 +108,7 @@ func (w *world) Poll(context.Context, string) ([]rcon.Row, error) {
 	}
 	var rows []rcon.Row
 	for slot, addr := range []netip.AddrPort{ann, bob} {
-		name := cmp.Or(w.names[slot], "p")
+		name := cmp.Or(w.playerNames[slot], "p")
 		rows = append(rows, rcon.Row{Slot: slot, Name: name, Addr: addr, Ping: w.distances[addr] + w.stamped(addr)})
 	}
 	rows = append(rows, rcon.Row{Slot: 2, Skip: rcon.Bot})

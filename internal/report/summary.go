@@ -58,9 +58,7 @@ func newSummary(id string, record api.MatchRecord, logged period) summary {
 		From:       span.formatTime(span.from),
 		To:         span.formatTime(span.to),
 	}
-	if v.Level || len(v.Incidents) > 0 { // a share of too little would mislead
-		s.Percent = verdict.Percent(v)
-	}
+	s.Percent = verdict.Share(v)
 	for i, incident := range v.Incidents {
 		s.Incidents = append(s.Incidents, newIncidentRow(fmt.Sprint(id, "i", i), incident, span))
 	}

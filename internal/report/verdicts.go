@@ -78,6 +78,11 @@ func (v *verdicts) noteMark(record api.MatchRecord) {
 
 func (v *verdicts) noteSample(at time.Time, s matchlog.Sample) {
 	m := v.matchOf(at, s)
+	// The agent has judged from the match's start, and the log has its first sample up to a cycle later.
+	start := m.record.Start
+	if m.sampled.empty() && at.Sub(start) <= time.Second && !start.Before(v.filter.From) {
+		m.judge.Add(start, s)
+	}
 	m.sampled.cover(at)
 	m.judge.Add(at, s)
 }

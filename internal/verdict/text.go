@@ -45,6 +45,14 @@ func shortfall(v api.Verdict, isMatch bool) string {
 	return ""
 }
 
+// Share is the figure beside a headline. It is empty where too little was judged for it to mean anything.
+func Share(v api.Verdict) string {
+	if !v.Level && len(v.Incidents) == 0 {
+		return ""
+	}
+	return Percent(v)
+}
+
 // Percent rounds down, so that 100% means all.
 func Percent(v api.Verdict) string {
 	const roundingError = 1e-9
