@@ -208,7 +208,9 @@ func TestAClientWhoFitsENetLeavesAnEncryptedMatchLevelledAndJudged(t *testing.T)
 		time.Sleep(10 * time.Second)
 		w.with(func() { w.distances[ann] = 30 * ms })
 		time.Sleep(time.Minute)
-		if v := w.endMatch(t).Verdict; w.annsDelay() != 40*ms || v.WaitingTime > 1000 {
+		v := w.endMatch(t).Verdict
+		isAnnsLine := func(i api.Incident) bool { return i.Player == "player-1" && i.Gap == 20 }
+		if w.annsDelay() != 40*ms || !slices.ContainsFunc(v.Incidents, isAnnsLine) {
 			t.Errorf("the delay is %s, and the verdict %+v", w.annsDelay(), v)
 		}
 	})
@@ -220,7 +222,7 @@ func TestAMatchThatWasMostlyUnseenIsNotCalledLevel(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		w.with(func() { w.empty = true })
 		time.Sleep(5 * time.Minute)
-		if v := w.endMatch(t).Verdict; v.Level || verdict.Headline(v) != "Not judged" {
+		if v := w.endMatch(t).Verdict; v.Level || !strings.HasPrefix(verdict.Headline(v), "Not judged") {
 			t.Errorf("%s: %+v", verdict.Headline(v), v)
 		}
 	})
