@@ -63,7 +63,8 @@ func (j *Judge) explain(fault api.Incident, members []matchlog.Player, lags []ma
 		}
 	}
 
-	p := slices.MaxFunc(members, func(a, b matchlog.Player) int { return cmp.Compare(j.drift(a, above), j.drift(b, above)) })
+	byDrift := func(a, b matchlog.Player) int { return cmp.Compare(j.drift(a, above), j.drift(b, above)) }
+	p := slices.MaxFunc(members, byDrift)
 	if len(members) > 1 && j.drift(p, above) <= j.Totals.Tolerance {
 		return j.explainTeam(fault, members, above)
 	}
