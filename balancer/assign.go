@@ -62,10 +62,11 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	}
 	target, hasTarget := b.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
-	if p.isBeingNarrowed() {
-		wanted = min(wanted, b.settings.MaxPing-p.estimate.high-smallChange) // which leaves room to move a packet
+	if s := p.prober.search; s != nil && !s.isCheck && p.prober.room > 0 {
+		wanted = min(wanted, b.settings.MaxPing-p.estimate.high-p.prober.room)
 	}
-	needsNoDelay := wanted <= p.deadBand() || p.estimate.varying && !b.targetIsSet() && p.timing.mean.published.mayReach(target)
+	mayBeSlowest := p.estimate.varying && !b.targetIsSet() && p.timing.mean.published.mayReach(target)
+	needsNoDelay := wanted <= p.deadBand() || mayBeSlowest
 	isNew := p.roleUnknown && !p.countsTowardsTarget() // one who comes back in another slot goes on as before
 
 	d := Decision{
@@ -85,6 +86,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Reason = Exempt
 	case p.spectator:
 		d.Reason = Spectator
+		d.Added = b.spectatorsDelay(p, faulty)
 	case p.idle && (p.lastPlayed == never && !p.returning || needsNoDelay): // one who has played keeps their delay
 		d.Reason = Idle
 	case p.estimate.provisional || isNew && p.timed():
@@ -122,9 +124,28 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	return d
 }
 
+// spectatorsDelay keeps a spectator from seeing the game sooner than any player, and so from helping one.
+func (b *Balancer) spectatorsDelay(p *playerState, faulty bool) time.Duration {
+	target := b.targets.match
+	for _, teams := range b.targets.teams {
+		target = max(target, teams)
+	}
+	wanted := min(target-p.estimate.high, b.settings.MaxAdded)
+	switch {
+	case !p.measured() && !p.estimate.provisional || wanted <= p.deadBand():
+		return 0
+	case faulty || p.estimate.notApplied:
+		return min(p.added, wanted)
+	case (wanted-p.goal).Abs() <= resolution/2 || p.mayWaitForSearch(wanted):
+		return p.goal
+	}
+	return wanted
+}
+
 // mayWaitForSearch reports whether a raise is small beside what a search will find. A search needs a delay at rest.
 func (p *playerState) mayWaitForSearch(wanted time.Duration) bool {
-	return p.timed() && p.isBeingNarrowed() && wanted > p.goal && wanted-p.goal < p.estimate.uncertainty/4
+	isSmallRaise := wanted > p.goal && wanted-p.goal < p.estimate.uncertainty/4
+	return p.timed() && p.isBeingNarrowed() && isSmallRaise && p.timing.atRest < historyLength/2
 }
 
 // deadBand is the longest delay that may come of a measuring error alone.
@@ -197,7 +218,8 @@ func (b *Balancer) probe(p *playerState, player *Player, d *Decision) Move {
 	}
 	return p.prober.next(t, b.now, moveLimits{
 		maxPing:    b.settings.MaxPing,
-		mostLater:  b.settings.MaxAdded - d.Added,
+		maxAdded:   b.settings.MaxAdded,
+		added:      d.Added,
 		gap:        player.Gap,
 		avoidSlips: p.guard.rise.AfterSpike && !p.guard.young,
 	})
@@ -205,5 +227,5 @@ func (b *Balancer) probe(p *playerState, player *Player, d *Decision) Move {
 
 // leavesAlone reports whether none of a player's packets may be moved.
 func (b *Balancer) leavesAlone(p *playerState) bool {
-	return b.controls.Paused || p.exempt || p.spectator || p.idle
+	return b.controls.Paused || p.exempt || p.idle
 }

@@ -81,8 +81,8 @@ func TestTheRule(t *testing.T) {
 			"50, +0 exempt, +30 equalized, +0 slowest, +0 exempt",
 		},
 		"a spectator": {
-			[]Player{player(0, 20), player(1, 50), with(player(2, 90), spectator)},
-			"50, +30 equalized, +0 slowest, +0 spectator",
+			[]Player{player(0, 20), player(1, 50), with(player(2, 90), spectator), with(player(3, 10), spectator)},
+			"50, +30 equalized, +0 slowest, +0 spectator, +40 spectator",
 		},
 		"one address": {
 			[]Player{player(0, 10), with(player(1, 50), shares), player(2, 80)},
@@ -226,6 +226,8 @@ func anySample(t *rapid.T) Sample {
 	}
 }
 
+var rises = []Rise{{}, {AfterSpike: true}, {PerSecond: 5 * ms}, {FixedTimer: 100 * ms}}
+
 func anyPlayer(t *rapid.T) Player {
 	return Player{
 		Addr:            address(rapid.IntRange(0, 3).Draw(t, "address")),
@@ -234,7 +236,7 @@ func anyPlayer(t *rapid.T) Player {
 		Samples:         rapid.SliceOfN(rapid.Custom(anySample), 0, 6).Draw(t, "samples"),
 		Gap:             anyDuration(0, 200).Draw(t, "gap"),
 		UpperBoundsOnly: rapid.Bool().Draw(t, "upper_bounds"),
-		Rise:            rapid.SampledFrom([]Rise{{}, {AfterSpike: true}, {PerSecond: 5 * ms}, {FixedTimer: 100 * ms}}).Draw(t, "rise"),
+		Rise:            rapid.SampledFrom(rises).Draw(t, "rise"),
 		Handshake:       anyDuration(0, 400).Draw(t, "handshake"),
 		Earlier:         exactly(anyDuration(0, 400).Draw(t, "earlier")),
 		Certain:         anyDuration(0, 400).Draw(t, "certain"),

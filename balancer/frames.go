@@ -20,14 +20,16 @@ type clientFrames struct {
 	// latest are the newest samples under the player's present delay.
 	latest []Sample
 	delay  time.Duration
+	// period is the time between the frames of a client in step, once a slip has shown it.
+	period time.Duration
 	// perRound is how many the latest round had.
 	perRound int
 }
 
 // moveLimits are what one player's packets can be moved by.
 type moveLimits struct {
-	// maxPing is the longest round trip that a moved packet may have.
-	maxPing time.Duration
+	// maxPing and maxAdded are the Settings', and added is the player's automatic delay.
+	maxPing, maxAdded, added time.Duration
 	// mostLater and mostEarlier are the largest shifts.
 	mostLater, mostEarlier time.Duration
 	// gap is the time between the server's packets.
@@ -40,11 +42,10 @@ type moveLimits struct {
 func (l *moveLimits) narrowTo(t *tracker, s *search) {
 	l.gap = max(l.gap, time.Millisecond)
 	l.mostEarlier = min(t.delay, l.gap-time.Millisecond)
+	l.mostLater = l.maxAdded - l.added
 	slowest := s.bracket.High
-	if s.isCheck && s.holdsExpected() {
+	if s.isLevel() {
 		slowest = t.base.High
-		l.mostLater = min(l.mostLater, l.budget())
-		l.mostEarlier = min(l.mostEarlier, l.budget())
 	}
 	l.mostLater = max(0, min(l.mostLater, l.maxPing-slowest-t.delay))
 }
@@ -68,14 +69,24 @@ func (f *clientFrames) observe(samples []Sample, delay time.Duration, lineChange
 	}
 }
 
-// aim returns the move that comes nearest to the wanted cut, and the cut that it makes.
-func (f *clientFrames) aim(wanted time.Duration, upperBounds bool, limits moveLimits) (move Move, cut time.Duration) {
+// aim returns the move that comes nearest to a search's next cut, and the cut that it makes.
+func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move Move, cut time.Duration) {
+	wanted := s.nextCut()
 	frames, packets := f.frames(upperBounds)
 	period := frames.width()
+	// A client that is slower than the server skips packets. After a miss, the move ends on the other kind.
+	fewest := 1
+	if f.latest[len(f.latest)-1].Skipped > 0 {
+		fewest += s.missesEver % 2
+	}
+	if s.isLevel() {
+		limits.mostLater = min(limits.mostLater, limits.budget()/time.Duration(fewest))
+		limits.mostEarlier = min(limits.mostEarlier, limits.budget()/time.Duration(fewest))
+	}
 
 	// A packet that leaves later has that much less time until the client's frame.
 	later := frames.High - wanted
-	if period > 0 {
+	if period > 0 && !upperBounds {
 		later = (later%period+period-1)%period + 1
 	}
 	move.Shift = clamp(later, 0, limits.mostLater)
@@ -91,20 +102,21 @@ func (f *clientFrames) aim(wanted time.Duration, upperBounds bool, limits moveLi
 	}
 
 	packets = min(packets, int((longestMove-limits.maxPing)/limits.gap), int(limits.budget()/max(move.Shift.Abs(), 1)))
-	if packets > 1 {
-		move.For = time.Duration(packets)*limits.gap - limits.gap/2
+	if packets = max(packets, fewest); packets > 1 {
+		move.For = min(time.Duration(packets)*limits.gap-limits.gap/2, longestMove)
 	}
 	return move, cut
 }
 
 // frames returns when two of the client's frames answer, counted from a packet's departure, and how many packets in
-// a row have to be moved for one to meet them. With upper bounds alone, the earlier frame is unknown.
+// a row have to be moved for one to meet them. With upper bounds alone, the earlier frame may be unknown.
 func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
 	if upperBounds && f.spread() > smallChange {
 		return exactly(fastestOf(f.latest).Most), min(f.perRound/4, patternLength/2)
 	}
 	if upperBounds {
-		return exactly(fastestOf(f.latest).Most), 1
+		soonest := fastestOf(f.latest).Most
+		return Range{Low: soonest - f.period, High: soonest}, 1
 	}
 	newest := f.latest[len(f.latest)-1].bounds()
 	shared := readRanges(f.latest).Range
@@ -116,12 +128,13 @@ func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
 
 // spread is by how much the client's answers can differ. The slowest of the latest may have met a spike.
 func (f *clientFrames) spread() time.Duration {
-	if len(f.latest) == 0 {
+	if len(f.latest) < 2 {
 		return 0
 	}
 	answers := slices.SortedFunc(slices.Values(f.latest), func(a, b Sample) int { return cmp.Compare(a.Most, b.Most) })
 	slow := answers[len(answers)-1-len(answers)/6].Most
-	return (slow - answers[0].Most) * 9 / 8
+	n := time.Duration(len(answers))
+	return (slow - answers[0].Most) * (n + 1) / (n - 1) // a few show only a part of it
 }
 
 // shownBy returns what the samples of a search's moved packets say about the base.
@@ -138,6 +151,14 @@ func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Rang
 	shown.Low = min(s.bracket.Low, shown.High)
 	if shown.High > s.cut+f.spread()+smallChange/2 {
 		shown.Low = s.cut
+		f.notePeriod(shown)
 	}
 	return shown
+}
+
+// notePeriod takes a slip. A client that answers at once has no period, and shows that by answering as it always does.
+func (f *clientFrames) notePeriod(slip Range) {
+	if len(f.latest) > 0 && f.spread() <= smallChange && (slip.High-fastestOf(f.latest).Most).Abs() > smallChange {
+		f.period = slip.width()
+	}
 }

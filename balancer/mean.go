@@ -6,10 +6,8 @@ import (
 )
 
 const (
-	// A line varies while its samples usually lie further than this from the base, and until they lie within half of it.
+	// A round is unsteady if its samples lie further than this from the base, on average.
 	varyingScatter = 2 * time.Millisecond
-	// A sample counts as no further from the base than so many times what is usual. Beyond that it is a spike.
-	spikeScatters = 3
 	// The long-run mean covers so many rounds.
 	longRunRounds = 90
 	// The recent mean covers so many. With more, a bad minute of the slowest line
@@ -47,20 +45,40 @@ func scatterOf(samples []Sample, base Range) time.Duration {
 	return sum / time.Duration(len(samples))
 }
 
+// scatter is the usual one.
+func (t *tracker) scatter() time.Duration {
+	return median(t.history, func(r reading) time.Duration { return r.scatter })
+}
+
+// reach is how far above the base a sample counts. It cuts about the slowest tenth of a real line's.
+func (t *tracker) reach() time.Duration { return 2*t.scatter() + t.wander() }
+
+// isSpike reports whether the newest round lay far beyond what the line does as a rule.
+func (t *tracker) isSpike() bool { return t.newest().scatter > 6*t.reach()+smallChange }
+
+// varies has hysteresis. Neither a spike nor a single change makes most rounds unsteady.
+func (t *tracker) varies() bool {
+	var unsteady int
+	for _, r := range t.history {
+		if r.scatter > varyingScatter {
+			unsteady++
+		}
+	}
+	return !t.isYoung() && (2*unsteady > len(t.history) || t.mean.varying && unsteady > 1)
+}
+
 // addSamples takes in those of the newest reading. Publish says that it is time to take up the means.
 func (t *tracker) addSamples(samples []Sample, publish bool) {
 	f := &t.mean
-	scatter := median(t.history, func(r reading) time.Duration { return r.scatter })
 	wasVarying := f.varying
-	f.varying = !t.isYoung() && (scatter > varyingScatter || f.varying && scatter > varyingScatter/2)
+	f.varying = t.varies()
 
 	usual := t.point()
 	if f.varying && t.profile.upperBounds {
-		usual = time.Duration(f.recent)
+		usual = time.Duration(f.recent) // a floor is far from usual on such a line
 	}
-	reach := spikeScatters * scatter
-	if f.rounds == 0 || t.newest().Low-usual <= 4*reach+smallChange {
-		f.add(meanOfSamples(samples, usual, reach))
+	if f.rounds == 0 || !t.isSpike() {
+		f.add(meanOfSamples(samples, usual, t.reach()))
 	}
 	if publish || !wasVarying || f.published == (lineMean{}) {
 		f.published = lineMean{
@@ -71,14 +89,14 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 	}
 }
 
-// meanOfSamples takes each sample for its middle, but for no more than the reach from the usual round trip. One that
-// holds the usual round trip is taken for that, since a client in step with the server has the same error in every middle.
+// meanOfSamples takes each sample for its middle, but for no more than the reach above the usual round trip.
+// One that holds the usual round trip is taken for that, since a client in step has the same error in every middle.
 func meanOfSamples(samples []Sample, usual, reach time.Duration) time.Duration {
 	var sum time.Duration
 	for _, s := range samples {
 		stalled := s.bounds().width() > longestFrame
 		if stalled || !s.bounds().contains(exactly(usual)) {
-			sum += clamp(s.bounds().middle()-usual, -reach, reach)
+			sum += min(s.bounds().middle()-usual, reach)
 		}
 	}
 	return usual + sum/time.Duration(len(samples))
@@ -169,7 +187,7 @@ func followSlowestMean(candidates []candidate) {
 	}
 }
 
-// forLock is on the high side, since a line that falls short of a lock can be delayed, and one above it cannot be helped.
+// forLock is on the high side: a line that falls short of a lock can be delayed, and one above it cannot be helped.
 func (m lineMean) forLock() time.Duration {
 	return max(0, m.longRun+4*m.standardError)
 }

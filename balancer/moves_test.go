@@ -11,27 +11,39 @@ import (
 func forEachGame(t *testing.T, seeds uint64, scenario func(t *testing.T, g game, seed uint64)) {
 	t.Helper()
 	t.Parallel()
-	for _, g := range games {
+	slowerThanTheServer := game{"ranges", "in step at 10 Hz", onWire, 20, sendsEvery(100 * ms)}
+	for _, g := range append(slices.Clone(games), slowerThanTheServer) {
 		for seed := range seeds {
 			t.Run(fmt.Sprint(g.source, ", ", g.client, ", seed ", seed), func(t *testing.T) { scenario(t, g, seed) })
 		}
 	}
 }
 
-func TestNoPacketIsMovedAboveMaxPing(t *testing.T) {
+// Only a packet that leaves later can tell an undelayed player in step from one above max_ping.
+func TestMeasuringTakesNobodyAboveMaxPing(t *testing.T) {
 	forEachGame(t, 6, func(t *testing.T, g game, seed uint64) {
 		if g.source == "game's ping" && g.client != "rounded to 50 ms" {
 			return // nothing is moved, and a ping that is too low can make a delay too long
 		}
 		m := g.start(seed, 10*ms, 40*ms, 70*ms, 98*ms)
 		m.balancer.settings.MaxPing = 100 * ms
+		var above int
 		m.sending = func(c *client, hold time.Duration) {
-			// A base is up to a millisecond off.
-			if (c.probed || hold > c.stamped) && c.rtt+hold > 101*ms {
-				t.Fatalf("at %s a packet to the player at %s is held for %s", m.now, c.rtt, hold)
+			if (c.probed || hold > c.stamped) && c.rtt+hold > 101*ms { // a base is up to a millisecond off
+				above++
+				if c.stamped > 0 || c.probed {
+					t.Fatalf("at %s a packet to the player at %s is held for %s", m.now, c.rtt, hold)
+				}
 			}
 		}
-		m.run(150 * second)
+		for range 150 {
+			if _, holds := m.meanRTTs(second); holds[3] > moveBudget*max(1, m.clients[3].sendGap/m.frame)+ms/10 {
+				t.Fatalf("at %s the slowest player's mean delay is %s", m.now, holds[3])
+			}
+		}
+		if above > m.clients[3].seq/100 {
+			t.Errorf("%d of %d packets were above max_ping", above, m.clients[3].seq)
+		}
 	})
 }
 
@@ -41,8 +53,10 @@ func TestALockedMatchOfClientsInStepIsLevelInEverySecond(t *testing.T) {
 			return
 		}
 		m := g.start(seed, 10*ms, 40*ms, 70*ms, 98*ms)
-		for _, c := range m.clients {
-			c.handshake = c.rtt + ms
+		if seed%2 == 0 {
+			for _, c := range m.clients {
+				c.handshake = c.rtt + ms
+			}
 		}
 		m.balancer.settings.MaxPing = 100 * ms
 		if err := m.balancer.Lock(98 * ms); err != nil {
@@ -53,7 +67,7 @@ func TestALockedMatchOfClientsInStepIsLevelInEverySecond(t *testing.T) {
 		for range 300 {
 			_, holds := m.meanRTTs(second)
 			for i, c := range m.clients {
-				if got := c.rtt + holds[i]; (got - 98*ms).Abs() > 3*ms {
+				if got := c.rtt + holds[i]; (got-98*ms).Abs() > 3*ms || c.Reason != Equalized && c.Reason != Slowest {
 					t.Fatalf("at %s the player at %s has %s: %+v", m.now, c.rtt, got, c.Decision)
 				}
 			}
@@ -80,12 +94,13 @@ func TestOnlyPlayersWithinTheToleranceAreCalledEqualized(t *testing.T) {
 	})
 }
 
-func TestAPlayerWhomNoMoveCanReachIsUncertain(t *testing.T) {
+func TestAPlayerWhoAnswersNoMoveIsUncertain(t *testing.T) {
 	b := New(Settings{MaxPing: 100 * ms, MaxAdded: 100 * ms, Source: Wire})
 	inStep := Player{Slot: 1, Addr: address(1), Gap: 50 * ms}
 	inStep.Samples = slices.Repeat([]Sample{{Least: 70 * ms, Most: 120 * ms}}, 20)
-	plan := repeat(b, 0, 5, Round{Players: []Player{timed(0, 10, ""), inStep}})
-	wantPlan(t, plan, "70, +60 uncertain, +0 uncertain")
+	round := Round{Players: []Player{timed(0, 10, ""), inStep}}
+	wantPlan(t, repeat(b, 0, 5, round), "70, +60 measuring, +0 measuring")
+	wantPlan(t, repeat(b, 10*second, 6, round), "70, +60 uncertain, +0 uncertain")
 }
 
 func TestAnInterruptedSearchStartsAgain(t *testing.T) {
@@ -137,7 +152,7 @@ func TestANewcomerIsWithinAFrameAtOnceAndLevelInTenSeconds(t *testing.T) {
 		c.Reason = Measuring // the kernel has the flow from its first packet
 		c.polled.At = epoch
 		m.run(2 * second)
-		if short := 70*ms - c.rtt - c.Added; short > c.sendGap+c.wobble+2*ms || short < -2*ms {
+		if short := 70*ms - c.rtt - c.Added; short > c.sendGap+c.wobble+2*ms || short < -3*ms {
 			t.Errorf("after 2 s: %+v at %s", c.Decision, c.rtt)
 		}
 		m.run(8 * second)

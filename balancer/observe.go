@@ -91,6 +91,7 @@ func (b *Balancer) observeSamples(p *playerState, seen *observation) {
 	}
 
 	unmoved, moved := b.sortSamples(seen.Samples)
+	unmoved = withNextPacketsBound(unmoved, seen.Gap)
 	if len(unmoved) > 0 {
 		p.assumeEarlier(&p.timing, seen)
 		b.trackSamples(p, unmoved, seen.Gap, delay)
@@ -102,8 +103,8 @@ func (b *Balancer) observeSamples(p *playerState, seen *observation) {
 		p.prober.noteAnswer()
 	}
 	if b.settings.LateAcks {
-		unmoved = withoutTimers(unmoved, p.timing.floor(newestReadings))
-		moved = withoutTimers(moved, p.timing.floor(newestReadings))
+		unmoved = withoutTimers(unmoved, p.timing.floor())
+		moved = withoutTimers(moved, p.timing.floor())
 	}
 	p.prober.observe(&p.timing, unmoved, moved)
 }
@@ -158,20 +159,20 @@ func (b *Balancer) trackSamples(p *playerState, samples []Sample, gap, delay tim
 	}
 }
 
-// assumeEarlier starts a player's first tracker from what was known of them before.
+// assumeEarlier starts a player's first tracker from what was known of them before. The first reading can overrule it.
 func (p *playerState) assumeEarlier(t *tracker, seen *observation) {
 	switch {
 	case p.everMeasured || len(t.history) > 0:
 	case p.earlier != Range{}:
-		t.assume(p.earlier)
+		t.setBase(p.earlier)
 	case t.profile.source == Rcon:
 	case seen.Certain > 0:
-		t.assume(exactly(min(seen.Certain, fastestOf(seen.Samples).Most)))
+		t.setBase(exactly(min(seen.Certain, fastestOf(seen.Samples).Most)))
 	case t.profile == tcpProfile && fastestOf(seen.Samples).Ack != Carried:
-		t.assume(exactly(fastestOf(seen.Samples).Most))
+		t.setBase(exactly(fastestOf(seen.Samples).Most))
 		t.inDoubt = true
 	case seen.Handshake > 0:
-		t.assume(Range{High: seen.Handshake})
+		t.setBase(Range{High: seen.Handshake})
 	}
 }
 

@@ -14,15 +14,6 @@ type pingReader struct {
 	lastPoll   timestamp       // the last that gave a ping
 }
 
-// profile depends on how the game averages and rounds.
-func (p *Ping) profile() profile {
-	if p.isStaircase() {
-		return profile{source: Rcon, margin: pingNoise, below: pingNoise, noise: pingNoise + p.Step/4, window: p.Window, firstReadings: 1}
-	}
-	margin := max(pingNoise, p.Step+time.Millisecond)
-	return profile{source: Rcon, margin: margin, below: margin, noise: max(pingNoise, p.Step/2), window: p.Window, firstReadings: 2, keepsBase: true}
-}
-
 // read is not ok unless the round has a new ping that counts. The base so far is zero if there is none.
 func (r *pingReader) read(seen *observation, base Range) (shown reading, ok bool) {
 	ping := &seen.Ping

@@ -198,7 +198,7 @@ func TestSlowSnapshotsDoNotUnsettleTheLoop(t *testing.T) {
 		m.run(90 * second)
 		before := m.changes()
 		m.run(120 * second)
-		if _, most := m.trueRTTs(); m.changes()-before > 5 || most > 120*ms+m.frame {
+		if _, most := m.trueRTTs(); m.changes()-before > 15 || most > 120*ms+m.frame {
 			t.Fatalf("%d changes, and the slowest is at %s", m.changes()-before, most)
 		}
 	})

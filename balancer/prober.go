@@ -18,6 +18,8 @@ type prober struct {
 	frames  clientFrames
 	search  *search
 	checkAt timestamp
+	// room is how far the player has to stay below max_ping, so that the search can move their packets.
+	room time.Duration
 	// unchecked says that the latest search has changed the base.
 	unchecked bool
 	// blocked says that the latest search was abandoned.
@@ -36,15 +38,16 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	}
 
 	if t.profile.upperBounds {
-		s.bracket.High = max(s.bracket.Low, min(s.bracket.High, t.floor(1)))
+		s.bracket.High = max(s.bracket.Low, min(s.bracket.High, t.floor()))
 	}
 	if len(moved) > 0 && s.unanswered > 0 {
 		s.takeAnswer(p.frames.shownBy(moved, s, t.profile.upperBounds))
 	}
+	isGoodEnough := s.bracket.width() <= tolerance*2/3 && (s.slipped || !t.profile.upperBounds)
 	switch {
 	case s.isDone():
 		p.finish(t)
-	case !s.isCheck && (s.slipped || !t.profile.upperBounds) && s.bracket.width() <= tolerance*2/3 && !t.isNarrowWithin(s.bracket):
+	case isGoodEnough && !s.isCheck && !t.isNarrowWithin(s.bracket):
 		t.setBase(s.bracket) // the last steps need not keep anyone waiting
 	}
 }
@@ -63,10 +66,11 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	}
 	checkIsDue := now >= p.checkAt && !limits.avoidSlips
 	if p.search == nil && (t.inDoubt || checkIsDue) && isSearchable(t) {
-		p.search = newSearch(t, p.unchecked)
+		p.search = newSearch(t, p.unchecked, p.frames.period > 0)
 		p.unchecked = false
 		p.checkAt = now + timestamp(checkInterval)
 		p.blocked = false
+		p.room = 0
 		t.inDoubt = false
 	}
 	s := p.search
@@ -74,13 +78,34 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 		return Move{}
 	}
 
-	limits.narrowTo(t, s)
-	move, cut := p.frames.aim(s.nextCut(), t.profile.upperBounds, limits)
-	if move.Shift == 0 || !s.order(cut, now) {
-		p.abandon(t)
-		return Move{}
+	if limits.avoidSlips {
+		s.resolution = smallChange
 	}
-	return move
+	move, cut := p.aim(t, limits)
+	switch {
+	case s.isUseful(move, cut) && s.unanswered < 2*maxMisses:
+		s.order(cut, now)
+		return move
+	case limits.added > 0 && p.room < longestWait && t.base.width() > tolerance && !s.isUseful(move, cut):
+		p.room += usualFrame
+	default:
+		p.abandon(t)
+	}
+	return Move{}
+}
+
+// aim keeps the moved packet within max_ping, with one exception. An undelayed player whose range reaches
+// above that can be told from a slower one only by a packet that leaves later. Unless that
+// slips, the game has its answer no later than any other packet's.
+func (p *prober) aim(t *tracker, limits moveLimits) (move Move, cut time.Duration) {
+	s := p.search
+	limits.narrowTo(t, s)
+	move, cut = p.frames.aim(s, t.profile.upperBounds, limits)
+	if s.isUseful(move, cut) || s.isCheck || limits.added > 0 || s.bracket.Low >= limits.maxPing {
+		return move, cut
+	}
+	limits.mostLater = min(limits.budget(), limits.maxAdded)
+	return p.frames.aim(s, t.profile.upperBounds, limits)
 }
 
 // isSearchable is false if no move could shorten the client's wait, or if the base would be of no use.
@@ -96,7 +121,10 @@ func (p *prober) stop(t *tracker) {
 
 // abandon ends a search that the limits do not allow, or that gets no answers. It is tried again before long.
 func (p *prober) abandon(t *tracker) {
-	if s := p.search; !s.isCheck || !s.holdsExpected() {
+	if s := p.search; !s.expectsBase || s.bracket.distance(t.base) > smallChange {
+		if t.profile.upperBounds && !s.slipped {
+			s.bracket.High = t.floor() // or perhaps no packet is held
+		}
 		t.setBase(s.bracket)
 		p.checkAt = t.newest().at + timestamp(checkInterval/10)
 		p.blocked = true
@@ -114,11 +142,11 @@ func (p *prober) finish(t *tracker) {
 	}
 
 	switch {
-	case t.profile.upperBounds && s.neverSlips():
-		t.setBase(Range{Low: found.Low, High: t.floor(1)})
+	case t.profile.upperBounds && s.neverSlips(t.floor()):
+		t.setBase(Range{Low: s.bracket.Low, High: t.floor()})
 		p.blocked = true
 		return
-	case s.isCheck && s.holdsExpected() && (s.slipped || found.Low-s.expected <= smallChange+t.wander()):
+	case s.isLevel() && (s.slipped || found.Low-s.expected <= smallChange+t.wander()):
 		return
 	case s.isCheck && !t.profile.upperBounds && found.distance(t.base) > smallChange:
 		t.inDoubt = true // one lost packet can mislead a search, so it takes another
@@ -141,3 +169,6 @@ func (p *prober) finish(t *tracker) {
 func (p *prober) narrowing(t *tracker) bool {
 	return !p.blocked && (p.search != nil || t.inDoubt && isSearchable(t))
 }
+
+// sameDelay allows for a delay that the kernel has not quite reached.
+func sameDelay(a, b time.Duration) bool { return (a - b).Abs() <= resolution/2 }

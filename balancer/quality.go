@@ -10,7 +10,7 @@ const qualityRounds = 15
 
 // Quality is what no delay can even out about a player's line, over the last 15 to 30 rounds.
 type Quality struct {
-	// Jitter is the standard deviation of the round trip, if HasJitter.
+	// Jitter is the standard deviation of the round trip without its spikes, if HasJitter.
 	Jitter    time.Duration
 	HasJitter bool
 	// Loss is the share of packets that were lost, from 0 to 1, if HasLoss.
@@ -55,12 +55,29 @@ func (b *Balancer) observeQuality(round Round, present []*playerState) {
 		sums.packets += float32(player.Packets)
 		sums.lost += float32(player.Lost)
 
-		// A wait of unknown length cannot be told from jitter.
-		hasWaits := b.settings.LateAcks || player.UpperBoundsOnly
-		if p.timed() && p.measuredWell() && !p.estimate.notApplied && !hasWaits {
+		switch {
+		case !p.timed() || !p.measuredWell() || p.estimate.notApplied || p.lastSample != b.now:
+		case b.settings.LateAcks: // a timer's wait would be most of it
+		case p.timing.profile.upperBounds:
+			sums.addAnswers(p.prober.frames.latest)
+		case !p.timing.isSpike():
 			sums.addDeviations(withSkipped(player.Samples, player.Gap, p.timing.base.middle()), p.estimate)
 		}
 	}
+}
+
+// addAnswers takes upper bounds, and so includes the changing part of the client's wait.
+// It goes by their median distance from the median, which no spike moves.
+func (sums *qualitySums) addAnswers(samples []Sample) {
+	const deviationsPerDistance = 1.48 // for a normal distribution
+	if len(samples) < patternLength/2 {
+		return
+	}
+	typical := median(samples, func(s Sample) time.Duration { return s.Most })
+	distance := median(samples, func(s Sample) time.Duration { return (s.Most - typical).Abs() })
+	deviation := deviationsPerDistance * distance.Seconds()
+	sums.samples++
+	sums.squares += float32(deviation * deviation)
 }
 
 func (sums *qualitySums) addDeviations(samples []Sample, e estimate) {

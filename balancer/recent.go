@@ -13,11 +13,7 @@ func (b *Balancer) Recent(index int) (rtt time.Duration, ok bool) {
 	}
 	t := &p.timing
 	newest := lastOf(t.history, 3)
-	all := make(bounds, 0, 6)
-	for _, r := range newest {
-		all = all.with(r.Range)
-	}
-	shown := all.consensus(0)
+	shown := consensusOf(newest)
 
 	switch {
 	case b.settings.LateAcks || t.notApplied():

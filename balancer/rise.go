@@ -1,6 +1,9 @@
 package balancer
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Rise says how a game's transport lets a player's delay rise. The zero value allows any rise.
 // docs/dev/transports.md has the reasons.
@@ -14,15 +17,14 @@ type Rise struct {
 	FixedTimer time.Duration
 }
 
-// These times count from a spike.
 const (
-	stepAfter = 6 * time.Second
-	// Two short dips let a throttle that the spike has lowered come back.
-	firstDipAfter  = 9 * time.Second
-	secondDipAfter = 13 * time.Second
-	// Another spike before this would undo the first. So would a probe.
+	// These count from a spike. Another spike before its end would undo it, and so would a probe.
+	stepAfter     = 6 * time.Second
 	riseEndsAfter = 15 * time.Second
 )
+
+// Short dips at these times after a spike let a throttle that it has lowered come back.
+var dipsAfter = []time.Duration{time.Second, 9 * time.Second, 13 * time.Second}
 
 // A connection that began with some delay takes it back freely for this long.
 const youngConnection = 10 * time.Second
@@ -56,19 +58,21 @@ func (b *Balancer) guardRise(p *playerState, lag time.Duration, d *Decision) {
 		p.added = max(p.added, p.goal) // a slow rise is the worst kind
 	}
 	wanted := p.added + lag
+	isDue := func(after time.Duration) bool { return b.reaches(g.spikeAt, after) }
 
 	switch {
 	case g.young && wanted <= g.firstHold:
 		g.hold = wanted
 	case !g.rise.AfterSpike:
 		g.hold += time.Duration(b.elapsed().Seconds() * float64(g.rise.PerSecond))
-	case b.reaches(g.spikeAt, stepAfter):
+	case isDue(stepAfter):
 		g.hold += g.step
-	case b.reaches(g.spikeAt, firstDipAfter), b.reaches(g.spikeAt, secondDipAfter):
-		d.Move = Move{Shift: -min(g.step+tolerance, g.hold, wanted), For: longestMove}
+	case slices.ContainsFunc(dipsAfter, isDue):
+		d.Move = dipAfter(g.step, min(g.hold, wanted))
 	case wanted-g.hold > g.smallestRise(b.now) && !g.isRising(b.now) && !b.awaitsMeasuring(p):
 		d.Move = spikeBefore(wanted-g.hold, p.estimate.base+g.hold)
 		d.Move.Shift = min(d.Move.Shift, b.settings.MaxAdded+2*lag-g.hold)
+		p.prober.stop(&p.timing)
 		g.spikeAt = b.now
 		g.step = wanted - g.hold + tolerance // for what is measured until then
 	}
@@ -111,4 +115,9 @@ func (b *Balancer) awaitsMeasuring(p *playerState) bool {
 // spikeBefore lasts until both ends have timed a packet, which each does half a second after its last answer.
 func spikeBefore(rise, rtt time.Duration) Move {
 	return Move{Shift: rise*5/4 + 40*time.Millisecond, For: min(520*time.Millisecond+rtt, longestMove)}
+}
+
+// dipAfter goes below the hold from before the rise, by more than a client's frame.
+func dipAfter(rise, hold time.Duration) Move {
+	return Move{Shift: -min(rise+usualFrame, hold), For: longestMove}
 }

@@ -33,7 +33,7 @@ func (m *match) movements(c *client, d time.Duration) string {
 		events = append(events, fmt.Sprintf("%d s "+format, (m.now-first)/second, amount.Round(ms).Milliseconds()))
 	}
 	m.run(d, func() {
-		if c.Move.For > second/2 {
+		if c.Move.For > second/2 && c.Move.Shift != 0 {
 			note("move %+d", c.Move.Shift)
 		}
 		if c.Limit > limit {
@@ -62,6 +62,10 @@ func TestENetRisesInOneStepAfterASpike(t *testing.T) {
 	c.lag = 40 * ms
 	if got := m.movements(c, time.Minute); got != want {
 		t.Errorf("a manual lag: got %s", got)
+	}
+	c.lag = 50 * ms
+	if got := m.movements(c, time.Minute); got != "0 s move +53, 1 s move -35, 6 s to 50, 9 s move -35, 13 s move -35" {
+		t.Errorf("a second rise: got %s", got)
 	}
 }
 

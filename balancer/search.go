@@ -11,31 +11,41 @@ type search struct {
 	// expected, unless reach is 0, is where the base most likely is.
 	// Cuts stay within reach of it, which grows each time that is wrong.
 	expected, reach time.Duration
+	expectsBase     bool
 	// isCheck says that nothing but time has put the base in doubt.
 	isCheck bool
+	// resolution is the width at which it ends.
+	resolution time.Duration
 
 	// cut is that of the latest move.
 	cut          time.Duration
 	orderedAt    timestamp
 	awaitsAnswer bool
 
-	slipped            bool // at some time
-	misses, unanswered int  // in a row
+	// slipped says that some packet has, and justSlipped that the latest has.
+	slipped, justSlipped bool
+	misses, unanswered   int // in a row
+	missesEver           int
 }
 
 // newSearch returns nil if the readings by themselves leave too little doubt.
-func newSearch(t *tracker, unchecked bool) *search {
-	s := &search{bracket: t.shown(), isCheck: !t.inDoubt && t.base.width() <= tolerance}
+func newSearch(t *tracker, unchecked, keepsStep bool) *search {
+	s := &search{
+		bracket:    consensusOf(lastOf(t.history, newestReadings)),
+		resolution: resolution,
+		isCheck:    !t.inDoubt && t.base.width() <= tolerance,
+	}
 	if t.base.width() > tolerance {
 		s.bracket = t.base
 	}
 	switch {
 	case t.profile.upperBounds:
-		return s.forUpperBounds(t, unchecked)
+		return s.forUpperBounds(t, unchecked, keepsStep)
 	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
 		return nil
 	case s.isCheck:
 		s.bracket = t.fastest().Range
+		s.expectsBase = true
 		s.expected = t.point()
 		s.reach = smallChange / 2
 	}
@@ -43,8 +53,8 @@ func newSearch(t *tracker, unchecked bool) *search {
 }
 
 // forUpperBounds starts from the top, since many clients answer at once. Then the first move slips.
-func (s *search) forUpperBounds(t *tracker, unchecked bool) *search {
-	floor := t.floor(newestReadings)
+func (s *search) forUpperBounds(t *tracker, unchecked, keepsStep bool) *search {
+	floor := t.floor()
 	if t.base.width() > tolerance {
 		floor = t.base.High
 	}
@@ -55,7 +65,8 @@ func (s *search) forUpperBounds(t *tracker, unchecked bool) *search {
 	s.bracket = Range{Low: max(floor-longestWait-smallChange, -smallChange), High: floor}
 	s.reach = smallChange
 	s.expected = floor
-	if s.isCheck {
+	if s.isCheck || keepsStep && t.base.width() <= tolerance {
+		s.expectsBase = true
 		s.expected = t.point()
 	}
 	return s
@@ -63,8 +74,8 @@ func (s *search) forUpperBounds(t *tracker, unchecked bool) *search {
 
 // waits leaves a round for an answer that is late. It also keeps moves out of each other's second where they matter.
 func (s *search) waits(now timestamp, limits moveLimits) bool {
-	isLevel := s.isCheck && s.holdsExpected()
-	return (s.awaitsAnswer || isLevel || limits.avoidSlips) && now.since(s.orderedAt) < 3*time.Second/2
+	needsPause := s.awaitsAnswer || s.isLevel() || limits.avoidSlips && s.justSlipped
+	return needsPause && now.since(s.orderedAt) < 3*time.Second/2
 }
 
 func (s *search) nextCut() time.Duration {
@@ -78,13 +89,17 @@ func (s *search) nextCut() time.Duration {
 
 func (s *search) isInside(cut time.Duration) bool { return s.bracket.Low < cut && cut < s.bracket.High }
 
-// order notes a move, or returns false if that would be of no use.
-func (s *search) order(cut time.Duration, now timestamp) bool {
+// isUseful is false for a move whose limits leave its cut too near an end of the bracket.
+func (s *search) isUseful(move Move, cut time.Duration) bool {
+	nearMiddle := (cut - s.bracket.middle()).Abs() <= s.bracket.width()*3/8
+	return move.Shift != 0 && ((cut-s.nextCut()).Abs() <= resolution/2 || nearMiddle)
+}
+
+func (s *search) order(cut time.Duration, now timestamp) {
 	s.cut = cut
 	s.orderedAt = now
 	s.awaitsAnswer = true
 	s.unanswered++
-	return s.isInside(cut) && s.unanswered <= 2*maxMisses
 }
 
 // takeAnswer narrows the bracket. If the moved packets contradict each other, the base is between their bounds.
@@ -94,12 +109,14 @@ func (s *search) takeAnswer(shown Range) {
 	if shown.Low <= s.bracket.High { // or else the packet was lost, or met a spike
 		s.bracket = s.bracket.narrowed(shown)
 	}
-	s.slipped = s.slipped || s.bracket.Low > before.Low
+	s.justSlipped = s.bracket.Low > before.Low
+	s.slipped = s.slipped || s.justSlipped
 	s.unanswered = 0
 	s.misses++
 	if before.width()-s.bracket.width() > resolution/3 {
 		s.misses = 0
 	}
+	s.missesEver += min(s.misses, 1)
 	if s.misses > 0 || !s.holdsExpected() {
 		s.reach *= 3
 	}
@@ -109,10 +126,15 @@ func (s *search) holdsExpected() bool {
 	return s.reach > 0 && s.bracket.distance(exactly(s.expected)) <= resolution/2
 }
 
+// isLevel reports whether nothing speaks against the base so far. Then the player must notice nothing.
+func (s *search) isLevel() bool { return s.expectsBase && s.holdsExpected() }
+
 func (s *search) isDone() bool {
 	asExpected := s.holdsExpected() && s.reach <= smallChange && s.bracket.width() <= 2*s.reach+resolution
-	return asExpected || s.bracket.width() <= resolution || s.misses >= maxMisses
+	return asExpected || s.bracket.width() <= s.resolution || s.misses >= maxMisses
 }
 
 // neverSlips reports whether the answers have come ever sooner: the client waits very long, or no packet is held.
-func (s *search) neverSlips() bool { return !s.slipped && s.bracket.width() <= resolution }
+func (s *search) neverSlips(floor time.Duration) bool {
+	return !s.slipped && floor-s.bracket.High > usualFrame && !s.isLevel()
+}

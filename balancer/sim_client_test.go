@@ -125,6 +125,7 @@ type client struct {
 	wasMoved     [64]bool
 	lastPacket   message
 	samples      []Sample
+	lastMoved    int
 	movedSamples []Sample
 	resent       int
 }
@@ -218,7 +219,7 @@ func (c *client) timeAnswer(packet message, frameTime time.Duration) {
 	if c.acks == withEachPacket {
 		sample.Skipped = uint8(min(packet.seq-previous.seq-1, 15))
 	}
-	if last := packet.seq - 1; c.acks != overTCP && last > previous.seq && c.wasMoved[last%64] && !sample.Moved {
+	if last := c.lastMoved; c.acks != overTCP && previous.seq < last && last < packet.seq {
 		c.movedSamples = append(c.movedSamples, c.sampleOf(last, previous, packet)) // it has slipped
 	}
 	if sample.Moved {

@@ -147,6 +147,7 @@ func (m *match) send(c *client) {
 	moved := m.now <= c.movingUntil
 	if moved {
 		hold = max(0, hold+c.shift)
+		c.lastMoved = c.seq
 	}
 	hold = max(hold, c.departed[(c.seq-1)%64]-m.now) // no packet overtakes another
 	c.departed[c.seq%64] = m.now + hold
@@ -236,15 +237,17 @@ func (m *match) trueRTTs() (least, most time.Duration) {
 	return slices.Min(rtts), slices.Max(rtts)
 }
 
-// meanRTTs runs the match for a while, and returns each client's trimmed mean round trip and mean delay in that time.
-func (m *match) meanRTTs(d time.Duration) (rtts, delays []time.Duration) {
+// meanRTTs runs the match for a while, and returns each client's mean round trip and mean delay in that time.
+// A round trip is the range from the mean without the top and bottom tenth to the mean of all.
+func (m *match) meanRTTs(d time.Duration) (rtts []Range, delays []time.Duration) {
 	for _, c := range m.clients {
 		c.roundTrips = nil
 		c.holds = average{}
 	}
 	m.run(d)
 	for _, c := range m.clients {
-		rtts = append(rtts, trimmedMean(c.roundTrips))
+		means := []time.Duration{trimmedMean(c.roundTrips), meanOf(c.roundTrips)}
+		rtts = append(rtts, Range{Low: slices.Min(means), High: slices.Max(means)})
 		delays = append(delays, c.holds.mean())
 	}
 	return rtts, delays

@@ -32,6 +32,7 @@ func (r *tcpReader) read(samples []Sample, base Range, congested bool) reading {
 	}
 	r.count(fastest.Ack, wait)
 	shown := readUpperBounds(samples)
+	shown.sparse = false // the handshake has done what a search would
 	for _, s := range samples {
 		if s.Least > fastest.Most { // which no wait explains
 			shown.scatter += (s.Most - fastest.Most) / time.Duration(len(samples))

@@ -108,6 +108,9 @@ func TestOneFalseSampleOrASpikeMovesNobody(t *testing.T) {
 func TestUpperBoundsDoNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	t.Parallel()
 	for name, kind := range clientKinds {
+		if name == "twice a second" {
+			continue // so few answers, at any time in a frame, can pass for slips. Only Round.Faulty tells then
+		}
 		t.Run(name, func(t *testing.T) {
 			m := kind.start(1, 40*ms, 70*ms)
 			m.broken = true

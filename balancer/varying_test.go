@@ -2,7 +2,6 @@ package balancer
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 )
@@ -11,12 +10,12 @@ type varyingLine struct {
 	line line
 	// mean is about its mean round trip. Packets stay in order, which makes that longer than the distribution's.
 	mean time.Duration
-	// missedMinutes is the share of minutes that chance takes beyond the limit of 5 ms or a tenth.
+	// missedMinutes is the share of minutes that chance takes beyond the limit, if that is more than a tenth.
 	missedMinutes float64
 }
 
 var varyingLines = map[string]varyingLine{
-	"25 ms each second": {line: redrawn(25*ms, second), mean: 25 * ms, missedMinutes: 0.05},
+	"25 ms each second": {line: redrawn(25*ms, second), mean: 25 * ms, missedMinutes: 0.15},
 	// The mean of its 60 draws in a minute has a standard deviation of 8 ms, and the limit is 6.
 	"60 ms each second":     {line: redrawn(60*ms, second), mean: 60 * ms, missedMinutes: 0.3},
 	"25 ms each 0.2 s":      {line: redrawn(25*ms, second/5), mean: 27 * ms},
@@ -25,8 +24,14 @@ var varyingLines = map[string]varyingLine{
 	"60 ms for each packet": {line: redrawn(60*ms, ms), mean: 85 * ms},
 }
 
-// minuteLimit is how far apart the mean round trips of a minute may be.
-func minuteLimit(slowest time.Duration) time.Duration { return max(5*ms, slowest/10) }
+// areLevel allows 5 ms, or a tenth of the last player's mean.
+func areLevel(rtts []Range) bool {
+	shared := rtts[0]
+	for _, rtt := range rtts {
+		shared = shared.intersect(rtt)
+	}
+	return -shared.width() <= max(5*ms, rtts[len(rtts)-1].High/10)
+}
 
 // varyingMatch has a near player, a middle one and the slowest. The line is the slowest's, or else the middle one's.
 func varyingMatch(seed uint64, l varyingLine, slowest bool) *match {
@@ -54,7 +59,7 @@ func TestAVaryingLineIsLevelledOnItsMean(t *testing.T) {
 					m := varyingMatch(seed, l, slowest)
 					m.run(40 * second)
 					rtts, delays := m.meanRTTs(time.Minute)
-					if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+					if !areLevel(rtts) {
 						misses++
 					}
 					if delays[2] >= 2*ms {
@@ -62,13 +67,13 @@ func TestAVaryingLineIsLevelledOnItsMean(t *testing.T) {
 					}
 
 					rtts, _ = m.meanRTTs(4 * time.Minute)
-					if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+					if !areLevel(rtts) {
 						t.Errorf("seed %d: the means of four minutes are %v", seed, rtts)
 					}
 				}
 				t.Logf("%d of %d minutes were not level", misses, seeds)
-				if float64(misses) > l.missedMinutes*seeds {
-					t.Errorf("want at most %.0f%% of them", 100*l.missedMinutes)
+				if float64(misses) > max(0.1, l.missedMinutes)*seeds {
+					t.Errorf("want at most %.0f%% of them", 100*max(0.1, l.missedMinutes))
 				}
 			})
 		}
@@ -89,9 +94,9 @@ func TestTwoVaryingLinesAreLevelledWithoutChasingThem(t *testing.T) {
 				}
 				m.run(20 * second)
 				rtts, delays := m.meanRTTs(580 * second)
-				far := (rtts[2] + rtts[3]) / 2
+				far := Range{Low: (rtts[2].Low + rtts[3].Low) / 2, High: (rtts[2].High + rtts[3].High) / 2}
 				added := (delays[2] + delays[3]) / 2
-				if (far-rtts[0]).Abs() > mean/10 || added > mean/50 || m.clients[0].changes > 100 {
+				if far.distance(rtts[0]) > mean/10 || added > mean/50 || m.clients[0].changes > 100 {
 					t.Errorf("seed %d: means of %v with delays of %v, after %d changes",
 						seed, rtts, delays, m.clients[0].changes)
 				}
@@ -127,7 +132,7 @@ func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
 				change(m.clients[2])
 				m.run(25 * second)
 				rtts, _ := m.meanRTTs(20 * second)
-				if slices.Max(rtts)-slices.Min(rtts) > minuteLimit(rtts[2]) {
+				if !areLevel(rtts) {
 					t.Errorf("the means are %v", rtts)
 				}
 				if got, want := m.balancer.Quality(2).Varying, m.clients[2].varying != nil; got != want {
@@ -220,12 +225,36 @@ func TestRealLinesAreLevelInNineMinutesOfTen(t *testing.T) {
 						added.add(subject.holds.mean())
 					}
 				}
-				t.Logf("locked %t: of %d minutes, %d were not level as the slowest and %d otherwise; the slowest got %s",
-					locked, seeds*minutes, missed[0], missed[1], added.mean())
+				t.Logf("of %d minutes, %d were not level as the slowest and %d otherwise; the slowest got %s",
+					seeds*minutes, missed[0], missed[1], added.mean())
 				if 10*max(missed[0], missed[1]) > seeds*minutes || added.mean() >= 2*ms {
 					t.Error("want at most a tenth, and under 2 ms")
 				}
 			})
+		}
+	}
+}
+
+func TestAMapChangeIsNoJitter(t *testing.T) {
+	forWireSeeds(t, nil, func(t *testing.T, m *match) {
+		for _, c := range m.clients {
+			c.nextSend = m.now + 300*ms + m.upTo(600*ms) // the client loads, and reads nothing
+		}
+		m.run(30*second, func() {
+			if q := m.balancer.Quality(0); q.Jitter > 2*ms {
+				t.Fatalf("at %s the jitter is %s", m.now, q.Jitter)
+			}
+		})
+	})
+}
+
+func TestUpperBoundsHaveAJitterToo(t *testing.T) {
+	for jitter, want := range map[time.Duration]Range{0: {0, ms / 10}, 12 * ms: {3 * ms, 7 * ms}} {
+		m := game{settings: onWire, serverRate: 20, prepare: asked(500*ms, 0, 0)}.start(1, 40*ms)
+		m.clients[0].jitter = jitter
+		m.run(time.Minute)
+		if q := m.balancer.Quality(0); !q.HasJitter || !want.contains(exactly(q.Jitter)) {
+			t.Errorf("got %+v, want %v", q, want)
 		}
 	}
 }

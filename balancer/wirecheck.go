@@ -49,7 +49,7 @@ func (b *Balancer) checkWire(p *playerState, seen *observation) {
 	if wire.varying {
 		// The ping's base may be from any of the line's good or bad seconds.
 		wire.low = 0
-		wire.high += spikeScatters * p.timing.wander()
+		wire.high += 2 * p.timing.reach()
 	}
 	p.check.compare(wire, p.pingEstimate(), seen)
 

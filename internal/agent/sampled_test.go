@@ -31,18 +31,23 @@ func (k *rakNetKernel) ReadHeads(visit func(loader.Head)) error {
 	var distances map[netip.AddrPort]time.Duration
 	var acknowledged []byte
 	var strays int
+	var moves map[netip.AddrPort]bool
 	k.with(func() {
 		distances = maps.Clone(k.distances)
 		acknowledged = binary.LittleEndian.AppendUint16(nil, k.sequence+k.ackError)
 		strays = k.strays
 		k.strays = 0
+		moves = k.moves
+		k.moves = nil
 	})
 	for player, distance := range distances {
 		head := loader.Head{Server: netip.MustParseAddrPort("192.0.2.1:19132"), Client: withPort(player)}
 		head.At = time.Now().Add(-distance)
+		head.Moved = moves[head.Client]
 		head.Payload = slices.Concat([]byte{0x84}, number, []byte{0})
 		visit(head)
 		head.FromClient = true
+		head.Moved = false
 		head.At = time.Now()
 		head.Payload = slices.Concat([]byte{0xc0, 0, 1, 1}, acknowledged, []byte{0})
 		visit(head)
@@ -82,8 +87,7 @@ func TestARestartKeepsTheDelaysOfPlayersFromTraffic(t *testing.T) {
 		w.startOn(t, kernel)
 		for second := range 30 {
 			time.Sleep(time.Second)
-			// A sweep may add a few milliseconds.
-			if delay := w.annsDelay(); (delay - 60*ms).Abs() > 8*ms {
+			if delay := w.annsDelay(); delay != 60*ms {
 				t.Fatalf("%d s after the restart the delay is %s", second, delay)
 			}
 		}

@@ -172,7 +172,8 @@ func (s *server) newcomers(target time.Duration) loader.Newcomers {
 	switch {
 	case s.roster.Expired():
 	case s.tracker != nil:
-		if selector, known := s.tracker.Selector(); known {
+		// Until the kernel has watched for a while, it would take a player in mid-game for a newcomer.
+		if selector, known := s.tracker.Selector(); known && time.Since(s.started) > 3*time.Second {
 			n.Target = target
 			n.Game = loader.Selector(selector)
 		}

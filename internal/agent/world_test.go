@@ -55,6 +55,8 @@ type world struct {
 	requests    []request
 	// The kernel.
 	delays map[netip.AddrPort]time.Duration
+	// moves has the clients whose next packet is moved.
+	moves  map[netip.AddrPort]bool
 	lags   map[loader.Lag]time.Duration
 	unseen bool // no packets pass
 	unheld bool // packets pass without their delay
@@ -148,7 +150,9 @@ func (w *world) SetDelays(_ loader.Source, delays []loader.Delay) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.delays = map[netip.AddrPort]time.Duration{}
+	w.moves = map[netip.AddrPort]bool{}
 	for _, d := range delays {
+		w.moves[d.Client] = d.Move.Shift != 0
 		if least, twice := w.delays[d.Client]; !twice || d.Added < least {
 			w.delays[d.Client] = d.Added
 		}

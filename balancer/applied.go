@@ -1,0 +1,70 @@
+package balancer
+
+import "time"
+
+// Packets that are not held seem to come back sooner, by just the delay that we added.
+// To take that for a faster line would make us add more, and more.
+
+// A line that improves just as we add delay looks the same. Measuring from the start after this long tells them apart.
+const notAppliedRetry = 2 * time.Minute
+
+// delayedRange is a round trip, less the delay under which it was measured.
+type delayedRange struct {
+	Range
+	delay time.Duration
+}
+
+// isImpossible reports whether packets seem to be answered before they leave.
+func (t *tracker) isImpossible(r Range) bool { return r.High < -t.profile.noise }
+
+func (t *tracker) proveApplied() {
+	t.proven = delayedRange{Range: t.base, delay: t.delay}
+	t.notAppliedSince = never
+}
+
+func (t *tracker) notApplied() bool { return t.notAppliedSince != never }
+
+// provesDelay reports whether a reading could not have come about, had the delay stayed as it was when last proven.
+func (t *tracker) provesDelay(r Range) bool {
+	raise := t.delay - t.proven.delay
+	noise := t.profile.margin + smallChange + t.wander()
+	if t.atRest == 0 || raise.Abs() <= 2*noise {
+		return false
+	}
+	steppedUp := t.profile.source == Rcon && r.Low+raise > t.proven.Low+noise
+	return steppedUp || r.plus(raise).distance(t.proven.Range) > noise
+}
+
+// lacksDelay is the test for a delay without effect: the readings have fallen by what was added since the last proof.
+func (t *tracker) lacksDelay(shown Range) bool {
+	raise := t.delay - t.proven.delay
+	noise := min(raise/2, t.profile.noise+t.profile.margin+t.wander())
+	fellByRaise := shown.High < t.base.Low && shown.plus(raise).distance(t.proven.Range) <= noise
+	return raise > smallChange && fellByRaise || t.isImpossible(shown)
+}
+
+// doubtDelay goes back to the proven base, since later readings may have misled.
+func (t *tracker) doubtDelay(shown Range) {
+	t.notAppliedSince = t.newest().at
+	t.doubted = delayedRange{Range: shown, delay: t.delay}
+	t.setBase(t.proven.Range)
+	if t.profile.upperBounds {
+		t.setBase(exactly(t.proven.High))
+	}
+}
+
+// checkAgain takes in a reading while the delay seems to have no effect. It may have been halved since.
+func (t *tracker) checkAgain(r reading, agrees bool) {
+	lowered := t.doubted.delay - t.delay
+	stillLacksDelay := (r.High - t.doubted.High - lowered).Abs() <= max(lowered/3, t.profile.noise)
+	switch {
+	case stillLacksDelay:
+	case agrees && r.High >= t.base.Low-t.profile.noise:
+		t.notAppliedSince = never
+	case t.atRest > 0 && !t.isImpossible(r.Range) && r.distance(t.doubted.Range) <= lowered/3:
+		t.restart(r.Range) // the delay works, and the line had become faster
+	}
+	if t.notApplied() && r.at.since(t.notAppliedSince) > notAppliedRetry {
+		*t = tracker{profile: t.profile}
+	}
+}

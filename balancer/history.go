@@ -1,0 +1,111 @@
+package balancer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// A tracker keeps so many readings: enough to see a change last, and what came before it.
+	historyLength = 12
+	// So many of them stand for the line as it is now.
+	newestReadings = historyLength / 3
+	// A change counts once it has been seen for longer than this, so that a spike moves no delay.
+	longestSpike = 3500 * time.Millisecond
+)
+
+func (t *tracker) remember(r reading, delay time.Duration) {
+	t.history = appendKeepingLast(t.history, r, historyLength)
+	t.delay = delay
+	t.atRest++
+	if (delay - t.restingDelay).Abs() > smallChange {
+		t.restingDelay = delay
+		t.atRest = 0 // this reading may have some of both
+	}
+}
+
+func (t *tracker) newest() reading { return t.history[len(t.history)-1] }
+
+// isYoung reports whether there are too few readings to tell what is usual for the line.
+func (t *tracker) isYoung() bool { return len(t.history) <= historyLength/2 }
+
+// wander is the usual difference between one reading and the next.
+func (t *tracker) wander() time.Duration {
+	if t.isYoung() {
+		return 0
+	}
+	steps := make([]time.Duration, 0, historyLength)
+	for i := 1; i < len(t.history); i++ {
+		steps = append(steps, t.history[i].High-t.history[i-1].High)
+	}
+	return median(steps, time.Duration.Abs)
+}
+
+// floor returns the lowest upper bound of the newest readings, but for those that are too low to believe.
+func (t *tracker) floor() time.Duration {
+	floor := max(t.newest().High, t.base.High)
+	for _, r := range lastOf(t.history, newestReadings) {
+		if r.High >= t.accepted(0).Low {
+			floor = min(floor, r.High)
+		}
+	}
+	return floor
+}
+
+// consensusOf returns what some readings share.
+func consensusOf(readings []reading) Range {
+	all := make(bounds, 0, 2*historyLength)
+	for _, r := range readings {
+		all = all.with(r.Range)
+	}
+	return all.consensus(0)
+}
+
+// fastest returns the lowest of the newest readings, which no spike has raised.
+func (t *tracker) fastest() reading {
+	byHigh := func(a, b reading) int { return cmp.Compare(a.High, b.High) }
+	return slices.MinFunc(lastOf(t.history, newestReadings), byHigh)
+}
+
+// allBeyond is the test for a change: every reading lies to the same side of a range.
+func allBeyond(readings []reading, r Range) bool {
+	higher := func(shown reading) bool { return shown.Low > r.High }
+	lower := func(shown reading) bool { return shown.High < r.Low }
+	return len(readings) > 0 && (all(readings, higher) || all(readings, lower))
+}
+
+// shift returns how far the newest readings have all moved from those before them, under one delay, or 0.
+// That shows a change which is too small to contradict the base.
+func (t *tracker) shift(newest []reading) time.Duration {
+	steady := lastOf(t.history, t.atRest)
+	earlier := steady[:max(0, len(steady)-len(newest))]
+	if len(newest) == 0 || len(earlier) < 2 {
+		return 0
+	}
+	high := func(r reading) time.Duration { return r.High }
+	was := median(earlier, high)
+	highs := make([]reading, 0, historyLength)
+	for _, r := range newest {
+		highs = append(highs, reading{Range: exactly(r.High)})
+	}
+	noise := t.profile.noise + t.wander()
+	if !allBeyond(highs, Range{Low: was - noise, High: was + noise}) {
+		return 0
+	}
+	return median(newest, high) - was
+}
+
+// lasting returns the newest readings that together outlast a spike, or nil if there are too few.
+// Chance keeps a varying line on one side for longer, so there it takes the whole history.
+func (t *tracker) lasting() []reading {
+	for i := len(t.history) - 3; i >= 0 && !t.mean.varying; i-- {
+		if t.newest().at.since(t.history[i].at) > longestSpike+t.profile.window {
+			return t.history[i:]
+		}
+	}
+	if len(t.history) == historyLength {
+		return t.history
+	}
+	return nil
+}
