@@ -17,8 +17,8 @@ type endings struct {
 type openMatch struct {
 	record   api.MatchRecord
 	lastSeen time.Time
-	// restarted says that an agent has started since lastSeen, and forgotten that it has run without this match.
-	restarted, forgotten bool
+	// restarted says that an agent has started since lastSeen. One that still has the match logs it in its first cycle.
+	restarted bool
 }
 
 func (e *endings) add(r matchlog.Record) {
@@ -31,23 +31,14 @@ func (e *endings) add(r matchlog.Record) {
 		for _, m := range e.open {
 			m.restarted = m.restarted || r.Time.After(m.lastSeen)
 		}
-	case r.Agent != nil:
-		// An agent's first cycle writes this record, and then a sample of each match that it has.
-		for _, m := range e.open {
-			m.forgotten = m.restarted
-		}
 	}
 }
 
 func (e *endings) noteSample(at time.Time, s matchlog.Sample) {
-	for server, m := range e.open {
-		switch {
-		case at.Before(m.lastSeen): // logs can overlap
-		case server == s.Server && m.record.Name == s.Match:
-			*m = openMatch{record: m.record, lastSeen: at}
-		case m.restarted:
-			m.forgotten = true
-		}
+	m := e.open[s.Server]
+	if m != nil && m.record.Name == s.Match && !at.Before(m.lastSeen) { // logs can overlap
+		m.lastSeen = at
+		m.restarted = false
 	}
 }
 
@@ -84,7 +75,7 @@ func (e *endings) complete(record api.MatchRecord, noneRuns bool) api.MatchRecor
 			return ended
 		}
 	}
-	if m := e.open[record.Server]; m != nil && m.record.ID == record.ID && (m.forgotten || noneRuns) {
+	if m := e.open[record.Server]; m != nil && m.record.ID == record.ID && (m.restarted || noneRuns) {
 		return m.cut()
 	}
 	return record

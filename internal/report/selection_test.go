@@ -42,7 +42,7 @@ func TestAMatchIsCutShortOnlyIfTheNextAgentHasLostIt(t *testing.T) {
 		want  string
 	}{
 		"the server has no match": {[]matchlog.Record{sample(501)}, cut},
-		"only matches are logged": {[]matchlog.Record{{Time: at(501), Agent: &matchlog.Agent{}}}, cut},
+		"only matches are logged": {nil, cut},
 		"the server is gone":      {samples(501, 502, elsewhere), cut},
 		"another has its name": {append(
 			[]matchlog.Record{command(510, matchlog.CommandRecord{Action: matchlog.MatchStart, Match: &next})},
