@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"evenping/api"
 	"evenping/internal/matchlog"
 )
@@ -84,4 +86,29 @@ func TestTheOnlyServersMatchIsControlledWithOrWithoutItsName(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAVerdictSaysWhatARefereeChangedDuringTheMatch(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.restartWithFile(t, twoServers)
+		w.startMatch(t, api.StartMatchRequest{Server: "duel"})
+		w.control(t, api.MatchRequest{Action: api.Lock, Target: 90, Server: "duel"})
+		time.Sleep(10 * time.Second)
+		w.control(t, api.MatchRequest{Action: api.Unlock, Server: "duel"})
+		time.Sleep(10 * time.Second)
+		spectator := api.NameRequest{Addr: bob, Identity: api.Identity{Name: "bob", Spectator: new(true)}}
+		if _, err := w.agent.Name("", spectator); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(20 * time.Second)
+
+		want := []string{
+			"The lock was moved from 70.0 to 90.0 ms during the match.",
+			"The lock at 90.0 ms was removed during the match.",
+			"bob played, and then counted as a spectator.",
+		}
+		if diff := cmp.Diff(want, w.endMatch(t).Verdict.Notes); diff != "" {
+			t.Error(diff)
+		}
+	})
 }

@@ -96,6 +96,7 @@ func (a *agent) startMatch(request api.StartMatchRequest) (api.StartedMatch, err
 		Verdict: judge.Verdict(),
 	}
 	sample.Target = record.Target
+	sample.Locked = true
 	judge.Add(record.Start, sample)
 	a.matches.start(state.RunningMatch{Record: record, Judge: *judge})
 	s.source.Say(fmt.Sprintf("evenping: match started, with the ping target locked at %.0f ms", record.Target))
@@ -156,10 +157,11 @@ func (a *agent) EndMatch(by control.Caller, request api.EndMatchRequest) (api.Ma
 	if err != nil {
 		return api.MatchRecord{}, err
 	}
+	// The match ends first, or a cycle in between would judge it as unlocked.
+	record := a.endMatch(by, s.config.Name)
 	if _, err := a.referee(api.MatchRequest{Action: api.Unlock, Server: s.config.Name}); err != nil {
 		return api.MatchRecord{}, err
 	}
-	record := a.endMatch(by, s.config.Name)
 	s.source.Say(fmt.Sprintf("evenping: match ended. Pings were level for %s of %s",
 		verdict.Length(record.Verdict.LevelTime.Duration()), verdict.Length(record.Verdict.PlayingTime.Duration())))
 	a.save()

@@ -90,7 +90,7 @@ func TestAVerdictAndTheLogHaveTheGivenNameAndRconDoesNot(t *testing.T) {
 		w.restartWithFile(t, oneServer)
 		w.name(t, "1", api.Identity{Name: name})
 		w.startMatch(t, api.StartMatchRequest{})
-		w.slowBob(30 * time.Second)
+		w.slowBob(20 * time.Second)
 		if v := w.endMatch(t).Verdict; len(v.Incidents) == 0 || v.Incidents[0].Player != name {
 			t.Errorf("%+v", v)
 		}

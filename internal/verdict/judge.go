@@ -44,6 +44,8 @@ type Judge struct {
 	Played map[string]bool `json:"played,omitempty"`
 	// WhenLevel has each player's result from when the teams were last level, to tell whose has changed.
 	WhenLevel map[string]api.Millis `json:"when_level,omitempty"`
+	// Lock is the latest target that was locked.
+	Lock api.Millis `json:"lock_ms,omitempty"`
 }
 
 // Changes are the incidents that have begun and ended in one step.
@@ -72,8 +74,8 @@ func (j *Judge) Clone() Judge {
 func (j *Judge) Add(at time.Time, s matchlog.Sample) Changes {
 	changes := j.countTo(at)
 	j.Latest = j.assess(s)
-	j.remember(s)
 	j.addNotes(s)
+	j.remember(s)
 	return changes
 }
 

@@ -20,13 +20,18 @@ func (j *Judge) addNotes(s matchlog.Sample) {
 	const (
 		varying = "%s's line varied by itself, and was judged on its mean: that jitter is the line's own."
 		shared  = "The exempt client %s got its packets without delay, at the address of the player %s."
+		watches = "%s played, and then counted as a spectator."
 	)
+	j.noteLock(s)
 	if s.Paused {
 		return
 	}
 	for _, p := range s.Players {
 		if p.Varying && Competes(p.Reason) {
 			j.addNote(fmt.Sprintf(varying, p.Name), maxVaryingNotes)
+		}
+		if j.Continuous && balancer.Reason(p.Reason) == balancer.Spectator && j.Played[slotOf(p)] {
+			j.addNote(fmt.Sprintf(watches, p.Name), maxVaryingNotes)
 		}
 		if balancer.Reason(p.Reason) != balancer.Exempt || p.Addr == "" {
 			continue
@@ -36,6 +41,21 @@ func (j *Judge) addNotes(s matchlog.Sample) {
 				j.addNote(fmt.Sprintf(shared, p.Name, other.Name), maxNotes)
 			}
 		}
+	}
+}
+
+// noteLock tells of a lock that was moved or removed during a match.
+func (j *Judge) noteLock(s matchlog.Sample) {
+	const rounding = 0.1 // of a sample's figures
+	switch {
+	case !j.Continuous || j.Lock == 0:
+	case !s.Locked:
+		j.addNote(fmt.Sprintf("The lock at %.1f ms was removed during the match.", j.Lock), maxNotes)
+	case max(s.Target-j.Lock, j.Lock-s.Target) > rounding:
+		j.addNote(fmt.Sprintf("The lock was moved from %.1f to %.1f ms during the match.", j.Lock, s.Target), maxNotes)
+	}
+	if s.Locked {
+		j.Lock = s.Target
 	}
 }
 
