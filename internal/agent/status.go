@@ -100,7 +100,7 @@ func (s *server) status() api.Server {
 func (s *server) recentPlay(index int) (recent *api.Millis, loading bool) {
 	p := &s.players[index]
 	rtt, timed := s.balancer.Recent(index)
-	if timed && rtt != p.Base && !s.balancer.Quality(index).Varying {
+	if timed && rtt != p.Base {
 		recent = new(api.ToMillis(rtt))
 	}
 	lacksPing := s.config.Game.Roster == game.FromRcon && !p.HasPing

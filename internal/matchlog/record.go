@@ -80,13 +80,7 @@ type Player struct {
 }
 
 // OwnRTT is the latest that is known of a measured player's round trip without any delay.
-// A varying line is levelled on its mean, so its good and bad seconds are left to its jitter.
-func (p Player) OwnRTT() api.Millis {
-	if p.Varying {
-		return *p.Base
-	}
-	return *cmp.Or(p.Recent, p.Base)
-}
+func (p Player) OwnRTT() api.Millis { return *cmp.Or(p.Recent, p.Base) }
 
 // Lag is a manual delay in force.
 type Lag struct {

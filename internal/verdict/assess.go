@@ -52,7 +52,7 @@ func (j *Judge) assess(s matchlog.Sample) Finding {
 	}
 
 	measuring := beingMeasured(s.Players, j.Totals.Tolerance)
-	s.Players = j.recall(s.Players)
+	s.Players = j.recall(s)
 	players := sortPlayers(s.Players)
 	sides := sidesOf(players.measured, s.Policy)
 	compared := len(sides) + len(players.unmeasurable)

@@ -27,9 +27,12 @@ func placeOf(p matchlog.Player) string { return slotOf(p) + " " + p.Team }
 
 // recall keeps a player in the comparison while they are measured again, after a reconnect or a restart,
 // and once they are exempted in a match. They may be playing without their delay, and that must show.
-func (j *Judge) recall(players []matchlog.Player) []matchlog.Player {
-	players = slices.Clone(players)
+func (j *Judge) recall(s matchlog.Sample) []matchlog.Player {
+	players := slices.Clone(s.Players)
 	for i, p := range players {
+		if p.Varying && isJudgedOnMean(s, p.Base, p.Recent, p.Stamped) {
+			players[i].Recent = nil
+		}
 		base, known := j.Bases[nameOf(p)]
 		switch {
 		case balancer.Reason(p.Reason) == balancer.Exempt && j.Continuous && (known || j.Played[slotOf(p)]):
@@ -40,6 +43,16 @@ func (j *Judge) recall(players []matchlog.Player) []matchlog.Player {
 		}
 	}
 	return players
+}
+
+// isJudgedOnMean is for a varying line. It is levelled on its mean, so its bad seconds are its own jitter. But a mean
+// takes long to forget a spell that is over, so the recent round trip counts where that is nearer to the target.
+func isJudgedOnMean(s matchlog.Sample, mean, recent *api.Millis, stamped api.Millis) bool {
+	if mean == nil || recent == nil || balancer.Policy(s.Policy) == balancer.Teams {
+		return true
+	}
+	distance := func(own api.Millis) api.Millis { return max(own+stamped-s.Target, s.Target-own-stamped) }
+	return distance(*mean) <= distance(*recent)
 }
 
 // remember follows the assessment of a sample.

@@ -36,7 +36,7 @@ func (j *Judge) Judgement(s matchlog.Sample) api.Judgement {
 	judged := api.Judgement{Tolerance: j.Totals.Tolerance, Faults: j.standing(finding, j.CountedTo)}
 	judged.State, judged.Headline = headlineOf(s, finding, judged.Faults)
 
-	s.Players = j.recall(s.Players)
+	s.Players = j.recall(s)
 	sides := sidesOf(sortPlayers(s.Players).measured, s.Policy)
 	judged.Teams = len(sides) > 0 && sides[0].team != ""
 	if before, after, known := Spread(s); known {
@@ -98,7 +98,10 @@ func (j *Judge) Show(server *api.Server, s matchlog.Sample) {
 	judged := j.Judgement(s)
 	server.Judgement = &judged
 	for i, p := range server.Players {
-		if balancer.Reason(p.Reason) == balancer.AboveTarget && !isAboveTarget(judged, p) {
+		if p.Varying && isJudgedOnMean(s, p.Base, p.Recent, p.Stamped) {
+			server.Players[i].Recent = nil
+		}
+		if balancer.Reason(p.Reason) == balancer.AboveTarget && !isAboveTarget(judged, server.Players[i]) {
 			server.Players[i].Reason = string(balancer.Slowest)
 			server.Players[i].Note = ""
 			server.Players[i].Above = 0

@@ -75,6 +75,13 @@ func TestWhatIsShownIsWhatIsCounted(t *testing.T) {
 		"a bad moment of a varying line": {
 			stretch{10, duel(player("ann", 32, 40, recent(12), varying), bob)}, "Level", "20/20",
 		},
+		"a varying line whose mean is too high": {
+			stretch{10, duel(ann, player("bob", 90, 0, recent(110), varying))},
+			"Not level; bob above_target", "10/20; bob 10-20 18 apart above_target",
+		},
+		"a mean that remembers a bad spell": {
+			stretch{10, duel(ann, player("bob", 90, 0, recent(72), varying))}, "Level", "20/20",
+		},
 		"a rise":          {stretch{12, ramping}, "Adjusting", "10/22"},
 		"an endless rise": {stretch{30, ramping}, "Not level; ann adjusting", "10/40; ann 10-40 40 apart adjusting"},
 		"a join":          {stretch{12, measuring}, "Measuring", "10/10"},
