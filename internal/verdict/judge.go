@@ -106,7 +106,7 @@ func (j *Judge) Verdict() api.Verdict {
 	slices.SortStableFunc(v.Incidents, func(a, b api.Incident) int { return a.Start.Compare(b.Start) })
 	if v.PlayingTime > 0 {
 		v.Share = float64(v.LevelTime / v.PlayingTime)
-		v.Level = len(v.Incidents) == 0 && shortfall(v, j.Continuous) == ""
+		v.Level = len(v.Incidents) == 0 && !wasMostlyApart(v) && shortfall(v, j.Continuous) == ""
 	}
 	return v
 }

@@ -178,3 +178,10 @@ func TestAMatchThatAnEarlierReleaseSavedGoesOn(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAMatchThatWasMostlyAdjustingIsNotLevel(t *testing.T) {
+	v := judge(stretch{19, duel(player("ann", 12, 60, stamp(20), reason("ramping")), bob)}, stretch{6, duel(ann, bob)})
+	if v.Level || len(v.Incidents) > 0 || !strings.HasPrefix(Headline(v), "Not level") || Share(v) != "24%" {
+		t.Errorf("%s: %+v", Headline(v), v)
+	}
+}

@@ -17,6 +17,8 @@ func Headline(v api.Verdict) string {
 	switch {
 	case v.PlayingTime == 0 && v.OffTime == 0:
 		return "No playing time"
+	case incidents == 0 && !v.Level && wasMostlyApart(v):
+		return "Not level: no incident, but apart for most of the time"
 	case incidents == 0 && (!v.Level || v.UnsureTime > v.LevelTime/2):
 		return "Not judged: " + cmp.Or(shortfall(v, true), "too little was measured")
 	case incidents == 0:
@@ -26,6 +28,9 @@ func Headline(v api.Verdict) string {
 	}
 	return fmt.Sprint(incidents, " incidents")
 }
+
+// wasMostlyApart can hold without an incident: in a short match with a long rise, or by many small differences.
+func wasMostlyApart(v api.Verdict) bool { return v.LevelTime < v.PlayingTime/2 }
 
 // shortfall says why a verdict covers too little to be Level, or is empty.
 // Outside a match, nobody is expected to play all the time.
@@ -47,7 +52,7 @@ func shortfall(v api.Verdict, isMatch bool) string {
 
 // Share is the figure beside a headline. It is empty where too little was judged for it to mean anything.
 func Share(v api.Verdict) string {
-	if !v.Level && len(v.Incidents) == 0 {
+	if !v.Level && len(v.Incidents) == 0 && !wasMostlyApart(v) {
 		return ""
 	}
 	return Percent(v)
