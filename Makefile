@@ -50,6 +50,11 @@ lab: build
 bench: test-tools lab
 	$(SUDO) env "PATH=$(PATH)" EVENPING_TEST_BINARY=$${EVENPING_TEST_BINARY:-$(CURDIR)/bin/evenping} bin/evenping-lab bench $(ARGS)
 
+# RECORDED='DIR/*.txt' plays recorded lines.
+.PHONY: scorecard
+scorecard:
+	$(GO) test -count=1 ./balancer -run '^TestScorecard$$' -v $(if $(RECORDED),-lines '$(abspath $(RECORDED))')
+
 demo: build
 	$(SUDO) bin/evenping demo
 

@@ -35,6 +35,17 @@ func (t *tracker) provesDelay(r Range) bool {
 	return steppedUp || r.plus(raise).distance(t.proven.Range) > noise
 }
 
+func (t *tracker) countSinceProof(r Range) {
+	if t.sinceProof > 0 && r.distance(t.base) <= t.profile.noise {
+		t.sinceProof++
+	} else {
+		t.sinceProof = 0
+	}
+}
+
+// followedDelay reports whether the readings have stayed where they were, through a large change of the delay.
+func (t *tracker) followedDelay() bool { return t.sinceProof >= newestReadings }
+
 // lacksDelay is the test for a delay without effect: the readings have fallen by what was added since the last proof.
 func (t *tracker) lacksDelay(shown Range) bool {
 	raise := t.delay - t.proven.delay

@@ -62,7 +62,7 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	}
 	target, hasTarget := b.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
-	if s := p.prober.search; s != nil && !s.isCheck && p.prober.room > 0 {
+	if p.isBeingNarrowed() && p.prober.room > 0 {
 		wanted = min(wanted, b.settings.MaxPing-p.estimate.high-p.prober.room)
 	}
 	mayBeSlowest := p.estimate.varying && !b.targetIsSet() && p.timing.mean.published.mayReach(target)
@@ -142,10 +142,11 @@ func (b *Balancer) spectatorsDelay(p *playerState, faulty bool) time.Duration {
 	return wanted
 }
 
-// mayWaitForSearch reports whether a raise is small beside what a search will find. A search needs a delay at rest.
+// mayWaitForSearch reports whether a change is small beside what a search will find. A search needs a delay at rest.
 func (p *playerState) mayWaitForSearch(wanted time.Duration) bool {
-	isSmallRaise := wanted > p.goal && wanted-p.goal < p.estimate.uncertainty/4
-	return p.timed() && p.isBeingNarrowed() && isSmallRaise && p.timing.atRest < historyLength/2
+	raise := wanted - p.goal
+	isSmallRaise := raise > 0 && raise < p.estimate.uncertainty/4 && p.timing.atRest < historyLength/2
+	return p.timed() && p.isBeingNarrowed() && (isSmallRaise || raise.Abs() < smallChange/2)
 }
 
 // deadBand is the longest delay that may come of a measuring error alone.

@@ -42,7 +42,7 @@ func (b *Balancer) chooseTargets() {
 			continue
 		}
 		low := b.trustedLow(p)
-		p.noteAboveMaxPing(low, b.settings.MaxPing)
+		p.noteAboveMaxPing(low-p.measuringError(), b.settings.MaxPing)
 		candidates = append(candidates, candidate{
 			player:       p,
 			team:         p.playedFor,
@@ -110,6 +110,14 @@ func (b *Balancer) trustedLow(p *playerState) time.Duration {
 	}
 	current, _ := b.targets.forTeam(p.playedFor)
 	return min(p.estimate.low, current)
+}
+
+// measuringError is how far a timed base that counts as one figure may be too high.
+func (p *playerState) measuringError() time.Duration {
+	if !p.timed() || p.estimate.uncertainty > tolerance {
+		return 0
+	}
+	return p.estimate.uncertainty/2 + wireNoise
 }
 
 // noteAboveMaxPing has hysteresis, so that a player who hovers around the limit does not swing the target.

@@ -112,7 +112,7 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 // a row have to be moved for one to meet them. With upper bounds alone, the earlier frame may be unknown.
 func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
 	if upperBounds && f.spread() > smallChange {
-		return exactly(fastestOf(f.latest).Most), min(f.perRound/4, patternLength/2)
+		return exactly(fastestOf(f.latest).Most), min(f.perRound/5, patternLength/2)
 	}
 	if upperBounds {
 		soonest := fastestOf(f.latest).Most
@@ -121,7 +121,11 @@ func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
 	newest := f.latest[len(f.latest)-1].bounds()
 	shared := readRanges(f.latest).Range
 	if keepsStep(shared, f.latest) {
-		return newest, 1
+		// Jitter moves single frames, and a slip shows the next frame.
+		offset := median(f.latest, func(s Sample) time.Duration { return s.Most - newest.High })
+		offset = clamp(offset, -smallChange, smallChange)
+		width := median(f.latest, func(s Sample) time.Duration { return s.bounds().width() })
+		return Range{Low: newest.High - width, High: newest.High}.plus(offset), 1
 	}
 	return shared, min(int(newest.width()/max(shared.width(), resolution))+1, patternLength)
 }

@@ -91,7 +91,9 @@ func (b *Balancer) observeSamples(p *playerState, seen *observation) {
 	}
 
 	unmoved, moved := b.sortSamples(seen.Samples)
-	unmoved = withNextPacketsBound(unmoved, seen.Gap)
+	if len(unmoved) > 0 && seen.Gap > 0 && isSlowerThanServer(unmoved) {
+		unmoved = withNextPacketsBound(unmoved, seen.Gap, sameDelay(delay, p.timing.delay))
+	}
 	if len(unmoved) > 0 {
 		p.assumeEarlier(&p.timing, seen)
 		b.trackSamples(p, unmoved, seen.Gap, delay)

@@ -79,7 +79,7 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	}
 
 	if limits.avoidSlips {
-		s.resolution = smallChange
+		s.resolution = clamp(p.frames.spread(), smallChange, usualFrame/2) // no slip shows less
 	}
 	move, cut := p.aim(t, limits)
 	switch {

@@ -11,7 +11,8 @@ type search struct {
 	// expected, unless reach is 0, is where the base most likely is.
 	// Cuts stay within reach of it, which grows each time that is wrong.
 	expected, reach time.Duration
-	expectsBase     bool
+	// expectsBase says that this is the base so far.
+	expectsBase bool
 	// isCheck says that nothing but time has put the base in doubt.
 	isCheck bool
 	// resolution is the width at which it ends.

@@ -27,19 +27,30 @@ func withSkipped(samples []Sample, gap, usual time.Duration) []Sample {
 	return every
 }
 
-// withNextPacketsBound narrows the samples of a client that is slower than the server.
-// It names the newest packet that it has, so the one after that had not arrived.
-func withNextPacketsBound(samples []Sample, gap time.Duration) []Sample {
-	if gap <= 0 || !isSlowerThanServer(samples) {
-		return samples
+// withNextPacketsBound narrows the samples of a client that is slower than the server. It names the newest packet
+// that it has, so the next had not arrived. That does not hold beside a moved packet, or while the delay changes.
+func withNextPacketsBound(samples []Sample, gap time.Duration, delayAtRest bool) []Sample {
+	if !delayAtRest {
+		samples = samples[len(samples)/2:]
 	}
 	narrowed := slices.Clone(samples)
-	for i := range narrowed {
-		narrowed[i].Least = max(narrowed[i].Least, narrowed[i].Most-gap)
+	for i, s := range narrowed {
+		if s.Skipped > 0 {
+			narrowed[i].Least = max(s.Least, s.Most-gap)
+		}
 	}
 	return narrowed
 }
 
 func skipsNone(s Sample) bool { return s.Skipped == 0 }
 
-func isSlowerThanServer(samples []Sample) bool { return !slices.ContainsFunc(samples, skipsNone) }
+// isSlowerThanServer reports whether a client skips packets as a rule.
+func isSlowerThanServer(samples []Sample) bool {
+	var skipping int
+	for _, s := range samples {
+		if s.Skipped > 0 {
+			skipping++
+		}
+	}
+	return 4*skipping >= 3*len(samples)
+}

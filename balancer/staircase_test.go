@@ -129,12 +129,12 @@ func TestAnExemptPlayerGetsNoProbeOfAnothers(t *testing.T) {
 	wantPlan(t, repeat(b, 0, 2, Round{Players: players}), "50, +0 uncertain, +0 exempt, +25 measuring")
 }
 
-func TestAPingThatTurnsOutNotToBeRoundedIsFoundAllTheSame(t *testing.T) {
+func TestAPingThatTurnsOutNotToBeRoundedNeedsOneStep(t *testing.T) {
 	b := New(Settings{Source: Rcon, MaxPing: 150 * ms, MaxAdded: 150 * ms})
 	lines := []time.Duration{15 * ms, 70 * ms}
 	players := []Player{player(0, 0), player(1, 0)}
 	var plan Plan
-	for round := range time.Duration(30) {
+	for round := range time.Duration(8) {
 		for i := range plan.Decisions {
 			players[i].Stamped = plan.Decisions[i].Added
 		}
@@ -144,9 +144,7 @@ func TestAPingThatTurnsOutNotToBeRoundedIsFoundAllTheSame(t *testing.T) {
 		}
 		plan = repeat(b, round*2*second, 1, Round{Players: players})
 	}
-	if near := plan.Decisions[0]; near.Reason != Equalized || near.Added < 45*ms || near.Added > 55*ms {
-		t.Errorf("got %+v", plan)
-	}
+	wantPlan(t, plan, "70, +55 equalized, +0 slowest")
 }
 
 // A probe adds up to a frame, also to the slowest player. Sparse samples can take some seconds to begin.

@@ -29,8 +29,8 @@ type tracker struct {
 
 	// proven is the base as it was when the delay was last seen to be in effect.
 	proven delayedRange
-	// followedDelay says that the readings have stayed where they were through a large change of the delay.
-	followedDelay   bool
+	// sinceProof counts the readings in a row that have stayed at the base, from one that proved a large change on.
+	sinceProof      int
 	notAppliedSince timestamp
 	// doubted is what the readings showed when the delay first seemed to have no effect.
 	doubted delayedRange
@@ -43,6 +43,7 @@ func (t *tracker) add(r reading, delay time.Duration) {
 	}
 	t.remember(r, delay)
 	agrees := t.votes != nil && r.distance(t.accepted(t.wander())) == 0 && !t.isImpossible(r.Range)
+	t.countSinceProof(r.Range)
 	switch {
 	case len(t.history) == 1 && !agrees:
 		t.restart(r.Range)
@@ -70,7 +71,7 @@ func (t *tracker) accepted(slack time.Duration) Range {
 // confirm takes in a reading that agrees with the base.
 func (t *tracker) confirm(r reading) {
 	if t.provesDelay(r.Range) {
-		t.followedDelay = true
+		t.sinceProof = 1
 		t.proveApplied()
 	}
 	t.vote(r.Range)
@@ -173,6 +174,11 @@ func (t *tracker) restart(shown Range) {
 	}
 	t.mean.noteChange(t.base.middle(), shown.middle(), t.newest().at)
 	t.startedDelayed = t.delay > 0 && (t.startedDelayed || shown.High > t.base.High)
+	for i, r := range t.history {
+		if r.distance(shown) <= varyingScatter {
+			t.history[i].scatter = 0 // they were far from the old base, which says nothing about the line
+		}
+	}
 	t.setBase(shown)
 	t.proveApplied()
 	t.inDoubt = true

@@ -59,15 +59,15 @@ func TestUpperBoundsAloneAreLevelAndStayLevel(t *testing.T) {
 		m.run(10*time.Minute, func() {
 			for _, c := range m.clients {
 				excess := c.rtt + c.Added - 70*ms
-				if excess > 30*ms {
-					t.Fatalf("after %s a sweep adds %s", m.now, excess)
+				if excess > 10*ms {
+					t.Fatalf("after %s a player has %s too much", m.now, excess)
 				}
 				if excess.Abs() > 4*ms {
 					unlevel++
 				}
 			}
 		})
-		if unlevel > 3*600/10 {
+		if unlevel > 3*600/50 {
 			t.Errorf("players are not level for %d of 3 times 600 s", unlevel)
 		}
 	})
@@ -82,7 +82,7 @@ func TestUpperBoundsFollowALastingChange(t *testing.T) {
 	})
 }
 
-func TestASweepFindsAWaitOf50Milliseconds(t *testing.T) {
+func TestASearchFindsAWaitOf50Milliseconds(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
 		m := game{settings: onWire, serverRate: 20, prepare: asked(0, 50*ms, 0)}.start(seed, 10*ms, 40*ms, 70*ms)
@@ -122,7 +122,7 @@ func TestUpperBoundsDoNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	}
 }
 
-func TestEchoesNeedNoSweepAndASilentPlayerLosesTheirDelay(t *testing.T) {
+func TestEchoesNeedNoSearchAndASilentPlayerLosesTheirDelay(t *testing.T) {
 	t.Parallel()
 	m := game{settings: onEchoes, serverRate: 10, prepare: func(c *client) { c.jitter = 0 }}.start(1, 10*ms, 70*ms)
 	m.run(5 * second)

@@ -258,3 +258,17 @@ func TestUpperBoundsHaveAJitterToo(t *testing.T) {
 		}
 	}
 }
+
+func TestALineThatChangesAndChangesBackDoesNotVary(t *testing.T) {
+	forWireSeeds(t, nil, func(t *testing.T, m *match) {
+		m.always = func() {
+			if m.balancer.Quality(1).Varying {
+				t.Fatalf("at %s it counts as varying", m.now)
+			}
+		}
+		for _, change := range []time.Duration{40 * ms, -40 * ms} {
+			m.clients[1].rtt += change
+			m.run(10 * second)
+		}
+	})
+}

@@ -54,7 +54,7 @@ func (b *Balancer) checkWire(p *playerState, seen *observation) {
 	p.check.compare(wire, p.pingEstimate(), seen)
 
 	// A counter of the client's own can pass for acknowledgements, but it seems to come earlier by whatever we add.
-	if p.timing.followedDelay && p.check.agreed {
+	if p.timing.followedDelay() && p.check.agreed {
 		b.formatProven = true
 	}
 }

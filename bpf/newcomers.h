@@ -2,6 +2,7 @@
 // Gives a client of a UDP game a delay from the first packet on, before the loader knows of them.
 #pragma once
 
+#include "formats/sampled.h"
 #include "heads.h"
 #include "rules.h"
 #include "timing.h"
@@ -34,7 +35,8 @@ GLOBAL int begin_udp_handshake(struct packet *p, __u64 departure)
 	return 0;
 }
 
-GLOBAL int end_udp_handshake(struct packet *p)
+// Only a connection request answers. A client in mid-game sends game packets at any time.
+GLOBAL int end_udp_handshake(struct __sk_buff *skb, struct packet *p)
 {
 	if (!p)
 		return 0;
@@ -43,6 +45,10 @@ GLOBAL int end_udp_handshake(struct packet *p)
 	struct handshake *handshake = bpf_map_lookup_elem(&handshakes, &key);
 	if (!handshake || !handshake->departure_ns)
 		return 0;
+	if (!sampled_is_query(skb, p)) {
+		handshake->departure_ns = 0;
+		return 0;
+	}
 
 	__u64 now = bpf_ktime_get_ns();
 

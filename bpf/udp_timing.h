@@ -176,7 +176,7 @@ GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 forma
 	struct key key = p->key;
 	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
 	if (!flow)
-		return end_udp_handshake(p);
+		return end_udp_handshake(skb, p);
 
 	struct client_header header = {};
 	__u64 mask = read_client_header(skb, p, format, &header);

@@ -11,7 +11,8 @@ import (
 // packets from answers to queries, or any stranger's query would start a flow.
 func (s *server) learnsUnlisted() bool {
 	polled := s.config.Game.Roster == game.FromRcon
-	readInKernel := s.config.Game.Packets.Confirmed && s.config.Format != loader.Opaque && s.config.Format != loader.Sampled
+	trusted := s.config.Game.Packets.Confirmed || s.config.Source == balancer.Wire
+	readInKernel := trusted && s.config.Format != loader.Opaque && s.config.Format != loader.Sampled
 	// With another ping source, the server may share its port with another game, and then no format is read.
 	onWire := s.config.Source == balancer.Auto || s.config.Source == balancer.Wire
 	return polled && readInKernel && onWire && !s.dryRun

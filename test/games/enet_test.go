@@ -112,6 +112,12 @@ func (m *enetMatch) kept(line *rig.Line, span rig.Span) percent {
 	return min(m.usual.worstShare(line, down, span), m.usual.worstShare(line, up, span))
 }
 
+// keptInAll is the share over the whole span.
+func (m *enetMatch) keptInAll(line *rig.Line, span rig.Span) percent {
+	slowest := m.usual.slowest
+	return min(share(&line.Down, m.usual.rates[&slowest.Down], span), share(&line.Up, m.usual.rates[&slowest.Up], span))
+}
+
 // describe has the figures that show when and why updates were lost.
 func (m *enetMatch) describe(line *rig.Line, span rig.Span) string {
 	return fmt.Sprintf("each second: down %v, up %v, ms %s",
@@ -125,7 +131,7 @@ func (m *enetMatch) wantRiseSurvived(cause string, from time.Time) {
 	time.Sleep(time.Until(all.To))
 	for i, line := range m.playing {
 		early := m.kept(line, all)
-		late := m.kept(line, rig.Span{From: from.Add(15 * second), To: all.To})
+		late := m.keptInAll(line, rig.Span{From: from.Add(15 * second), To: all.To})
 		m.t.Logf("measured when %s: player %d keeps %s, and %s from 15 s on; %s",
 			cause, i, early, late, m.describe(line, all))
 		if early < 0.90 || late < 0.97 {

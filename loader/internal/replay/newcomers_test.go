@@ -45,6 +45,7 @@ func TestANewcomerGetsTheTargetLessTheLastHandshake(t *testing.T) {
 		"one unanswered":       {func(s *script) { s.shakeHands(0, 30*ms); s.send(30*ms, queryAnswer) }, 30 * ms, 40 * ms},
 		"two answers in a row": {func(s *script) { s.send(0, queryAnswer); s.shakeHands(20*ms, 10*ms) }, 30 * ms, 40 * ms},
 		"further packets":      {func(s *script) { s.shakeHands(0, 30*ms); s.acknowledge(50*ms, 0) }, 30 * ms, 40 * ms},
+		"a player in mid-game": {func(s *script) { s.send(0, queryAnswer); s.acknowledge(5*ms, 7) }, 0, 0},
 		"above the target":     {func(s *script) { s.shakeHands(0, 90*ms) }, 90 * ms, 0},
 		"long ago":             {func(s *script) { s.shakeHands(-20*second, 30*ms) }, 0, 0},
 		"only the client":      {func(s *script) { s.receive(0, queryAnswer) }, 0, 0},
