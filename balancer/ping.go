@@ -12,8 +12,8 @@ type pingReader struct {
 	delaySince timestamp
 	pings      []time.Duration // the last few under this delay
 	lastPoll   timestamp       // the last that gave a ping
-	// latest is the last ping that counted, and earlier the last under another delay.
-	earlier, latest delayedRange
+	// first is the ping under the first delay. It is zero again once a later one has shown a staircase.
+	first delayedRange
 }
 
 // read is not ok unless the round has a new ping that counts. The base so far is zero if there is none.
@@ -23,7 +23,6 @@ func (r *pingReader) read(seen *observation, base Range) (shown reading, ok bool
 		r.delay = seen.Stamped
 		r.delaySince = seen.now
 		r.pings = nil
-		r.earlier = r.latest
 	}
 	if seen.Stamped > 0 && seen.Stamped+base.High+ping.Step >= ping.Limit {
 		r.lastPoll = seen.polledAt // a manual lag has put the player beyond what the game can measure
@@ -45,9 +44,14 @@ func (r *pingReader) read(seen *observation, base Range) (shown reading, ok bool
 		return reading{}, false
 	}
 	typical := median(r.pings, func(rtt time.Duration) time.Duration { return rtt })
-	r.latest = delayedRange{Range: exactly(typical), delay: r.delay}
-	if r.earlier.delay == 0 && r.followsDelayExactly(ping.frame()) {
+	switch {
+	case base == Range{}:
+		r.first = delayedRange{Range: exactly(typical), delay: r.delay}
+	case r.first.delay == r.delay:
+	case r.followsDelayExactly(ping.frame()):
 		return reading{Range: exactly(typical - r.delay)}, true
+	default:
+		r.first = delayedRange{}
 	}
 	roundTrips := Range{
 		Low:  ping.roundTripsOf(slices.Min(r.pings)).Low,
@@ -59,9 +63,9 @@ func (r *pingReader) read(seen *observation, base Range) (shown reading, ok bool
 // followsDelayExactly reports whether a ping that stood between two steps has moved by just as much as the delay.
 // Some engines of a family do not round after all, and need no search.
 func (r *pingReader) followsDelayExactly(frame time.Duration) bool {
-	change := r.delay - r.earlier.delay
-	aboveStep := r.earlier.High % frame
+	change := r.delay - r.first.delay
+	aboveStep := r.first.High % frame
 	betweenSteps := aboveStep > 2*pingNoise+smallChange && aboveStep < frame-pingNoise
-	followed := func(rtt time.Duration) bool { return (rtt - r.earlier.High - change).Abs() <= time.Millisecond }
+	followed := func(rtt time.Duration) bool { return (rtt - r.first.High - change).Abs() <= time.Millisecond }
 	return betweenSteps && change.Abs() > pingNoise && all(r.pings, followed)
 }

@@ -54,7 +54,9 @@ func (b *Balancer) searchStaircases(round Round, present []*playerState, decisio
 
 		// The highest multiple up to the target disturbs least. Without one, it is the first that a delay can reach.
 		base := p.ping.base
-		delay := max(decisions[i].Target.Truncate(ping.frame()), roundUp(base.middle(), ping.frame())) - base.middle()
+		lag := round.Players[i].Lag
+		step := max((decisions[i].Target + lag).Truncate(ping.frame()), roundUp(base.middle()+lag, ping.frame()))
+		delay := step - lag - base.middle()
 		sharing := decisionsAt(p, present, decisions)
 		withinCaps := delay <= b.settings.MaxAdded && base.High+delay <= b.settings.MaxPing
 		if !withinCaps || !all(sharing, takesStaircaseSearch) {

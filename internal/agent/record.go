@@ -22,7 +22,6 @@ func openFirstMatchLog(places []matchlog.Place, opts Options) *matchlog.Log {
 	for _, place := range places {
 		log, err := openMatchLogAt(place, opts)
 		if err == nil {
-			opts.Log.Info().Msg("matches are recorded in " + log.Path())
 			return log
 		}
 		opts.Log.Warn().Err(err).Msg("matches cannot be recorded here; to choose a place, set path under [match_log]")
