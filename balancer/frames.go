@@ -111,6 +111,9 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 // frames returns when two of the client's frames answer, counted from a packet's departure, and how many packets in
 // a row have to be moved for one to meet them. With upper bounds alone, the earlier frame may be unknown.
 func (f *clientFrames) frames(upperBounds bool) (frames Range, packets int) {
+	if upperBounds && f.hasManyPhases() {
+		return exactly(fastestOf(f.latest).Most), patternLength
+	}
 	if upperBounds && f.spread() > smallChange {
 		return exactly(fastestOf(f.latest).Most), min(f.perRound/5, patternLength/2)
 	}
@@ -141,6 +144,11 @@ func (f *clientFrames) spread() time.Duration {
 	return (slow - answers[0].Most) * (n + 1) / (n - 1) // a few show only a part of it
 }
 
+// hasManyPhases reports whether a client that answers often has waits that differ by about a frame, as DDNet's does.
+func (f *clientFrames) hasManyPhases() bool {
+	return f.perRound >= patternLength/2 && f.spread() > usualFrame*3/4
+}
+
 // shownBy returns what the samples of a search's moved packets say about the base.
 func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Range {
 	shown := moved[0].bounds()
@@ -153,7 +161,9 @@ func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Rang
 
 	// Without a lower bound, a slip shows as an answer that is later than the client's frames ever are.
 	shown.Low = min(s.bracket.Low, shown.High)
-	if shown.High > s.cut+f.spread()+smallChange/2 {
+	// If the server's packets meet those frames at many phases, a few may all have met a bad one.
+	isConclusive := !f.hasManyPhases() || len(moved) >= patternLength/3
+	if isConclusive && shown.High > s.cut+f.spread()+smallChange/2 {
 		shown.Low = s.cut
 		f.notePeriod(shown)
 	}

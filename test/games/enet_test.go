@@ -124,10 +124,10 @@ func (m *enetMatch) describe(line *rig.Line, span rig.Span) string {
 		updatesEachSecond(&line.Down, span), updatesEachSecond(&line.Up, span), inMilliseconds(m.eachSecond(line, span)))
 }
 
-// wantRiseSurvived watches for 21 s from the cause of a rise.
+// wantRiseSurvived watches for 27 s from the cause of a rise.
 func (m *enetMatch) wantRiseSurvived(cause string, from time.Time) {
 	m.t.Helper()
-	all := rig.Span{From: from, To: from.Add(21 * second)}
+	all := rig.Span{From: from, To: from.Add(27 * second)}
 	time.Sleep(time.Until(all.To))
 	for i, line := range m.playing {
 		early := m.kept(line, all)

@@ -104,7 +104,7 @@ func (game udpGame) playOnFQ(t *testing.T) *playerLines {
 func (game udpGame) isLevelled(m *playerLines) {
 	m.usual = ratesIn(m.t, m.lines, last(probeTime))
 	agent := m.testbed.startAgent(game.config())
-	m.wantLevelWithin(15*second, game.limit)
+	m.wantLevelWithin(25*second, game.limit)
 	game.wantFormatFound(m.t, agent)
 
 	newcomer := game.add(m, player{distance: 10 * ms, host: 13})
