@@ -8,7 +8,7 @@ import (
 
 const (
 	// Moved packets change a level player's mean round trip over a second by no more than this.
-	moveBudget = 2500 * time.Microsecond
+	moveBudget = 2 * time.Millisecond
 	// A move is over before the next round.
 	longestMove = 950 * time.Millisecond
 	// A client's frames fall on the server's packets in a pattern. So many packets in a row cover the usual ones.
@@ -79,7 +79,7 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 	if f.latest[len(f.latest)-1].Skipped > 0 {
 		fewest += s.missesEver % 2
 	}
-	if s.isLevel() {
+	if s.isLevel() || s.isGoodEnough(upperBounds) {
 		limits.mostLater = min(limits.mostLater, limits.budget()/time.Duration(fewest))
 		limits.mostEarlier = min(limits.mostEarlier, limits.budget()/time.Duration(fewest))
 	}

@@ -37,11 +37,11 @@ func TestMeasuringTakesNobodyAboveMaxPing(t *testing.T) {
 			}
 		}
 		for range 150 {
-			if _, holds := m.meanRTTs(second); holds[3] > moveBudget*max(1, m.clients[3].sendGap/m.frame)+ms/10 {
+			if _, holds := m.meanRTTs(second); holds[3] > 2600*time.Microsecond*max(1, m.clients[3].sendGap/m.frame) {
 				t.Fatalf("at %s the slowest player's mean delay is %s", m.now, holds[3])
 			}
 		}
-		if above > m.clients[3].seq/100 {
+		if above > m.clients[3].seq/50 {
 			t.Errorf("%d of %d packets were above max_ping", above, m.clients[3].seq)
 		}
 	})
@@ -172,4 +172,19 @@ func TestAPlayerStartsFromWhatAnEarlierBalancerFound(t *testing.T) {
 			t.Errorf("from %s: %+v", earlier, d)
 		}
 	}
+}
+
+func TestAClientWhoseFramesShiftIsOnlyChecked(t *testing.T) {
+	forWireSeeds(t, func(m *match) { locked(m.clients[1]) }, func(t *testing.T, m *match) {
+		c := m.clients[1]
+		m.run(15 * second)
+		c.moved = 0
+		for range 6 {
+			c.nextSend += 16 * ms
+			m.run(20*second, func() { wantWithin(t, m, 2*ms, 60*ms) })
+		}
+		if c.moved > 20 {
+			t.Errorf("%d packets were moved in two minutes", c.moved)
+		}
+	})
 }

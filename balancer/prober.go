@@ -20,7 +20,7 @@ type prober struct {
 	checkAt timestamp
 	// room is how far the player has to stay below max_ping, so that the search can move their packets.
 	room time.Duration
-	// unchecked says that the latest search has changed the base.
+	// unchecked says that the latest search has changed the base, or put it in doubt.
 	unchecked bool
 	// blocked says that the latest search was abandoned.
 	blocked bool
@@ -43,11 +43,10 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	if len(moved) > 0 && s.unanswered > 0 {
 		s.takeAnswer(p.frames.shownBy(moved, s, t.profile.upperBounds))
 	}
-	isGoodEnough := s.bracket.width() <= tolerance*2/3 && (s.slipped || !t.profile.upperBounds)
 	switch {
 	case s.isDone():
 		p.finish(t)
-	case isGoodEnough && !s.isCheck && !t.isNarrowWithin(s.bracket):
+	case s.isGoodEnough(t.profile.upperBounds) && !s.isCheck && !t.isNarrowWithin(s.bracket):
 		t.setBase(s.bracket) // the last steps need not keep anyone waiting
 	}
 }
@@ -69,6 +68,9 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 		p.search = newSearch(t, p.unchecked, p.frames.period > 0)
 		p.unchecked = false
 		p.checkAt = now + timestamp(checkInterval)
+		if p.search == nil && t.inDoubt {
+			p.checkAt = now + timestamp(checkInterval/10) // stalls can make the first readings agree on a wrong base
+		}
 		p.blocked = false
 		p.room = 0
 		t.inDoubt = false
@@ -104,7 +106,7 @@ func (p *prober) aim(t *tracker, limits moveLimits) (move Move, cut time.Duratio
 	if s.isUseful(move, cut) || s.isCheck || limits.added > 0 || s.bracket.Low >= limits.maxPing {
 		return move, cut
 	}
-	limits.mostLater = min(limits.budget(), limits.maxAdded)
+	limits.mostLater = min(longestWait, limits.maxAdded)
 	return p.frames.aim(s, t.profile.upperBounds, limits)
 }
 
@@ -150,6 +152,7 @@ func (p *prober) finish(t *tracker) {
 		return
 	case s.isCheck && !t.profile.upperBounds && found.distance(t.base) > smallChange:
 		t.inDoubt = true // one lost packet can mislead a search, so it takes another
+		p.unchecked = true
 		return
 	case !t.profile.upperBounds && found.width() <= tolerance && (s.isCheck || found.contains(t.base)):
 		t.vote(found) // on a jittery line, each search is a little off
@@ -159,7 +162,7 @@ func (p *prober) finish(t *tracker) {
 	if s.slipped {
 		t.proveApplied()
 	}
-	if found.width() <= tolerance {
+	if found.width() <= tolerance || s.slipped {
 		p.unchecked = true
 		p.checkAt = t.newest().at + timestamp(checkInterval/10)
 	}

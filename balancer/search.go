@@ -36,15 +36,19 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 		resolution: resolution,
 		isCheck:    !t.inDoubt && t.base.width() <= tolerance,
 	}
-	if t.base.width() > tolerance {
+	switch {
+	case t.base.width() > tolerance:
 		s.bracket = t.base
+	case unchecked && t.inDoubt:
+		s.bracket = t.fastest().Range
 	}
 	switch {
 	case t.profile.upperBounds:
 		return s.forUpperBounds(t, unchecked, keepsStep)
 	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
 		return nil
-	case s.isCheck:
+	case s.isCheck || !t.isYoung() && s.bracket.width() > usualFrame && t.isNarrowWithin(s.bracket):
+		// More often than not, a client's frames have shifted and its line has not.
 		s.bracket = t.fastest().Range
 		s.expectsBase = true
 		s.expected = t.point()
@@ -103,10 +107,12 @@ func (s *search) order(cut time.Duration, now timestamp) {
 	s.unanswered++
 }
 
-// takeAnswer narrows the bracket. If the moved packets contradict each other, the base is between their bounds.
+// takeAnswer narrows the bracket. If the moved packets contradict each other, the later one has met jitter or a spike.
 func (s *search) takeAnswer(shown Range) {
 	before := s.bracket
-	shown = Range{Low: min(shown.Low, shown.High), High: max(shown.Low, shown.High)}
+	if shown.width() < 0 {
+		shown = Range{Low: shown.High - smallChange/2, High: min(shown.Low, shown.High+smallChange)}
+	}
 	if shown.Low <= s.bracket.High { // or else the packet was lost, or met a spike
 		s.bracket = s.bracket.narrowed(shown)
 	}
@@ -130,9 +136,15 @@ func (s *search) holdsExpected() bool {
 // isLevel reports whether nothing speaks against the base so far. Then the player must notice nothing.
 func (s *search) isLevel() bool { return s.expectsBase && s.holdsExpected() }
 
+// isGoodEnough reports whether the player can be levelled on the bracket as it is.
+func (s *search) isGoodEnough(upperBounds bool) bool {
+	return s.bracket.width() <= tolerance*2/3 && (s.slipped || !upperBounds)
+}
+
 func (s *search) isDone() bool {
 	asExpected := s.holdsExpected() && s.reach <= smallChange && s.bracket.width() <= 2*s.reach+resolution
-	return asExpected || s.bracket.width() <= s.resolution || s.misses >= maxMisses
+	isAtNoise := s.misses > 1 && s.bracket.width() <= smallChange
+	return asExpected || isAtNoise || s.bracket.width() <= s.resolution || s.misses >= maxMisses
 }
 
 // neverSlips reports whether the answers have come ever sooner: the client waits very long, or no packet is held.
