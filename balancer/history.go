@@ -23,6 +23,9 @@ func (t *tracker) remember(r reading, delay time.Duration) {
 		t.restingDelay = delay
 		t.atRest = 0 // this reading may have some of both
 	}
+	if t.profile.keepsBase {
+		t.atRest = max(t.atRest, 1) // a ping with some of both gives no reading
+	}
 }
 
 func (t *tracker) newest() reading { return t.history[len(t.history)-1] }

@@ -101,7 +101,8 @@ GLOBAL int learn_flow(struct match *match)
 	prepare_flow(match);
 
 	struct key key = match->flow;
-	long err = bpf_map_update_elem(&flows, &key, fresh, BPF_NOEXIST);
+	// Not a long: Linux 6.1 does not extend the sign of this result.
+	int err = bpf_map_update_elem(&flows, &key, fresh, BPF_NOEXIST);
 	if (!err)
 		__sync_fetch_and_add(count, 1);
 	else if (!*count)

@@ -47,6 +47,8 @@ type Datapath struct {
 	rules   *rules.Rules
 	flows   *flows.Table
 	heads   *ringbuf.Reader // nil until ReadHeads needs it
+	// lastMove is when one was last ordered.
+	lastMove time.Time
 }
 
 // Open attaches to the devices. If the agent before has left its maps pinned, its delays go on
@@ -144,7 +146,7 @@ func (d *Datapath) Maintain() error {
 	}
 	return errors.Join(
 		bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]),
-		d.flows.Sweep(),
+		d.flows.Sweep(time.Since(d.lastMove) < movesLifetime),
 		d.rules.Prune(),
 	)
 }

@@ -3,6 +3,7 @@ package loader
 import (
 	"errors"
 	"net/netip"
+	"slices"
 	"time"
 
 	"evenping/internal/bpfobj"
@@ -77,6 +78,9 @@ type Move struct {
 	From       Selector
 }
 
+// By this long after its order, a move has ended and the sweep has removed it.
+const movesLifetime = 20 * time.Second
+
 // Selector picks a game's packets by one byte of the UDP payload: payload[Offset]&Mask == Value.
 // The zero value picks every one. Offset must be below 64. The answer to a query is never picked.
 type Selector struct{ Offset, Mask, Value uint8 }
@@ -106,6 +110,9 @@ func (d *Datapath) SetDelays(game Source, delays []Delay) error {
 		return errClosed
 	}
 
+	if slices.ContainsFunc(delays, func(delay Delay) bool { return delay.Move.Shift != 0 }) {
+		d.lastMove = time.Now()
+	}
 	source := game.forMaps()
 	roomErr := d.makeRoom(d.rules.RoomForDelays(source, len(delays)))
 	// Even without more room, most of the delays can be written.

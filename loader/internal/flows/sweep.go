@@ -16,13 +16,17 @@ import (
 const idleTimeout = 10 * time.Second
 
 // Sweep reads the flows, removes idle ones, and gives their quota back.
-func (t *Table) Sweep() error {
+// Reading the moves visits every bucket of one more map, so it is left out when there can be none.
+func (t *Table) Sweep(withMoves bool) error {
 	now := clock.Now()
 	t.samples = t.samples[:0]
 	idle := map[bpfmaps.Key]bpfmaps.Shape{}
 	active := 0
 	previous := new(Flow)
-	movesErr := t.readMoves(now)
+	var movesErr error
+	if withMoves {
+		movesErr = t.readMoves(now)
+	}
 
 	err := t.batch.Each(t.maps[bpfobj.CMapFlows], ebpf.LookupLock, func(key bpfmaps.Key, value *bpfobj.CFlow) {
 		if now-time.Duration(value.SeenNs) > idleTimeout {

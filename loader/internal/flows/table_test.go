@@ -54,7 +54,7 @@ func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 			flow.Timing.Count++
 			bpftest.Must(t, maps[bpfobj.CMapFlows].Put(key, flow))
 		}
-		bpftest.Must(t, table.Sweep())
+		bpftest.Must(t, table.Sweep(true))
 
 		from := rapid.OneOf(someSource, rapid.Just(bpfmaps.Source{})).Draw(t, "from")
 		to := rapid.OneOf(someClient, rapid.Just(netip.AddrPort{})).Draw(t, "to")

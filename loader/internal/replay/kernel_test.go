@@ -156,7 +156,7 @@ func (k *kernel) forgetFlows(t *testing.T) {
 
 func sweep(t *testing.T, table *flows.Table) (samples []balancer.Sample) {
 	t.Helper()
-	bpftest.Must(t, table.Sweep())
+	bpftest.Must(t, table.Sweep(true))
 	table.Visit(gameSource.To(clientAddr), func(flow *flows.Flow) {
 		for _, s := range table.Samples(flow) {
 			samples = append(samples, balancer.Sample{Least: s.Least(), Most: s.Most()})

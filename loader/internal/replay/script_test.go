@@ -153,7 +153,7 @@ func (s *script) play(p packet) (hold time.Duration) {
 // flow sweeps, and returns the client's flow or nil.
 func (s *script) flow() (found *flows.Flow) {
 	s.t.Helper()
-	bpftest.Must(s.t, s.table.Sweep())
+	bpftest.Must(s.t, s.table.Sweep(true))
 	s.table.Visit(s.game.To(s.client), func(f *flows.Flow) { found = f })
 	return found
 }
