@@ -221,7 +221,7 @@ func (m *match) playerOf(slot int, c *client) Player {
 	case m.balancer.settings.Source == ICMP:
 		player.Samples = c.echo(m.now)
 	default:
-		player.Samples = append(c.samples, c.movedSamples...)
+		player.Samples = slices.Concat(c.samples, c.movedSamples)
 	}
 	return player
 }
