@@ -109,11 +109,13 @@ test-tools:
 guest-tests:
 	$(GO) test -c -vet=off -tags guest -o bin/guest.test ./test
 
+# The balancer has no goroutines, and its simulations would take ten times as long under the race detector.
 test-race: private CGO := 1
 test-race: RACE := -race
 test-unit test-race: test-tools build
 	@packages=$(UNIT_PACKAGES); failed=0; \
-	$(USER_TEST) $(RACE) $$(echo "$$packages" | grep -vE '$(ROOT_PACKAGES)') || failed=1; \
+	$(if $(RACE),$(USER_TEST) ./balancer || failed=1;) \
+	$(USER_TEST) $(RACE) $$(echo "$$packages" | grep -vE '$(ROOT_PACKAGES)$(if $(RACE),|/balancer$$)') || failed=1; \
 	$(ROOT_TEST) $(RACE) $$(echo "$$packages" | grep -E '$(ROOT_PACKAGES)') || failed=1; \
 	exit $$failed
 
