@@ -15,13 +15,15 @@ import (
 
 const oneServer = "[[server]]\nname = 'duel'\ngame = 'quake3e'\nrcon = '192.0.2.1'\nannounce = true\n"
 
-// name waits for the next cycle.
+// nextCycle is longer than the interval: a sleep that ends on a cycle's tick may end before that cycle.
+const nextCycle = 1100 * time.Millisecond
+
 func (w *world) name(t *testing.T, player string, identity api.Identity) {
 	t.Helper()
 	if _, err := w.agent.Name("alice", api.NameRequest{Player: player, Identity: identity}); err != nil {
 		t.Fatal(err)
 	}
-	time.Sleep(time.Second)
+	time.Sleep(nextCycle)
 }
 
 func (w *world) unname(t *testing.T, player string) {
@@ -29,7 +31,7 @@ func (w *world) unname(t *testing.T, player string) {
 	if _, err := w.agent.Unname("alice", api.NameRequest{Player: player}); err != nil {
 		t.Fatal(err)
 	}
-	time.Sleep(time.Second)
+	time.Sleep(nextCycle)
 }
 
 // wantNames takes each player as NAME or NAME/TEAM.
