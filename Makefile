@@ -200,7 +200,7 @@ test-mmorpg: test-tools build
 	@$(ROOT_TEST) -tags guest ./test/internal/lab/mmorpg
 
 fuzz-transport:
-	go test -run '^$$' -fuzz . -fuzztime 2m ./internal/transport
+	go test -run '^$$' -fuzz . -fuzztime 2m ./internal/measure/transport
 
 fuzz-rcon:
 	@for target in $$(go test -list '^Fuzz' ./rcon | grep '^Fuzz'); do \

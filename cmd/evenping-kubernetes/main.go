@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"evenping/api"
-	"evenping/internal/kubernetes"
+	"evenping/internal/discovery/kubernetes"
 )
 
 // release is set by the Makefile.

@@ -16,9 +16,9 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/matchlog"
 	"evenping/internal/plain"
-	"evenping/internal/report"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/report"
 )
 
 // archive is where matches are found: what the agent knows, and the files of a match log.

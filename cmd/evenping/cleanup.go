@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"evenping/api"
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/control"
-	"evenping/internal/state"
 	"evenping/loader"
 
 	"github.com/spf13/cobra"

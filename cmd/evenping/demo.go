@@ -5,7 +5,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"evenping/internal/demo"
+	"evenping/internal/setup/demo"
 
 	"github.com/spf13/cobra"
 )

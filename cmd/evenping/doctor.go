@@ -11,7 +11,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/doctor"
+	"evenping/internal/setup/doctor"
 )
 
 func doctorCommand(agent *api.Client) *cobra.Command {

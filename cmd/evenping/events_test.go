@@ -12,7 +12,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
-	"evenping/internal/events"
+	"evenping/internal/view/events"
 )
 
 // publisher is an agent that has only events, and the servers duel and ctf.

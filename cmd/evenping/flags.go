@@ -12,7 +12,7 @@ import (
 
 	"evenping/internal/config"
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 )
 
 // serverFlags are named after the keys of a [[server]] table.

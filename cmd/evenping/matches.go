@@ -12,7 +12,7 @@ import (
 	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/plain"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/verdict"
 )
 
 func matchesCommand(agent *api.Client) *cobra.Command {

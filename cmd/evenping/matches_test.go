@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 )
 
 func matchAt(hour int, id, name, server string) api.MatchRecord {

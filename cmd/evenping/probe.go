@@ -14,8 +14,8 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/probe"
-	"evenping/internal/transport"
+	"evenping/internal/measure/probe"
+	"evenping/internal/measure/transport"
 	"evenping/loader"
 )
 

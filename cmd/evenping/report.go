@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
-	"evenping/internal/report"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/report"
 
 	"github.com/spf13/cobra"
 )

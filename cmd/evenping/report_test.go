@@ -12,7 +12,7 @@ import (
 
 func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../internal/matchlog/testdata")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS("../../internal/referee/matchlog/testdata")); err != nil {
 		t.Fatal(err)
 	}
 	log := filepath.Join(dir, "v1.jsonl")
@@ -42,7 +42,7 @@ func TestReportWritesItsPageOrLeavesEveryFileAlone(t *testing.T) {
 
 const (
 	logLine   = `{"v":1,"time":"2026-03-07T19:00:00Z","command":{"action":"start"}}` + "\n"
-	logSample = "../../internal/matchlog/testdata/v1.jsonl"
+	logSample = "../../internal/referee/matchlog/testdata/v1.jsonl"
 )
 
 func writeTemp(t *testing.T, content string) (path string) {

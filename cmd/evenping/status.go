@@ -10,7 +10,7 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/verdict"
 
 	"github.com/spf13/cobra"
 )

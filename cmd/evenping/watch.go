@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/live"
+	"evenping/internal/view/live"
 
 	"github.com/spf13/cobra"
 )

@@ -17,10 +17,10 @@ import (
 	"evenping/internal/config"
 	"evenping/internal/discovery"
 	"evenping/internal/discovery/docker"
-	"evenping/internal/echo"
-	"evenping/internal/events"
-	"evenping/internal/matchlog"
+	"evenping/internal/measure/echo"
+	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
+	"evenping/internal/view/events"
 	"evenping/loader"
 )
 

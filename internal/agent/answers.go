@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"evenping/internal/game"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/verdict"
 )
 
 // A line is dead once the server's packets have gone unanswered for this long.

@@ -12,7 +12,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 )
 
 // beginCommand waits for the command before. It fails once the agent stops:

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 )
 
 func (w *world) control(t *testing.T, request api.MatchRequest) []api.Match {

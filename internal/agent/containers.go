@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/agent/state"
 	"evenping/internal/discovery"
 	"evenping/internal/plain"
-	"evenping/internal/state"
 )
 
 const (

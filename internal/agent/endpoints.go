@@ -9,9 +9,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
-	"evenping/internal/metrics"
-	"evenping/internal/page"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/metrics"
+	"evenping/internal/view/page"
 )
 
 // endpoints are how the agent is seen and controlled. Any of them can be nil.

@@ -1,6 +1,6 @@
 package agent
 
-import "evenping/internal/events"
+import "evenping/internal/view/events"
 
 // Subscribe starts a reader's queue of events.
 func (a *agent) Subscribe() (*events.Subscription, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"evenping/api"
-	"evenping/internal/events"
+	"evenping/internal/view/events"
 	"evenping/rcon"
 )
 

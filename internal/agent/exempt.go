@@ -9,7 +9,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/game"
 	"evenping/internal/roster"
-	"evenping/internal/state"
 )
 
 // After this long, players may have gone, and their lines changed.

@@ -13,7 +13,7 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/verdict"
 	"evenping/loader"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 	"evenping/loader"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
-	"evenping/internal/page"
-	"evenping/internal/report"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/page"
+	"evenping/internal/view/report"
 	"evenping/loader"
 	"evenping/rcon"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/state"
+	"evenping/internal/agent/state"
 	"evenping/loader"
 )
 

@@ -11,11 +11,11 @@ import (
 	"unicode/utf8"
 
 	"evenping/api"
+	"evenping/internal/agent/state"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
 	"evenping/internal/plain"
-	"evenping/internal/state"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/referee/verdict"
 )
 
 // StartMatch locks one server's target, and judges its play from now on. A lock that is in force stays as it is.

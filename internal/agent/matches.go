@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
-	"evenping/internal/state"
-	"evenping/internal/verdict"
+	"evenping/internal/agent/state"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/referee/verdict"
 )
 
 // Older matches are left to the match log.

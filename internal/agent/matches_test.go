@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
-	"evenping/internal/report"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/report"
 )
 
 func (w *world) startMatch(t *testing.T, request api.StartMatchRequest) api.StartedMatch {

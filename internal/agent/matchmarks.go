@@ -7,8 +7,8 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/referee/verdict"
 )
 
 // markStart tells the agent's log, the match log and the event stream.

@@ -8,7 +8,7 @@ import (
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 )
 
 // A server's names are written with each save.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 	"evenping/rcon"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 )
 
 // A rise of 8 ms can halve a game's updates. A player with less than this counts as undelayed.

@@ -13,8 +13,8 @@ import (
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/game"
+	"evenping/internal/referee/verdict"
 	"evenping/internal/roster"
-	"evenping/internal/verdict"
 	"evenping/loader"
 )
 

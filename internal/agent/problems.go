@@ -8,8 +8,8 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/internal/measure/transport"
 	"evenping/internal/roster"
-	"evenping/internal/transport"
 )
 
 // symptom is a sign that a player is not being equalized. Each also occurs for a moment when all is well.

@@ -6,7 +6,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 )
 
 // openMatchLog fails only for a path that the admin has chosen. Without any place for a log, it returns nil.

@@ -12,8 +12,8 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/matchlog"
-	"evenping/internal/report"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/report"
 )
 
 // twoServers is like the file that init writes: it has servers, and nothing else.

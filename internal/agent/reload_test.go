@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/state"
+	"evenping/internal/agent/state"
 	"evenping/rcon"
 )
 

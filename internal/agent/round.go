@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"evenping/balancer"
+	"evenping/internal/measure/transport"
 	"evenping/internal/roster"
-	"evenping/internal/transport"
 	"evenping/loader"
 )
 

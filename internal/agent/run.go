@@ -7,11 +7,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
-	"evenping/internal/state"
 	"evenping/loader"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
+	"evenping/internal/measure/transport"
 	"evenping/internal/roster"
-	"evenping/internal/state"
-	"evenping/internal/transport"
 	"evenping/loader"
 )
 

@@ -9,14 +9,14 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/control"
 	"evenping/internal/discovery"
 	"evenping/internal/game"
-	"evenping/internal/matchlog"
+	"evenping/internal/measure/transport"
+	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
-	"evenping/internal/state"
-	"evenping/internal/transport"
 	"evenping/loader"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/agent/state"
 	"evenping/internal/config"
-	"evenping/internal/state"
 )
 
 // How often a save that has failed is tried again, and containers are saved as being still in use.

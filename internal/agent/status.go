@@ -7,7 +7,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/config"
 	"evenping/internal/game"
-	"evenping/internal/verdict"
+	"evenping/internal/referee/verdict"
 	"evenping/loader"
 )
 

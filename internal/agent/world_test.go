@@ -18,7 +18,7 @@ import (
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
 	"evenping/rcon"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 )
 
 // readVariant returns the game as it is on one server: with the source of its players, and its packet format.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/config/labels"
 	"evenping/internal/game"
-	"evenping/internal/labels"
 )
 
 // A name appears in every metric of its server, and in each sample of the match log.

@@ -12,7 +12,7 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 	"evenping/loader"
 )
 

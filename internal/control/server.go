@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/events"
+	"evenping/internal/view/events"
 )
 
 // The status of thousands of servers takes seconds on a busy host.

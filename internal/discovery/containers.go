@@ -7,7 +7,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/labels"
+	"evenping/internal/config/labels"
 	"evenping/internal/plain"
 )
 

@@ -75,7 +75,7 @@ const (
 type Packets struct {
 	// Format names a file in bpf/formats. It is empty if the packets cannot be timed.
 	Format string
-	// Sampled says that they are read in user space, and that Format is one of internal/transport instead.
+	// Sampled says that they are read in user space, and that Format is one of internal/measure/transport instead.
 	Sampled bool
 	// Confirmed says that the format has matched real traffic. Otherwise it has to prove itself
 	// on each server, and the game's ping is used until then.

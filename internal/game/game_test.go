@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 	"evenping/loader"
 	"evenping/rcon"
 )
@@ -107,7 +107,7 @@ func TestWhatADescriptorNamesExists(t *testing.T) {
 		require(view.HasTeams() == (g.Rcon.Teams != ""), "Rcon.Teams must be one of those in rcon/teams.go")
 		if g.Packets.Sampled {
 			known := g.Packets.Format == transport.Auto || slices.Contains(transport.Formats(), g.Packets.Format)
-			require(known, "a Sampled format must be one of those in internal/transport")
+			require(known, "a Sampled format must be one of those in internal/measure/transport")
 		} else if g.Packets.Format != "" {
 			_, err := loader.ParseFormat(g.Packets.Format)
 			require(err == nil, fmt.Sprint("Packets.Format: ", err))

@@ -24,7 +24,7 @@ func (g Game) WithRoster(source RosterSource) Game {
 	return variant
 }
 
-// WithFormat returns the game with its packets read in user space, as a format of internal/transport.
+// WithFormat returns the game with its packets read in user space, as a format of internal/measure/transport.
 func (g Game) WithFormat(name string) Game {
 	g.Packets = anyFormat
 	g.Packets.Format = name

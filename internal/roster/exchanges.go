@@ -3,7 +3,7 @@ package roster
 import (
 	"time"
 
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 )
 
 // Exchanges is the Source of a UDP server whose packets are read in user space. Its players are those of a tracker.

@@ -17,8 +17,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
-	"evenping/internal/page"
+	"evenping/internal/referee/matchlog"
+	"evenping/internal/view/page"
 	"evenping/test/internal/rig"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"evenping/api"
-	"evenping/internal/page"
+	"evenping/internal/view/page"
 	"evenping/test/internal/rig"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/matchlog"
+	"evenping/internal/referee/matchlog"
 	"evenping/test/internal/rig"
 )
 

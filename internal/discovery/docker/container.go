@@ -11,7 +11,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 
 	"evenping/api"
-	"evenping/internal/labels"
+	"evenping/internal/config/labels"
 )
 
 // describe reports false for a container that does not run, or does not ask to be equalized.

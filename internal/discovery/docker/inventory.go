@@ -11,7 +11,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"evenping/api"
-	"evenping/internal/labels"
+	"evenping/internal/config/labels"
 )
 
 // inventory is the running containers that ask to be equalized, the oldest first.

@@ -19,7 +19,7 @@ import (
 	"evenping/internal/bpfobj"
 	"evenping/internal/bpfobj/bpftest"
 	"evenping/internal/game"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 )
 
 // traffic is one player's packets, and the truth about them.

@@ -14,7 +14,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/bpfobj"
 	"evenping/internal/bpfobj/bpftest"
-	"evenping/internal/transport"
+	"evenping/internal/measure/transport"
 	"evenping/loader/internal/clock"
 )
 

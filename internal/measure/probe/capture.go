@@ -1,0 +1,176 @@
+package probe
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"evenping/internal/bpfobj"
+	"evenping/internal/measure/transport"
+)
+
+const (
+	ipv6HeaderLen = 40
+	udpHeaderLen  = 8
+	// The readers get as much as the agent's would.
+	headLen = int(bpfobj.CLimitHEAD_LEN)
+	// This has room for the longest IPv4 header too.
+	snapLen = 60 + udpHeaderLen + headLen
+)
+
+// capture is a packet socket that gets the start of each UDP packet to or from one port.
+type capture struct {
+	file    *os.File
+	port    uint16
+	devices []int
+}
+
+func openCapture(interfaces []string, port uint16) (*capture, error) {
+	c := &capture{port: port}
+	for _, name := range interfaces {
+		device, err := net.InterfaceByName(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		c.devices = append(c.devices, device.Index)
+	}
+
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if errors.Is(err, os.ErrPermission) {
+		return nil, errors.New("watching packets needs the capability CAP_NET_RAW: run it with sudo")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening a packet socket: %w", err)
+	}
+	c.file = os.NewFile(uintptr(fd), "packet socket")
+
+	// Packets come only after the bind, so none escapes the filter.
+	everyProtocol := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
+	err = errors.Join(
+		attachFilter(fd, port),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, 4<<20),
+		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: everyProtocol}),
+	)
+	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("preparing a packet socket: %w", err)
+	}
+	return c, nil
+}
+
+func (c *capture) close() { c.file.Close() }
+
+// attachFilter has the kernel drop all but UDP to or from the port. Later fragments have no ports.
+func attachFilter(fd int, port uint16) error {
+	instructions, err := bpf.Assemble([]bpf.Instruction{
+		bpf.LoadExtension{Num: bpf.ExtProto},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.ETH_P_IPV6, SkipFalse: 3},
+		bpf.LoadConstant{Dst: bpf.RegX, Val: ipv6HeaderLen},
+		bpf.LoadAbsolute{Off: 6, Size: 1},
+		bpf.Jump{Skip: 5},
+
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.ETH_P_IP, SkipFalse: 10},
+		bpf.LoadAbsolute{Off: 6, Size: 2},
+		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: 0x1fff, SkipTrue: 8},
+		bpf.LoadMemShift{Off: 0},
+		bpf.LoadAbsolute{Off: 9, Size: 1},
+
+		// A has the protocol, and X the length of the IP header.
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.IPPROTO_UDP, SkipFalse: 5},
+		bpf.LoadIndirect{Off: 0, Size: 2},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipTrue: 2},
+		bpf.LoadIndirect{Off: 2, Size: 2},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipFalse: 1},
+		bpf.RetConstant{Val: uint32(snapLen)},
+		bpf.RetConstant{Val: 0},
+	})
+	if err != nil {
+		return err
+	}
+	filter := make([]unix.SockFilter, len(instructions))
+	for i, raw := range instructions {
+		filter[i] = unix.SockFilter{Code: raw.Op, Jt: raw.Jt, Jf: raw.Jf, K: raw.K}
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &program)
+}
+
+// read visits the packets that come within a time.
+func (c *capture) read(d time.Duration, visit func(transport.Packet)) error {
+	raw, err := c.file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if err := c.file.SetReadDeadline(time.Now().Add(d)); err != nil {
+		return err
+	}
+	for {
+		var receiveErr error
+		err := raw.Read(func(fd uintptr) (done bool) {
+			receiveErr = c.receive(int(fd), visit)
+			return !errors.Is(receiveErr, unix.EAGAIN)
+		})
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil
+		}
+		if err := errors.Join(err, receiveErr); err != nil {
+			return fmt.Errorf("reading packets: %w", err)
+		}
+	}
+}
+
+// receive reads one packet, and visits it if it is between the game and a client on one of the devices.
+func (c *capture) receive(fd int, visit func(transport.Packet)) error {
+	data := make([]byte, snapLen)
+	control := make([]byte, unix.CmsgSpace(int(unsafe.Sizeof(unix.Timespec{}))))
+	n, _, _, from, err := unix.Recvmsg(fd, data, control, 0)
+	if err != nil {
+		return err
+	}
+	link := from.(*unix.SockaddrLinklayer)
+	source, destination, udp := splitIP(data[:n])
+	if !slices.Contains(c.devices, link.Ifindex) || len(udp) <= udpHeaderLen {
+		return nil
+	}
+
+	stamp := (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)]))
+	packet := transport.Packet{
+		FromClient: link.Pkttype != unix.PACKET_OUTGOING,
+		At:         time.Unix(stamp.Unix()),
+		Length:     max(0, int(binary.BigEndian.Uint16(udp[4:]))-udpHeaderLen),
+	}
+	payload := udp[udpHeaderLen:]
+	packet.Payload = payload[:min(len(payload), packet.Length, headLen)] // Ethernet pads a short packet
+
+	server := netip.AddrPortFrom(source, binary.BigEndian.Uint16(udp))
+	packet.Client = netip.AddrPortFrom(destination, binary.BigEndian.Uint16(udp[2:]))
+	if packet.FromClient {
+		server, packet.Client = packet.Client, server
+	}
+	if server.Port() == c.port {
+		visit(packet)
+	}
+	return nil
+}
+
+// splitIP returns no rest for a packet whose header is broken.
+func splitIP(packet []byte) (source, destination netip.Addr, rest []byte) {
+	if packet[0]>>4 == 6 && len(packet) >= ipv6HeaderLen {
+		return netip.AddrFrom16([16]byte(packet[8:])), netip.AddrFrom16([16]byte(packet[24:])), packet[ipv6HeaderLen:]
+	}
+	headerLen := 4 * int(packet[0]&15)
+	if headerLen < 20 || headerLen > len(packet) {
+		return netip.Addr{}, netip.Addr{}, nil
+	}
+	return netip.AddrFrom4([4]byte(packet[12:])), netip.AddrFrom4([4]byte(packet[16:])), packet[headerLen:]
+}
