@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestMain(m *testing.M) {

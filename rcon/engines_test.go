@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 const password = "hunter2-right"
@@ -77,7 +77,7 @@ func TestEachGamePollsEachStandInOfItsDialect(t *testing.T) {
 			polled++
 		}
 		if polled == 0 {
-			t.Errorf("the dialect %q has no stand-in: add an Engine to internal/standin", g.descriptor.Rcon.Dialect)
+			t.Errorf("the dialect %q has no stand-in: add an Engine to test/standin", g.descriptor.Rcon.Dialect)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func FuzzQuake2(f *testing.F)       { fuzzParser(f, "quake2") }

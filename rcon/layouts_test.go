@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestUnusualLayoutsKeepTheirSlotsNamesAndReasons(t *testing.T) {

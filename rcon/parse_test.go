@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"evenping/internal/game"
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func lookup(t testing.TB, name string) Game {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestAPasswordThatLooksLikeACommentWorks(t *testing.T) {

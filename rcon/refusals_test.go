@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 // wantCause checks that an error names its cause, and does not blame the choice of game.

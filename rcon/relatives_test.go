@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestEachRelativeHasItsOwnFraming(t *testing.T) {

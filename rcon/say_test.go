@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestSaySendsPlainTextOnly(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 // shortContext gives up on a poll long before the client would.

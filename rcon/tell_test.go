@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 // awaitUnanswered returns once an engine that does not answer announcements has run the last one.

@@ -50,7 +50,7 @@ func TestTheDemoCleansUpWhenInterrupted(t *testing.T) {
 	parallel(t)
 	demo, wantCleanHost := startDemo(t)
 	rig.Eventually(t, 20*time.Second, func() error {
-		if !strings.Contains(demo.Output(), "The agent is polling") {
+		if !strings.Contains(demo.Output(), "The agent is running") {
 			return errors.New(demo.Output())
 		}
 		return nil

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
 	"evenping/test/internal/rig"
+	"evenping/test/standin"
 )
 
 // pollRecorder is a server's socket that notes when the first request of each poll comes.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
 	"evenping/test/internal/rig"
+	"evenping/test/standin"
 )
 
 // The headers follow the engines' source. Debian has no client of theirs to try.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
 	"evenping/test/internal/rig"
+	"evenping/test/standin"
 )
 
 // gauges reads what the agent's process holds, from its metrics.

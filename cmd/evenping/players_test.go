@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"evenping/internal/config"
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func TestPlayersReadsEverySample(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/standin"
 	"evenping/test/internal/bot/quake3"
 	"evenping/test/internal/rig"
+	"evenping/test/standin"
 )
 
 // A scripted game has a format's handshake and headers, and nothing else. It runs in a guest, keeps exact rates,

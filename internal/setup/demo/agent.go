@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/config"
 )
 
 // agent is `evenping run`, in the server's namespace.
@@ -24,15 +23,15 @@ type agent struct {
 	err    error // once exited
 }
 
-func startAgent(n *network, executable, password string) (*agent, error) {
+func startAgent(n *network, executable string) (*agent, error) {
 	dir, err := os.MkdirTemp("", "evenping-demo-")
 	if err != nil {
 		return nil, err
 	}
 	a := &agent{client: api.Client{Socket: filepath.Join(dir, "control.sock")}, exited: make(chan struct{})}
-	a.cmd = exec.Command(executable, "run", "--game", "quake3e", "--rcon", serverAddr.String(),
-		"--ping-source", "rcon", "--interface", device, "--socket", a.client.Socket)
-	a.cmd.Env = append(os.Environ(), config.PasswordVariable+"="+password)
+	a.cmd = exec.Command(executable, "run", "--interface", device, "--socket", a.client.Socket,
+		"--name", serverName, "--game", "udp", "--game-port", fmt.Sprint(serverAddr.Port()),
+		"--roster", "push", "--ping-source", "push")
 	a.cmd.Stderr = &a.log
 	// Ctrl-C is ours to pass on, and the agent must not outlive us.
 	a.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
@@ -58,6 +57,18 @@ func (a *agent) device(ctx context.Context) (api.Device, error) {
 		case <-ctx.Done():
 			return api.Device{}, ctx.Err()
 		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// pushRosters does the work of a game's plugin, until the agent ends.
+func (a *agent) pushRosters(ctx context.Context, s *server) {
+	for {
+		_, _ = a.client.PushRoster(ctx, serverName, s.roster()) // the next push replaces one that fails
+		select {
+		case <-a.exited:
+			return
+		case <-time.After(500 * time.Millisecond):
 		}
 	}
 }

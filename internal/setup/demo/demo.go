@@ -13,9 +13,10 @@ import (
 )
 
 const (
+	serverName = "practice"
 	// How long the players measure for each table.
 	measureFor = 2 * time.Second
-	// The agent needs two polls, and then the delays take a second to build up.
+	// The agent needs two rosters, and then the delays take a second to build up.
 	settleFor = 6 * time.Second
 )
 
@@ -67,7 +68,7 @@ func run(ctx context.Context, executable string, out io.Writer) (err error) {
 		return err
 	}
 
-	agent, err := startAgent(network, executable, game.server.password)
+	agent, err := startAgent(network, executable)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,8 @@ func run(ctx context.Context, executable string, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nThe agent is polling the server over rcon. Backend: %s", device.Backend)
+	go agent.pushRosters(ctx, game.server)
+	fmt.Fprintf(out, "\nThe agent is running, and the server reports its players to it. Backend: %s", device.Backend)
 	if device.Why != "" {
 		fmt.Fprintf(out, " (%s)", device.Why)
 	}

@@ -1,14 +1,13 @@
 package demo
 
 import (
-	"crypto/rand"
 	"encoding/binary"
 	"net"
 	"net/netip"
 	"sync"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/api"
 )
 
 // The practice game has three steps: a player sends a move, the server answers it
@@ -37,20 +36,19 @@ func send(conn *net.UDPConn, p packet, to netip.AddrPort) {
 	_, _ = conn.WriteToUDPAddrPort(data, to) // a game lives with a lost packet
 }
 
-func decode(data []byte) (p packet, ok bool) {
-	_, err := binary.Decode(data, binary.LittleEndian, &p)
-	return p, err == nil && p.Step <= acknowledgement && int(p.Slot) < len(profiles)
-}
-
-// receive hands on datagrams until the socket is closed.
-func receive(conn *net.UDPConn, handle func(data []byte, from netip.AddrPort)) {
+// receive hands on packets until the socket is closed.
+func receive(conn *net.UDPConn, handle func(p packet, from netip.AddrPort)) {
 	buffer := make([]byte, 1500)
 	for {
 		n, from, err := conn.ReadFromUDPAddrPort(buffer)
 		if err != nil {
 			return
 		}
-		handle(buffer[:n], from)
+		var p packet
+		_, err = binary.Decode(buffer[:n], binary.LittleEndian, &p)
+		if err == nil && int(p.Slot) < len(profiles) {
+			handle(p, from)
+		}
 	}
 }
 
@@ -65,7 +63,10 @@ func startGame(n *network) (*game, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &game{server: newServer(conn), done: make(chan struct{})}
+	g := &game{
+		server: &server{conn: conn, pings: make([][]time.Duration, len(profiles))},
+		done:   make(chan struct{}),
+	}
 	go receive(conn, g.server.handle)
 	for slot, who := range profiles {
 		conn, err := n.players.listen(netip.AddrPortFrom(who.addr, 0))
@@ -89,11 +90,11 @@ func (g *game) stop() {
 	}
 }
 
-// server plays the game, and leaves rcon to a stand-in for ioquake3.
+// server answers the players' moves, and measures their pings as a game does.
 type server struct {
-	conn     *net.UDPConn
-	password string
-	rcon     *standin.Server
+	conn *net.UDPConn
+
+	mu sync.Mutex
 	// pings are each slot's latest samples.
 	pings [][]time.Duration
 }
@@ -101,56 +102,41 @@ type server struct {
 // A ping is the mean of so many samples, as in Quake 3.
 const pingSamples = 32
 
-func newServer(conn *net.UDPConn) *server {
-	password := rand.Text()
-	return &server{
-		conn:     conn,
-		password: password,
-		rcon:     standin.New(standin.IOQuake3, password),
-		pings:    make([][]time.Duration, len(profiles)),
-	}
-}
-
-func (s *server) handle(data []byte, from netip.AddrPort) {
-	if standin.IsConnectionless(data) {
-		s.rcon.SetPlayers(s.statusRows()...)
-		s.rcon.Answer(s.conn, data, net.UDPAddrFromAddrPort(from))
-		return
-	}
-	p, ok := decode(data)
-	if !ok {
-		return
-	}
+func (s *server) handle(p packet, from netip.AddrPort) {
 	switch p.Step {
 	case move:
 		p.Step = snapshot
 		p.ServerClock = clock()
 		send(s.conn, p, from)
 	case acknowledgement:
-		pings := s.pings[p.Slot]
-		pings = append(pings, clock()-p.ServerClock)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		pings := append(s.pings[p.Slot], clock()-p.ServerClock)
 		s.pings[p.Slot] = pings[max(0, len(pings)-pingSamples):]
 	}
 }
 
-func (s *server) statusRows() []standin.Player {
-	var rows []standin.Player
+// roster is what a game's plugin would push.
+func (s *server) roster() api.Roster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var roster api.Roster
 	for slot, who := range profiles {
-		addr := netip.AddrPortFrom(who.addr, 0)
-		rows = append(rows, standin.Player{Slot: slot, Name: who.name, Addr: addr, Ping: meanPing(s.pings[slot])})
+		player := api.RosterPlayer{Name: who.name, Addr: who.addr.String(), Ping: meanPing(s.pings[slot])}
+		roster.Players = append(roster.Players, player)
 	}
-	return rows
+	return roster
 }
 
-func meanPing(samples []time.Duration) time.Duration {
+func meanPing(samples []time.Duration) *api.Millis {
 	if len(samples) == 0 {
-		return 999 * time.Millisecond // what Quake 3 prints for no measurement
+		return nil
 	}
 	var sum time.Duration
 	for _, sample := range samples {
 		sum += sample
 	}
-	return sum / time.Duration(len(samples))
+	return new(api.ToMillis(sum / time.Duration(len(samples))))
 }
 
 // player makes its own distance, by delaying each packet, in and out, by half of it.
@@ -178,11 +164,7 @@ func (p *player) transmit(out packet) {
 	time.AfterFunc(p.distance/2, func() { send(p.conn, out, serverAddr) })
 }
 
-func (p *player) handle(data []byte, _ netip.AddrPort) {
-	in, ok := decode(data)
-	if !ok {
-		return
-	}
+func (p *player) handle(in packet, _ netip.AddrPort) {
 	time.AfterFunc(p.distance/2, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/roster"
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 func server(t *testing.T, game, addr, password string) config.Server {

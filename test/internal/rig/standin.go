@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"evenping/internal/standin"
+	"evenping/test/standin"
 )
 
 // StandIn is a game server's socket that answers rcon as Quake 3 does, with pings that follow real packets.

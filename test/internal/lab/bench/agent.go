@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"evenping/internal/standin"
 	"evenping/test/internal/rig"
+	"evenping/test/standin"
 )
 
 const (

@@ -1,7 +1,7 @@
 // Package standin plays the rcon side of game servers, with each engine's layout, splitting,
 // challenge, rate limit and bans. It needs no privilege, and shares no code with package rcon.
 //
-// The demo uses it too, so it must not import package testing.
+// It is not under test/internal because the tests of rcon and of the commands use it too.
 package standin
 
 import (
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 )
 
@@ -90,15 +91,8 @@ func New(engine Engine, password string) *Server {
 	return s
 }
 
-// Test is the part of testing.TB that Start needs.
-type Test interface {
-	Helper()
-	Fatal(args ...any)
-	Cleanup(func())
-}
-
 // Start serves on a free loopback port until the test ends.
-func Start(t Test, engine Engine, password string) (s *Server, addr string) {
+func Start(t testing.TB, engine Engine, password string) (s *Server, addr string) {
 	t.Helper()
 	s = New(engine, password)
 	if engine.TCP() {
