@@ -39,23 +39,23 @@ type backoff struct {
 
 // ask sends a request, unless its password is not to be tried at present.
 func (c *Client) ask(ctx context.Context, b *backoff, req request) error {
-	if err := c.game.CheckPassword(req.password); err != nil {
+	if err := c.engine.CheckPassword(req.password); err != nil {
 		return err
 	}
-	if c.game.Bans {
+	if c.engine.Bans {
 		b = &c.pollBackoff // the server keeps one count of bad logins
 	}
 	if req.password != b.password {
 		*b = backoff{password: req.password}
 	}
-	riskOfBan := c.game.Bans && errors.Is(b.err, ErrRefused)
+	riskOfBan := c.engine.Bans && errors.Is(b.err, ErrRefused)
 	if riskOfBan || time.Now().Before(b.until) {
 		return b.err
 	}
 
-	req.checkAnswer = c.game.dialect.checkAnswer
+	req.checkAnswer = c.engine.dialect().checkAnswer
 	err := c.send(ctx, req)
-	if c.game.dialect.refusesWhenBusy && errors.Is(err, ErrRefused) && !errors.Is(err, ErrBanned) {
+	if c.engine.dialect().refusesWhenBusy && errors.Is(err, ErrRefused) && !errors.Is(err, ErrBanned) {
 		err = c.confirmRefusal(ctx, b, req)
 	}
 	b.record(err)

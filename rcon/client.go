@@ -15,7 +15,7 @@ const recheckAfter = time.Minute
 // for ever longer, unless the password changes. Where the game bans, it waits for that change.
 // It is not safe for concurrent use.
 type Client struct {
-	game      Game
+	engine    Engine
 	transport transport
 
 	// slots and mapName are those of the last whole reply.
@@ -34,10 +34,10 @@ type Client struct {
 }
 
 // NewClient returns a client for the server at HOST:PORT. It connects when it is first used.
-func NewClient(game Game, addr string) *Client {
-	c := &Client{game: game}
-	if game.HasRcon() {
-		c.transport = game.dialect.newTransport(addr)
+func NewClient(engine Engine, addr string) *Client {
+	c := &Client{engine: engine}
+	if engine.Dialect != "" {
+		c.transport = engine.dialect().newTransport(addr)
 	}
 	return c
 }
@@ -52,7 +52,7 @@ func (c *Client) Close() error {
 
 // Poll asks for the server's status once.
 func (c *Client) Poll(ctx context.Context, password string) (rows []Row, err error) {
-	if !c.game.HasRcon() {
+	if c.transport == nil {
 		return nil, errNoRcon
 	}
 	if err := c.checkSafeToPoll(ctx, password); err != nil {
@@ -82,7 +82,7 @@ func (c *Client) Poll(ctx context.Context, password string) (rows []Row, err err
 
 // askStatus also returns in how many datagrams the reply came.
 func (c *Client) askStatus(ctx context.Context, password string) (rows []Row, datagrams int, err error) {
-	dialect := c.game.dialect
+	dialect := c.engine.dialect()
 	err = c.ask(ctx, &c.pollBackoff, request{
 		password: password,
 		command:  dialect.statusCommand,
@@ -118,13 +118,13 @@ func (c *Client) updateSlots(rows []Row) (vanished int, same bool) {
 }
 
 // Retry asks a second time after ErrMissed, once the game's rate limit allows: another tool may just have used it up.
-func Retry[T any](ctx context.Context, game Game, ask func() (T, error)) (T, error) {
+func Retry[T any](ctx context.Context, engine Engine, ask func() (T, error)) (T, error) {
 	began := time.Now()
 	answer, err := ask()
 	if !errors.Is(err, ErrMissed) {
 		return answer, err
 	}
-	if interrupted := sleep(ctx, game.MeanGap-time.Since(began)); interrupted != nil {
+	if interrupted := sleep(ctx, engine.MeanGap-time.Since(began)); interrupted != nil {
 		return answer, err
 	}
 	return ask()

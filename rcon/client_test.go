@@ -36,7 +36,7 @@ func serve(t *testing.T, answer func(n int, request string) []string) (*Client, 
 func ioq3(players int) string { return standin.Named("ioquake3").Status(standin.Players(players)) }
 
 // serveRaw answers the nth request with the datagrams that answer returns.
-func serveRaw(t *testing.T, game Game, answer func(n int, request string) []string) (*Client, *atomic.Int32) {
+func serveRaw(t *testing.T, game Engine, answer func(n int, request string) []string) (*Client, *atomic.Int32) {
 	t.Helper()
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
@@ -282,7 +282,7 @@ func TestTeamsAreReadAsOpenArenaPrintsThem(t *testing.T) {
 		"":                  "map[]", // another game
 	} {
 		client, _ := serve(t, func(int, string) []string { return []string{text, "\n284 total cvars\n"} })
-		if teams, err := client.Teams(t.Context(), "secret"); err != nil || fmt.Sprint(teams) != want {
+		if teams, _, err := client.askTeams(t.Context(), "secret"); err != nil || fmt.Sprint(teams) != want {
 			t.Errorf("%s: got %v, %v", text, teams, err)
 		}
 	}
@@ -316,7 +316,7 @@ func TestAPasswordForStatusAloneKeepsPolling(t *testing.T) {
 		return []string{"Bad rconpassword.\n"}
 	})
 	for range 3 {
-		_, teamsErr := client.Teams(t.Context(), "secret")
+		_, teamsErr := client.Roles(t.Context(), "secret")
 		if _, err := client.Poll(t.Context(), "secret"); err != nil || !errors.Is(teamsErr, ErrRefused) {
 			t.Fatalf("got %v and %v", err, teamsErr)
 		}

@@ -7,6 +7,7 @@ import (
 
 var cs2 = dialect{
 	newTransport:  newSourceTCP,
+	overTCP:       true,
 	statusCommand: "status",
 	endings:       source.endings,
 	parse:         parseCS2,

@@ -24,6 +24,7 @@ var dialects = map[string]*dialect{
 // dialect is one way to ask for a server's status, and to read the reply.
 type dialect struct {
 	newTransport func(addr string) transport
+	overTCP      bool
 	password     passwordRules
 	answers      []fixedAnswer
 	// refusesWhenBusy says that the engine can refuse the right password.

@@ -51,8 +51,19 @@ func TestDefaultsLeaveAQuarterOfEachLimit(t *testing.T) {
 		"goldsrc": time.Minute / 180, "quakeworld": 2 * time.Second / 10,
 		"openmohaa": time.Second, "jk2mv": time.Second, "boiii": time.Second / 2, "unvanquished": 600 * time.Millisecond,
 	} {
-		if game := lookup(t, name); 3*game.MeanGap < 4*cost || game.Interval < max(game.MeanGap, 2*game.MinGap) {
+		if game := lookup(t, name); 3*game.MeanGap < 4*cost {
 			t.Errorf("%s asks every %s", name, game.MeanGap)
+		}
+	}
+}
+
+func TestWhatADescriptorNamesExists(t *testing.T) {
+	for _, g := range RconGames {
+		if g.dialect() == nil {
+			t.Errorf("%s: Rcon.Dialect must be one of those in rcon/dialect.go", g.Name)
+		}
+		if g.Teams != "" && g.teamQuery() == nil {
+			t.Errorf("%s: Rcon.Teams must be one of those in rcon/teams.go", g.Name)
 		}
 	}
 }
@@ -60,24 +71,24 @@ func TestDefaultsLeaveAQuarterOfEachLimit(t *testing.T) {
 func TestEachGamePollsEachStandInOfItsDialect(t *testing.T) {
 	t.Parallel()
 	players := standin.Players(3)
-	for _, g := range rconGames(t) {
+	for _, g := range RconGames {
 		var polled int
 		for _, engine := range standin.Engines {
-			if engine.Dialect != g.descriptor.Rcon.Dialect {
+			if engine.Dialect != g.Dialect {
 				continue
 			}
 			server, addr := standin.Start(t, engine, password)
 			server.SetPlayers(players...)
-			client := NewClient(g, addr)
+			client := NewClient(g.Engine, addr)
 			rows, err := client.Poll(t.Context(), password)
 			client.Close()
 			if err != nil || measured(rows) != wantMeasured(engine, players) {
-				t.Errorf("%s on %s: got %+v, %v", g.descriptor.Name, engine.Name, rows, err)
+				t.Errorf("%s on %s: got %+v, %v", g.Name, engine.Name, rows, err)
 			}
 			polled++
 		}
 		if polled == 0 {
-			t.Errorf("the dialect %q has no stand-in: add an Engine to test/standin", g.descriptor.Rcon.Dialect)
+			t.Errorf("the dialect %q has no stand-in: add an Engine to test/standin", g.Dialect)
 		}
 	}
 }
@@ -91,7 +102,7 @@ func TestEachEngineIsPolledWithinItsLimit(t *testing.T) {
 			if rows := mustPoll(t, client); measured(rows) != wantMeasured(engine, players) || len(rows) != n {
 				t.Errorf("%d players: got %+v", n, rows)
 			}
-			time.Sleep(client.game.MinGap)
+			time.Sleep(client.engine.MinGap)
 		}
 		r := server.Record()
 		if r.Polls != 3 || r.Limited+r.BadLogins+r.PlainLogins > 0 || engine.TCP() && r.Logins != 1 {
@@ -121,7 +132,7 @@ func TestAWrongPasswordIsTriedOnceAndACorrectedOneAtOnce(t *testing.T) {
 		if r := server.Record(); r.Logins != tries {
 			t.Errorf("the server saw %+v", r)
 		}
-		time.Sleep(client.game.MinGap)
+		time.Sleep(client.engine.MinGap)
 		mustPoll(t, client)
 	})
 }
@@ -307,7 +318,7 @@ func TestHazardsAreAskedOfTheServer(t *testing.T) {
 			t.Parallel()
 			server, client := connect(t, standin.Named(c.engine), password)
 			server.Set(c.variable, c.value)
-			client.game.MeanGap = 0
+			client.engine.MeanGap = 0
 			hazards, err := client.Hazards(t.Context(), password)
 			if err != nil || len(hazards) != min(len(c.want), 1) || !strings.Contains(fmt.Sprint(hazards), c.want) {
 				t.Errorf("%+v: got %q, %v", c, hazards, err)
@@ -318,11 +329,11 @@ func TestHazardsAreAskedOfTheServer(t *testing.T) {
 
 func TestTeamsAreReadAsEnemyTerritoryPrintsThem(t *testing.T) {
 	server, client := connect(t, standin.Named("etlegacy"), password)
-	if teams, err := client.Teams(t.Context(), password); teams != nil || err != nil {
+	if teams, _, err := client.askTeams(t.Context(), password); teams != nil || err != nil {
 		t.Errorf("without the variable: got %v, %v", teams, err)
 	}
 	server.Set("P", "1-3202")
-	teams, err := client.Teams(t.Context(), password)
+	teams, _, err := client.askTeams(t.Context(), password)
 	if fmt.Sprint(teams) != "map[0:axis 3:allies 5:allies]" || err != nil {
 		t.Errorf("got %v, %v", teams, err)
 	}
@@ -368,7 +379,7 @@ func BenchmarkParse32Players(b *testing.B) {
 			game := lookup(b, engine.Game)
 			r := reply{text: engine.Status(standin.Players(32))}
 			measure(b, func() {
-				if rows, err := game.dialect.readStatus(r); len(rows) != 32 {
+				if rows, err := game.dialect().readStatus(r); len(rows) != 32 {
 					b.Fatal(err)
 				}
 			})

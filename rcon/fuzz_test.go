@@ -27,7 +27,7 @@ func FuzzWebRcon(f *testing.F)      { fuzzParser(f, "webrcon") }
 
 func fuzzParser(f *testing.F, dialect string) {
 	for _, s := range samples(f) {
-		if s.game.descriptor.Rcon.Dialect == dialect {
+		if s.game.Dialect == dialect {
 			f.Add(s.text, uint16(len(s.text)/2))
 		}
 	}

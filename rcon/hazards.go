@@ -4,14 +4,26 @@ import (
 	"context"
 	"regexp"
 	"time"
-
-	"evenping/internal/game"
 )
+
+// Hazard is a server variable whose value can spoil equalizing, or make polling unsafe.
+type Hazard struct {
+	Variable string
+	// Check returns what is wrong and what to do, or "" for a harmless value.
+	Check func(value string) string
+	// Fatal says that a server with this hazard must not be asked for its status.
+	Fatal bool
+}
+
+// UnsafeStatusError is the text of a Fatal hazard that a server has. Its players are then taken from its traffic.
+type UnsafeStatusError string
+
+func (e UnsafeStatusError) Error() string { return string(e) }
 
 // Hazards asks the server for settings that spoil equalizing or make polling unsafe. Each says what to do.
 func (c *Client) Hazards(ctx context.Context, password string) (hazards []string, err error) {
-	for _, hazard := range c.game.descriptor.Hazards {
-		if err := sleep(ctx, c.game.MeanGap); err != nil {
+	for _, hazard := range c.engine.Hazards {
+		if err := sleep(ctx, c.engine.MeanGap); err != nil {
 			return hazards, err
 		}
 		problem, err := c.checkHazard(ctx, password, hazard)
@@ -30,7 +42,7 @@ func (c *Client) checkSafeToPoll(ctx context.Context, password string) error {
 	if time.Since(c.foundSafe) < recheckAfter {
 		return nil
 	}
-	for _, hazard := range c.game.descriptor.Hazards {
+	for _, hazard := range c.engine.Hazards {
 		if !hazard.Fatal {
 			continue
 		}
@@ -39,7 +51,7 @@ func (c *Client) checkSafeToPoll(ctx context.Context, password string) error {
 			return err
 		}
 		if problem != "" {
-			return game.UnsafeStatusError(problem)
+			return UnsafeStatusError(problem)
 		}
 	}
 	c.foundSafe = time.Now()
@@ -50,7 +62,7 @@ func (c *Client) checkSafeToPoll(ctx context.Context, password string) error {
 var variableValue = regexp.MustCompile(`" is[ :]"([^"]*?)(?:\^7)?"`)
 
 // checkHazard finds no problem in a variable that the server lacks, or that the password may not read.
-func (c *Client) checkHazard(ctx context.Context, password string, hazard game.Hazard) (problem string, err error) {
+func (c *Client) checkHazard(ctx context.Context, password string, hazard Hazard) (problem string, err error) {
 	err = c.ask(ctx, &c.pollBackoff, request{
 		password: password,
 		command:  hazard.Variable,

@@ -91,7 +91,7 @@ func TestAServerWhoseRowsAreAllUnreadableIsAnError(t *testing.T) {
 		if rows, err := client.Poll(t.Context(), password); !errors.Is(err, ErrUnreadable) || rows != nil {
 			t.Errorf("Poll: got %+v, %v", rows, err)
 		}
-		rows, err := client.game.Parse([]byte(engine.Status(players[1:])))
+		rows, err := client.engine.Parse([]byte(engine.Status(players[1:])))
 		if !errors.Is(err, ErrUnreadable) || rows != nil {
 			t.Errorf("Parse: got %+v, %v", rows, err)
 		}

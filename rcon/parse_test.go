@@ -9,39 +9,38 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"evenping/internal/game"
 	"evenping/test/standin"
 )
 
-func lookup(t testing.TB, name string) Game {
-	t.Helper()
-	g, err := Lookup(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return g
+// Described is what the tests need of a game's descriptor.
+type Described struct {
+	Engine
+	Name, VariantOf string
+	Aliases         []string
 }
 
-// rconGames returns every game that has rcon.
-func rconGames(t testing.TB) (games []Game) {
+// RconGames are all games with rcon. Package game imports this one, so games_test.go fills them in from outside.
+var RconGames []Described
+
+func lookup(t testing.TB, name string) Engine {
 	t.Helper()
-	for _, descriptor := range game.All() {
-		if descriptor.Rcon.Dialect != "" {
-			games = append(games, lookup(t, descriptor.Name))
+	for _, g := range RconGames {
+		if g.Name == name || slices.Contains(g.Aliases, name) {
+			return g.Engine
 		}
 	}
-	return games
+	t.Fatalf("no game with rcon is called %q", name)
+	return Engine{}
 }
 
 type sample struct {
 	name, text, want string
-	game             Game
+	game             Engine
 }
 
 func readSample(t testing.TB, name string) sample {
@@ -98,10 +97,10 @@ func countUnreadable(rows []Row) int {
 
 func TestEachGameHasSamplesAndReadsThem(t *testing.T) {
 	all := samples(t)
-	for _, g := range rconGames(t) {
-		prefix := g.descriptor.Name
-		if g.descriptor.VariantOf != "" {
-			prefix = g.descriptor.VariantOf + "-" + prefix
+	for _, g := range RconGames {
+		prefix := g.Name
+		if g.VariantOf != "" {
+			prefix = g.VariantOf + "-" + prefix
 		}
 		var withPlayers int
 		for _, s := range all {
@@ -109,7 +108,7 @@ func TestEachGameHasSamplesAndReadsThem(t *testing.T) {
 				continue
 			}
 			if rows, err := g.Parse([]byte(s.text)); err != nil || measured(rows) != s.want {
-				t.Errorf("%s as %s: got %+v, %v; want\n%s", s.name, g.descriptor.Name, rows, err, s.want)
+				t.Errorf("%s as %s: got %+v, %v; want\n%s", s.name, g.Name, rows, err, s.want)
 			}
 			if s.want != "" {
 				withPlayers++
@@ -117,7 +116,7 @@ func TestEachGameHasSamplesAndReadsThem(t *testing.T) {
 		}
 		if withPlayers == 0 {
 			t.Errorf("%s has no sample with players: save its reply to status as rcon/testdata/%[2]s-basic.txt, "+
-				"and a line `ADDRESS:PORT PING_MS` for each player as %[2]s-basic.want", g.descriptor.Name, prefix)
+				"and a line `ADDRESS:PORT PING_MS` for each player as %[2]s-basic.want", g.Name, prefix)
 		}
 	}
 }
@@ -221,15 +220,15 @@ func TestAnotherDialectsReplyIsRefused(t *testing.T) {
 		sharesLayout = append(sharesLayout, dialect+" cod", dialect+" quake3")
 	}
 	all := samples(t)
-	for _, g := range rconGames(t) {
+	for _, g := range RconGames {
 		for _, s := range all {
-			ours := g.descriptor.Rcon.Dialect
-			theirs := s.game.descriptor.Rcon.Dialect
+			ours := g.Dialect
+			theirs := s.game.Dialect
 			if ours == theirs || slices.Contains(sharesLayout, ours+" "+theirs) {
 				continue
 			}
 			if rows, err := g.Parse([]byte(s.text)); !errors.Is(err, ErrWrongGame) {
-				t.Errorf("%s as %s: got %v, %v", s.name, g.descriptor.Name, rows, err)
+				t.Errorf("%s as %s: got %v, %v", s.name, g.Name, rows, err)
 			}
 		}
 	}
@@ -358,39 +357,5 @@ func TestNoNameForgesAPlayerOrAPing(t *testing.T) {
 				t.Fatalf("got %+v, %v from\n%s", rows, err, text)
 			}
 		}))
-	}
-}
-
-func TestLookupKnowsAliasesAndSuggestsTheNearest(t *testing.T) {
-	for typed, want := range map[string]string{
-		" Quake3 ": "quake3", "cs16": "goldsrc", "TF2": "source", "xonotic": "darkplaces",
-		"blackops": "cod", "minecraft": "tcp",
-		"goldsource": "did you mean goldsrc?", "quake 3": "did you mean quake3?",
-		"openarean":    "did you mean openarena?",
-		"no such game": "the games are: " + strings.Join(game.Names(), ", "),
-	} {
-		if g, err := Lookup(typed); g.Name != want && (err == nil || !strings.HasSuffix(err.Error(), want)) {
-			t.Errorf("%q: got %q, %v", typed, g.Name, err)
-		}
-	}
-}
-
-func TestPingAccuracyFollowsTheEngineAndTheSnapshotRate(t *testing.T) {
-	for _, c := range []struct {
-		game string
-		gap  time.Duration
-		want string
-	}{
-		{"quake3", 0, "1.6s 50ms 1s"},
-		{"quake3", time.Millisecond, "1.6s 8ms 256ms"},
-		{"quake3", 200 * time.Millisecond, "6.4s 200ms 1s"},
-		{"quake2", 0, "6.4s 2ms 1s"},
-		{"goldsrc", 100 * time.Millisecond, "1.6s 15ms 1s"},
-		{"quakeworld", 0, "832ms 13ms 832ms"},
-		{"source", 15 * time.Millisecond, "5s 15ms 960ms"},
-	} {
-		if got := fmt.Sprint(lookup(t, c.game).PingAccuracy(c.gap)); got != c.want {
-			t.Errorf("%+v: got %s", c, got)
-		}
 	}
 }

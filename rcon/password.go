@@ -21,11 +21,11 @@ type passwordRules struct {
 }
 
 // CheckPassword says why the engine could never accept a password. The error does not quote it.
-func (g Game) CheckPassword(password string) error {
-	if !g.HasRcon() {
+func (e Engine) CheckPassword(password string) error {
+	if e.Dialect == "" {
 		return errNoRcon
 	}
-	rules := g.dialect.password
+	rules := e.dialect().password
 	switch {
 	case password == "":
 		return errors.New("the password is empty")
@@ -34,9 +34,9 @@ func (g Game) CheckPassword(password string) error {
 	case strings.ContainsFunc(password, func(r rune) bool { return r < ' ' }):
 		return errors.New("the password has a line end or another control character")
 	case rules.asciiOnly && !isPlainASCII(password):
-		return fmt.Errorf("the password has a character outside ASCII, which %s's rcon cannot carry", g.Name)
+		return errors.New("the password has a character outside ASCII, which this game's rcon cannot carry")
 	case strings.ContainsAny(password, rules.forbidden):
-		return fmt.Errorf("the password has %s, which %s's rcon cannot carry", rules.forbiddenInWords, g.Name)
+		return fmt.Errorf("the password has %s, which this game's rcon cannot carry", rules.forbiddenInWords)
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (g Game) CheckPassword(password string) error {
 // server's own configuration may have cut it in the same way. So after a refusal the other form is tried.
 func (c *Client) send(ctx context.Context, req request) error {
 	looksLikeComment := strings.Contains(req.password, "//") || strings.Contains(req.password, "/*")
-	if !c.game.dialect.password.hasComments || !looksLikeComment {
+	if !c.engine.dialect().password.hasComments || !looksLikeComment {
 		return c.transport.ask(ctx, req)
 	}
 	preferred := req
@@ -62,7 +62,7 @@ func (c *Client) send(ctx context.Context, req request) error {
 	if !errors.Is(refusal, ErrRefused) || errors.Is(refusal, ErrNoPassword) {
 		return refusal
 	}
-	if err := sleep(ctx, c.game.MinGap); err != nil {
+	if err := sleep(ctx, c.engine.MinGap); err != nil {
 		return err
 	}
 	err := c.transport.ask(ctx, other)

@@ -40,9 +40,9 @@ func TestAPasswordThatWorksOnlyWithoutQuotesWorks(t *testing.T) {
 		both.Go(func() {
 			for range 2 {
 				if _, err := client.Poll(t.Context(), "hunter//2"); err != nil {
-					t.Errorf("%s: %v", client.game.Name, err)
+					t.Errorf("%s: %v", client.engine.Dialect, err)
 				}
-				time.Sleep(client.game.MinGap)
+				time.Sleep(client.engine.MinGap)
 			}
 		})
 	}

@@ -1,7 +1,7 @@
 // Package rcon asks a game server who is playing.
 //
 // It knows dialects of rcon: a transport, the rules for a password, and a parser of the reply to `status`.
-// Which dialect a game speaks, and every other fact about the game, is in the game's descriptor.
+// Which dialect a game speaks, and how often it may be asked, is in the Engine of the game's descriptor.
 package rcon
 
 import (
@@ -35,7 +35,7 @@ var (
 	// ErrUnreadable is the ErrMissed of a table with rows that cannot be read, and no human's row that can.
 	ErrUnreadable = fmt.Errorf("%w: no player's row can be read; the table has an unknown layout", ErrMissed)
 	// ErrUnterminated is the ErrMissed of a saved reply that stops after a whole row, without
-	// the line that closes its table. Game.Parse returns the rows with it.
+	// the line that closes its table. Engine.Parse returns the rows with it.
 	ErrUnterminated = fmt.Errorf("%w: the blank line that closes the table is missing, so players may be missing too",
 		ErrMissed)
 )

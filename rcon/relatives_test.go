@@ -24,7 +24,7 @@ func TestEachRelativeHasItsOwnFraming(t *testing.T) {
 		if rows := mustPoll(t, client); measured(rows) != s.want {
 			t.Errorf("%s: got %+v", c.game, rows)
 		}
-		if rows, err := client.game.Parse([]byte(outOfBand + c.header + s.text)); measured(rows) != s.want {
+		if rows, err := client.engine.Parse([]byte(outOfBand + c.header + s.text)); measured(rows) != s.want {
 			t.Errorf("%s, saved with its header: got %+v, %v", c.game, rows, err)
 		}
 	}
@@ -71,11 +71,11 @@ func TestSpectatorsAreToldApartWhereATableShowsThem(t *testing.T) {
 
 func TestTeamsAreReadAsUnvanquishedPrintsThem(t *testing.T) {
 	server, client := connect(t, standin.Named("unvanquished").WithoutRateLimit(), password)
-	if teams, err := client.Teams(t.Context(), password); teams != nil || err != nil {
+	if teams, _, err := client.askTeams(t.Context(), password); teams != nil || err != nil {
 		t.Errorf("without the variable: got %v, %v", teams, err)
 	}
 	server.Set("P", "10-2--")
-	teams, err := client.Teams(t.Context(), password)
+	teams, _, err := client.askTeams(t.Context(), password)
 	if fmt.Sprint(teams) != "map[0:aliens 3:humans]" || err != nil {
 		t.Errorf("got %v, %v", teams, err)
 	}

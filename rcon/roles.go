@@ -14,10 +14,10 @@ type Role struct {
 	Spectator bool
 }
 
-// Roles returns the role of each slot that the server tells about. Unlike Teams, it finds spectators
-// in games without teams too, where the server has a way to list them. It returns nil if the server tells nothing.
+// Roles returns the role of each slot that the server tells about. It finds spectators in games
+// without teams too, where the server has a way to list them. It returns nil if the server tells nothing.
 func (c *Client) Roles(ctx context.Context, password string) (map[int]Role, error) {
-	if !c.game.HasTeams() {
+	if c.engine.Teams == "" {
 		return nil, nil
 	}
 	if !c.playerList.offered {
@@ -36,10 +36,10 @@ func (c *Client) Roles(ctx context.Context, password string) (map[int]Role, erro
 // slotsInGame are those of the last status, but for any that the reply to the team query shows as loading.
 // A map change can begin between the two requests, and must not turn everyone into a spectator.
 func (c *Client) slotsInGame(text string) []int {
-	if c.game.teams.loading == nil {
+	if c.engine.teamQuery().loading == nil {
 		return c.slots
 	}
-	loading := c.game.teams.loading(text)
+	loading := c.engine.teamQuery().loading(text)
 	return slices.DeleteFunc(slices.Clone(c.slots), func(slot int) bool { return slices.Contains(loading, slot) })
 }
 

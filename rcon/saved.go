@@ -11,8 +11,8 @@ import (
 )
 
 // Parse reads a saved reply to `status`. With ErrUnterminated, it also returns the rows.
-func (g Game) Parse(saved []byte) ([]Row, error) {
-	if !g.HasRcon() {
+func (e Engine) Parse(saved []byte) ([]Row, error) {
+	if e.Dialect == "" {
 		return nil, errNoRcon
 	}
 	if len(saved) > MaxReply {
@@ -24,10 +24,10 @@ func (g Game) Parse(saved []byte) ([]Row, error) {
 		return nil, fmt.Errorf("decoding the reply: %w", err)
 	}
 	text := withoutDatagramHeaders(strings.ReplaceAll(string(decoded), "\r\n", "\n"))
-	if err := g.dialect.checkAnswer(text); err != nil {
+	if err := e.dialect().checkAnswer(text); err != nil {
 		return nil, err
 	}
-	rows, err := g.dialect.readStatus(reply{text: text, saved: true})
+	rows, err := e.dialect().readStatus(reply{text: text, saved: true})
 	switch {
 	case errors.Is(err, errCut):
 		return nil, fmt.Errorf("%w; save all of it, with the line end or blank line that closes it", err)

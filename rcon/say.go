@@ -8,7 +8,7 @@ import (
 
 // Say shows all players a line of plain text.
 func (c *Client) Say(ctx context.Context, password, text string) error {
-	if !c.game.HasRcon() {
+	if c.transport == nil {
 		return errNoRcon
 	}
 	if !plainText.MatchString(text) {
@@ -16,7 +16,7 @@ func (c *Client) Say(ctx context.Context, password, text string) error {
 	}
 	return c.ask(ctx, &c.commandBackoff, request{
 		password:      password,
-		command:       fmt.Sprintf(cmp.Or(c.game.dialect.sayFormat, `say "%s"`), text),
+		command:       fmt.Sprintf(cmp.Or(c.engine.dialect().sayFormat, `say "%s"`), text),
 		printsNothing: true,
 		read:          func(reply) error { return nil },
 	})

@@ -7,6 +7,7 @@ import (
 
 var source = dialect{
 	newTransport:  newSourceTCP,
+	overTCP:       true,
 	statusCommand: "status",
 	endings:       []string{"\n#end\n"},
 	parse:         parseSource,

@@ -20,7 +20,7 @@ func shortContext(t *testing.T) context.Context {
 	return ctx
 }
 
-func listenTCP(t *testing.T, game Game) (net.Listener, *Client) {
+func listenTCP(t *testing.T, game Engine) (net.Listener, *Client) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -35,7 +35,7 @@ func listenTCP(t *testing.T, game Game) (net.Listener, *Client) {
 }
 
 // scriptTCP answers every connection with the same data, in pieces of the given size.
-func scriptTCP(t *testing.T, game Game, data string, piece int) (*Client, *atomic.Int32) {
+func scriptTCP(t *testing.T, game Engine, data string, piece int) (*Client, *atomic.Int32) {
 	listener, client := listenTCP(t, game)
 	var connections atomic.Int32
 	go func() {
@@ -134,13 +134,13 @@ func TestALoginWithoutAnAnswerIsNotRepeatedAtOnce(t *testing.T) {
 			for range 3 {
 				_, err := client.Poll(t.Context(), password)
 				if !errors.Is(err, ErrSilent) || client.pollBackoff.pause != pause {
-					t.Fatalf("%s: got %v, and a pause of %s", client.game.Name, err, client.pollBackoff.pause)
+					t.Fatalf("%s: got %v, and a pause of %s", client.engine.Dialect, err, client.pollBackoff.pause)
 				}
 			}
 			client.pollBackoff.until = time.Now()
 		}
 		if count.Load() != 3 {
-			t.Errorf("%s: %d logins", client.game.Name, count.Load())
+			t.Errorf("%s: %d logins", client.engine.Dialect, count.Load())
 		}
 	}
 }

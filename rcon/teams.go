@@ -23,24 +23,14 @@ var teamQueries = map[string]*teamQuery{
 	"unvanquished": {command: "listCvars P", parse: parseUnvanquishedTeams},
 }
 
-// Teams returns each playing slot's team; the other slots are spectators.
-// It returns nil if the server tells of no teams.
-func (c *Client) Teams(ctx context.Context, password string) (teams map[int]string, err error) {
-	if !c.game.HasTeams() {
-		return nil, nil
-	}
-	teams, _, err = c.askTeams(ctx, password)
-	return teams, err
-}
-
-// askTeams also returns the reply's text.
+// askTeams returns each playing slot's team, or nil if the server tells of no teams. It also returns the reply's text.
 func (c *Client) askTeams(ctx context.Context, password string) (teams map[int]string, text string, err error) {
 	err = c.ask(ctx, &c.commandBackoff, request{
 		password: password,
-		command:  c.game.teams.command,
+		command:  c.engine.teamQuery().command,
 		read: func(r reply) (err error) {
 			text = r.text
-			teams, err = c.game.teams.parse(text)
+			teams, err = c.engine.teamQuery().parse(text)
 			return err
 		},
 	})

@@ -14,8 +14,8 @@ var plainText = regexp.MustCompile(`^[\w .,:'()+-]+$`)
 
 // Tell shows one player a line of plain text. It returns errors.ErrUnsupported where no command does that.
 func (c *Client) Tell(ctx context.Context, password string, row Row, text string) error {
-	if !c.game.CanTell() {
-		return fmt.Errorf("%s cannot tell one player: %w", c.game.Name, errors.ErrUnsupported)
+	if len(c.engine.Tell) == 0 {
+		return fmt.Errorf("this game cannot tell one player: %w", errors.ErrUnsupported)
 	}
 	if !plainText.MatchString(text) {
 		return fmt.Errorf("%q could be taken for a command", text)
@@ -41,8 +41,8 @@ const gapAfterCommandList = 250 * time.Millisecond
 // announceFormat returns the first of the game's commands for Tell that the server has, or "".
 // Where a wrong command would be shown to all players, it asks the server rather than try one.
 func (c *Client) announceFormat(ctx context.Context, password string) (string, error) {
-	formats := c.game.descriptor.AnnounceFormats()
-	if !c.game.dialect.broadcastsUnknown {
+	formats := c.engine.Tell
+	if !c.engine.dialect().broadcastsUnknown {
 		return formats[0], nil
 	}
 	if time.Since(c.announceChecked) < recheckAfter {

@@ -14,8 +14,8 @@ import (
 // awaitUnanswered returns once an engine that does not answer announcements has run the last one.
 func awaitUnanswered(t *testing.T, client *Client) {
 	t.Helper()
-	if client.game.dialect == &unvanquished || client.game.dialect == &webRcon {
-		time.Sleep(client.game.MinGap)
+	if client.engine.dialect() == &unvanquished || client.engine.dialect() == &webRcon {
+		time.Sleep(client.engine.MinGap)
 		mustPoll(t, client)
 	}
 }
@@ -33,7 +33,7 @@ func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 		server.SetPlayers(standin.Players(3)...)
 		rows := mustPoll(t, client)
 		before := len(server.Record().Commands)
-		time.Sleep(client.game.MinGap)
+		time.Sleep(client.engine.MinGap)
 		err := client.Tell(t.Context(), password, rows[2], "hi")
 		awaitUnanswered(t, client)
 
@@ -49,8 +49,8 @@ func TestTellReachesOnePlayerOrNobody(t *testing.T) {
 			t.Errorf("got %v, and the server saw %+v", err, record)
 		}
 		// id's engine is one of a game whose other engines can.
-		if client.game.CanTell() != (can || engine.Name == "quake3") {
-			t.Errorf("CanTell is %t", client.game.CanTell())
+		if (len(client.engine.Tell) > 0) != (can || engine.Name == "quake3") {
+			t.Errorf("Tell is %q", client.engine.Tell)
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 // webRcon is Rust's.
 var webRcon = dialect{
 	newTransport: newWebSocket,
+	overTCP:      true,
 	// The password is the path of a URL.
 	password: passwordRules{
 		forbidden:        " \"#%/<>?[\\]^`{|}",

@@ -10,6 +10,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
+	"evenping/internal/game"
 	"evenping/rcon"
 
 	"github.com/spf13/cobra"
@@ -58,20 +59,20 @@ func playerRows(cmd *cobra.Command, server map[string]any, from string) ([]rcon.
 	if server["game"] == nil {
 		return nil, usagef("--game is missing: say which game the server runs, such as quake3")
 	}
-	game, err := rcon.Lookup(fmt.Sprint(server["game"]))
+	g, err := game.Lookup(fmt.Sprint(server["game"]))
 	switch {
 	case err != nil:
 		return nil, usagef("--game: %w", err)
-	case !game.HasRcon():
+	case g.Roster != game.FromRcon:
 		return nil, usagef("--game: %s has no rcon; its players come from its traffic, and evenping status shows them",
-			game.Name)
+			g.Family())
 	case (from == "") == (server["rcon"] == nil):
 		return nil, usagef("give either --rcon HOST:PORT or --from FILE")
 	case from == "":
 		return pollRows(cmd.Context(), server)
 	}
 
-	rows, err := readRows(game, from, cmd.InOrStdin())
+	rows, err := readRows(g.Rcon, from, cmd.InOrStdin())
 	// Copying a table from a terminal easily loses the blank line at its end.
 	if errors.Is(err, rcon.ErrUnterminated) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "evenping: warning:", err)
@@ -80,7 +81,7 @@ func playerRows(cmd *cobra.Command, server map[string]any, from string) ([]rcon.
 	return rows, err
 }
 
-func readRows(game rcon.Game, path string, input io.Reader) ([]rcon.Row, error) {
+func readRows(engine rcon.Engine, path string, input io.Reader) ([]rcon.Row, error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -93,7 +94,7 @@ func readRows(game rcon.Game, path string, input io.Reader) ([]rcon.Row, error) 
 	if err != nil {
 		return nil, err
 	}
-	rows, err := game.Parse(text)
+	rows, err := engine.Parse(text)
 	if err != nil {
 		return rows, fmt.Errorf("%s: %w", path, err)
 	}
@@ -114,7 +115,7 @@ func pollRows(ctx context.Context, flags map[string]any) ([]rcon.Row, error) {
 	}
 	client := server.RconClient()
 	defer client.Close()
-	return rcon.Retry(ctx, server.RconGame(), func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
+	return rcon.Retry(ctx, server.Game.Rcon, func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
 }
 
 func list(rows []rcon.Row) listing {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/game"
 	"evenping/loader"
+	"evenping/rcon"
 )
 
 // learningKernel has two flows while it learns all clients. Only ann answers.
@@ -64,7 +64,7 @@ func TestAServerThatMustNotBePolledHasThePlayersOfItsTraffic(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		w.with(func() { w.err = game.UnsafeStatusError(why) })
+		w.with(func() { w.err = rcon.UnsafeStatusError(why) })
 		time.Sleep(time.Minute)
 		s := w.server()
 		if s.State != api.OK || s.Error != "" || s.PollErrors != 0 || !slices.Contains(s.Warnings, why) || !s.Locked {

@@ -115,11 +115,11 @@ func rconAddress(c api.Container, g game.Game, wanted hostPort) (netip.AddrPort,
 
 	own := c.Addrs
 	if c.HostNetwork {
-		own = listeningAddrs(c, g.Rcon.Protocol(), wanted.port)
+		own = listeningAddrs(c, g.RconProtocol(), wanted.port)
 	}
 	switch {
 	case len(own) == 0 && c.HostNetwork:
-		protocol := strings.ToUpper(string(g.Rcon.Protocol()))
+		protocol := strings.ToUpper(string(g.RconProtocol()))
 		return netip.AddrPort{}, fmt.Errorf("the container does not listen on %s port %d", protocol, wanted.port)
 	case len(own) == 0:
 		return netip.AddrPort{}, errors.New("the container has no address")

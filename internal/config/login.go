@@ -19,13 +19,7 @@ const (
 )
 
 // RconClient returns a new client for the server. It connects when it is first used.
-func (s Server) RconClient() *rcon.Client { return rcon.NewClient(s.RconGame(), s.Rcon) }
-
-// RconGame is the server's game as package rcon takes it.
-func (s Server) RconGame() rcon.Game {
-	g, _ := rcon.Lookup(s.Game.Name) // it knows the same games
-	return g
-}
+func (s Server) RconClient() *rcon.Client { return rcon.NewClient(s.Game.Rcon, s.Rcon) }
 
 // Password reads the password again with each call, so that a corrected file needs no restart.
 func (s Server) Password() (string, error) {
@@ -34,7 +28,7 @@ func (s Server) Password() (string, error) {
 		return "", err
 	}
 	password = strings.TrimSpace(password)
-	if err := s.RconGame().CheckPassword(password); err != nil {
+	if err := s.Game.Rcon.CheckPassword(password); err != nil {
 		return "", fmt.Errorf("%s: %w", source, err)
 	}
 	return password, nil

@@ -121,7 +121,7 @@ func limitsOf(g game.Game, tuning Tuning) (limits []limit) {
 	if tuning.Source == balancer.ICMP && g.Protocol == game.TCP {
 		add("ping_source", `%s is always timed on the wire; use "auto"`)
 	}
-	if tuning.Announce && g.Announce == "" {
+	if tuning.Announce && len(g.Rcon.Tell) == 0 {
 		add("announce", "%s has no way to tell one player something")
 	}
 	if g.Roster != game.FromRcon {

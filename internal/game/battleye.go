@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 // How these games measure their pings is not published, so the figures are guesses.
 var battlEyeGames = []Game{
 	{
@@ -10,7 +12,7 @@ var battlEyeGames = []Game{
 		Port:     2302,
 		MaxPing:  150 * ms,
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "battleye", Port: 2306, MinGap: 250 * ms, MeanGap: 500 * ms},
+		Rcon:     rcon.Engine{Dialect: "battleye", Port: 2306, MinGap: 250 * ms, MeanGap: 500 * ms},
 		Ping:     Ping{Samples: 200, History: 256, UsualGap: 50 * ms, Step: 16 * ms},
 	},
 }

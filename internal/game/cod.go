@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var codGames = []Game{
 	{
 		Name: "cod",
@@ -19,9 +21,8 @@ var codGames = []Game{
 		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "cod"},
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:     rcon.Engine{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		Ping:     quake3Ping,
-		Announce: `tell %d "%s"`,
 	},
 	{
 		Name:      "cod4x",
@@ -34,10 +35,9 @@ var codGames = []Game{
 		MaxPing:   150 * ms,
 		Packets:   Packets{Format: "cod"},
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:      rcon.Engine{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		// It times in milliseconds, as Quake3e does.
-		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
-		Announce: `tell %d "%s"`,
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
 	},
 	{
 		Name:      "blackops",
@@ -49,9 +49,8 @@ var codGames = []Game{
 		MaxPing:   150 * ms,
 		Packets:   Packets{Format: "cod"},
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "blackops", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:      rcon.Engine{Dialect: "blackops", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		Ping:      quake3Ping,
-		Announce:  `tell %d "%s"`,
 	},
 
 	// These clients are open, but their games' packets and pings are not. The figures of the pings are cautious guesses.
@@ -65,9 +64,8 @@ var codGames = []Game{
 		MaxPing:   150 * ms,
 		Roster:    FromRcon,
 		// The client answers an address once in 500 ms.
-		Rcon:     Rcon{Dialect: "boiii", MinGap: 700 * ms, MeanGap: 700 * ms},
-		Ping:     quake3Ping,
-		Announce: `tell %d "%s"`,
+		Rcon: rcon.Engine{Dialect: "boiii", MinGap: 700 * ms, MeanGap: 700 * ms, Tell: quake3Tell},
+		Ping: quake3Ping,
 	},
 	{
 		Name:      "h1mod",
@@ -79,9 +77,8 @@ var codGames = []Game{
 		MaxPing:   150 * ms,
 		Roster:    FromRcon,
 		// These clients have no rate limit.
-		Rcon:     Rcon{Dialect: "h1mod", MinGap: 250 * ms, MeanGap: 500 * ms},
-		Ping:     quake3Ping,
-		Announce: `tell %d "%s"`,
+		Rcon: rcon.Engine{Dialect: "h1mod", MinGap: 250 * ms, MeanGap: 500 * ms, Tell: quake3Tell},
+		Ping: quake3Ping,
 	},
 	{
 		Name:      "teknomw3",
@@ -91,9 +88,8 @@ var codGames = []Game{
 		Port:      8766,
 		MaxPing:   150 * ms,
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:      rcon.Engine{Dialect: "cod", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		Ping:      quake3Ping,
-		Announce:  `tell %d "%s"`,
 		Warnings:  []string{"players may use another port than rcon does: set game_port to the server's net_port"},
 	},
 }

@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var darkPlacesGames = []Game{
 	{
 		Name:     "darkplaces",
@@ -18,10 +20,12 @@ var darkPlacesGames = []Game{
 		Packets:  Packets{Format: "darkplaces", Confirmed: true, SequenceHasGaps: true},
 		Roster:   FromRcon,
 		// The engine gives an address one challenge in 500 ms.
-		Rcon: Rcon{Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms},
+		Rcon: rcon.Engine{
+			Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms,
+			Tell: []string{`tell # %d "%s"`},
+		},
 		// The ping is the last sample alone. The window allows for its way to the server.
-		Ping:     Ping{Samples: 10, History: 128, UsualGap: 33 * ms, FromClient: true},
-		Announce: `tell # %d "%s"`,
+		Ping: Ping{Samples: 10, History: 128, UsualGap: 33 * ms, FromClient: true},
 		Warnings: []string{
 			"an encrypted connection cannot be timed, and its client can report any ping: on Xonotic, set crypto_aeslevel 0",
 		},

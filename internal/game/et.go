@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var etGames = []Game{
 	{
 		Name:     "et",
@@ -17,7 +19,7 @@ var etGames = []Game{
 		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "quake3", Confirmed: true},
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "quake3", Teams: "et", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:     rcon.Engine{Dialect: "quake3", Teams: "et", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
 		Ping:     quake3Ping,
 	},
 }

@@ -1,12 +1,14 @@
 // Package game describes each game that evenping knows, in one Game each.
 // Nothing outside this package asks which game a server runs: it asks for one of these facts.
 //
-// It imports nothing of ours, so a packet format and an rcon dialect are given by their names.
+// A packet format and an rcon dialect are given by their names.
 package game
 
 import (
 	"cmp"
 	"time"
+
+	"evenping/rcon"
 )
 
 // Game is all that differs from one game to the next.
@@ -32,20 +34,12 @@ type Game struct {
 	Packets Packets
 	Roster  RosterSource
 	// Rcon is zero for a game that has none.
-	Rcon Rcon
+	Rcon rcon.Engine
 	// Ping is zero for a game that reports none.
 	Ping Ping
-	// Announce is the rcon command that shows one player a text, as a format that takes a slot and the text.
-	// It is empty if the engine has none.
-	Announce string
-	// OtherAnnounce are like Announce, for engines of this game that have another name for the command.
-	// Only the quake3 dialect finds out which of them a server has.
-	OtherAnnounce []string
 
 	// Warnings are hazards of polling this game that the agent cannot check. Each says what to do.
 	Warnings []string
-	// Hazards are those that it can.
-	Hazards []Hazard
 }
 
 // Family is the game's name in status, and that of its [game.NAME] table.
@@ -54,12 +48,12 @@ func (g Game) Family() string { return cmp.Or(g.VariantOf, g.Name) }
 // RconPort is the default port of the game's rcon.
 func (g Game) RconPort() uint16 { return cmp.Or(g.Rcon.Port, g.Port) }
 
-// AnnounceFormats returns Announce and then OtherAnnounce, or nil for a game without announcements.
-func (g Game) AnnounceFormats() []string {
-	if g.Announce == "" {
-		return nil
+// RconProtocol is what carries the requests of the game's rcon.
+func (g Game) RconProtocol() Protocol {
+	if g.Rcon.OverTCP() {
+		return TCP
 	}
-	return append([]string{g.Announce}, g.OtherAnnounce...)
+	return UDP
 }
 
 // Protocol is what carries a game's packets.
@@ -98,42 +92,5 @@ const (
 	FromPush RosterSource = "push"
 )
 
-// Rcon says how to talk to a server's remote console.
-type Rcon struct {
-	// Dialect names one of package rcon: a transport, and a layout of the reply to status.
-	Dialect string
-	// Port is its default one, where that is not the game's port.
-	Port uint16
-	// OverTCP is false for a dialect over UDP.
-	OverTCP bool
-	// Teams names the way in which package rcon asks for the teams, or is empty.
-	Teams string
-	// Requests must be MinGap apart, and MeanGap on average. That leaves
-	// a quarter of the engine's rate limit to the admin's own tools.
-	MinGap, MeanGap time.Duration
-	// Bans says that the engine shuts an address out after a few bad logins.
-	Bans bool
-}
-
-// Protocol is what carries the requests.
-func (r Rcon) Protocol() Protocol {
-	if r.OverTCP {
-		return TCP
-	}
-	return UDP
-}
-
 // DefaultInterval is the time between polls unless the admin sets it.
 const DefaultInterval = 2 * time.Second
-
-// ShortestInterval leaves room for one other request between two polls.
-func (r Rcon) ShortestInterval() time.Duration { return 2 * r.MinGap }
-
-// Hazard is a server variable whose value can spoil equalizing, or make polling unsafe.
-type Hazard struct {
-	Variable string
-	// Check returns what is wrong and what to do, or "" for a harmless value.
-	Check func(value string) string
-	// Fatal says that a server with this hazard must not be asked for its status.
-	Fatal bool
-}

@@ -2,6 +2,7 @@ package game_test
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"evenping/internal/game"
 	"evenping/internal/measure/transport"
 	"evenping/loader"
-	"evenping/rcon"
 )
 
 // eachGame runs a test for each descriptor. Its require reports what the descriptor lacks.
@@ -63,7 +63,7 @@ func TestEachDescriptorIsComplete(t *testing.T) {
 		require(g.Roster == game.FromRcon || g.Roster == game.FromTraffic, "Roster must be FromRcon or FromTraffic")
 		require(0 < g.MaxPing && g.MaxPing <= time.Second, "MaxPing must be above 0, and at most a second")
 		require(slices.Contains(game.Names(), g.Family()), "VariantOf must name a game that is no variant itself")
-		for _, hazard := range g.Hazards {
+		for _, hazard := range g.Rcon.Hazards {
 			require(hazard.Variable != "" && hazard.Check != nil, "each of Hazards needs a Variable and a Check")
 		}
 		if g.Roster != game.FromRcon {
@@ -88,23 +88,17 @@ func TestEachDescriptorIsConsistent(t *testing.T) {
 		require(max(g.Rcon.MeanGap, g.Rcon.ShortestInterval()) <= game.DefaultInterval,
 			"Rcon's gaps must allow a poll at the default interval")
 
-		usesRcon := g.Rcon != game.Rcon{} || g.Announce != "" || len(g.Hazards) > 0
-		require(!usesRcon || g.Rcon.Dialect != "", "Rcon, Announce and Hazards need Rcon.Dialect")
-		require(g.OtherAnnounce == nil || g.Announce != "" && g.Rcon.Dialect == "quake3",
-			"OtherAnnounce needs Announce, and the quake3 dialect")
-		for _, format := range g.AnnounceFormats() {
+		require(reflect.ValueOf(g.Rcon).IsZero() || g.Roster == game.FromRcon, "Rcon needs a roster from rcon")
+		require(len(g.Rcon.Tell) < 2 || g.Rcon.Dialect == "quake3", "only the quake3 dialect can choose among Rcon.Tell")
+		for _, format := range g.Rcon.Tell {
 			command := fmt.Sprintf(format, 7, "hello")
-			require(!strings.Contains(command, "%!"), "Announce must have a %d for the slot, and then a %s for the text")
+			require(!strings.Contains(command, "%!"), "Rcon.Tell must have a %d for the slot, and then a %s for the text")
 		}
 	})
 }
 
 func TestWhatADescriptorNamesExists(t *testing.T) {
 	eachGame(t, func(g game.Game, require func(bool, string)) {
-		view, err := rcon.Lookup(g.Name)
-		require(err == nil, fmt.Sprint(err))
-		require(view.HasRcon() == (g.Rcon.Dialect != ""), "Rcon.Dialect must be one of those in rcon/dialect.go")
-		require(view.HasTeams() == (g.Rcon.Teams != ""), "Rcon.Teams must be one of those in rcon/teams.go")
 		if g.Packets.Sampled {
 			known := g.Packets.Format == transport.Auto || slices.Contains(transport.Formats(), g.Packets.Format)
 			require(known, "a Sampled format must be one of those in internal/measure/transport")

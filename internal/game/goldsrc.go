@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var goldSrcGames = []Game{
 	{
 		Name: "goldsrc",
@@ -20,7 +22,7 @@ var goldSrcGames = []Game{
 		Packets:  Packets{Format: "goldsrc", Confirmed: true},
 		Roster:   FromRcon,
 		// The engine takes 180 packets a minute from an address.
-		Rcon: Rcon{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
+		Rcon: rcon.Engine{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
 		// The ping depends on when a client happens to send. On Xash3D it strays this far either way.
 		Ping: Ping{Samples: 16, History: 64, UsualGap: 50 * ms, Step: 15 * ms},
 		Warnings: []string{

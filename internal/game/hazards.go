@@ -3,16 +3,13 @@ package game
 import (
 	"fmt"
 	"strconv"
+
+	"evenping/rcon"
 )
 
-// UnsafeStatusError is the text of a Fatal hazard that a server has. Its players are then taken from its traffic.
-type UnsafeStatusError string
-
-func (e UnsafeStatusError) Error() string { return string(e) }
-
 // mustBeZero is the hazard of a variable that must be 0. The text follows its name.
-func mustBeZero(variable, effect string) Hazard {
-	return Hazard{Variable: variable, Check: func(value string) string {
+func mustBeZero(variable, effect string) rcon.Hazard {
+	return rcon.Hazard{Variable: variable, Check: func(value string) string {
 		if n, _ := strconv.ParseFloat(value, 64); n == 0 { // the engines too read a word as 0
 			return ""
 		}
@@ -23,7 +20,7 @@ func mustBeZero(variable, effect string) Hazard {
 // yamagiHang knows the versions that count a column's padding in an unsigned number. A name over
 // 16 bytes or an address over 22 makes them print spaces without end, and no safe request shows
 // a player's address beforehand. No other Quake 2 engine has a version number this high.
-var yamagiHang = Hazard{Variable: "version", Fatal: true, Check: func(version string) string {
+var yamagiHang = rcon.Hazard{Variable: "version", Fatal: true, Check: func(version string) string {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || 100*major+minor < 842 {
 		return ""
@@ -32,7 +29,7 @@ var yamagiHang = Hazard{Variable: "version", Fatal: true, Check: func(version st
 		"their names are unknown, and spectators count as players", major, minor)
 }}
 
-var pingsTurnedOff = Hazard{Variable: "sv_calcpings_method", Check: func(value string) string {
+var pingsTurnedOff = rcon.Hazard{Variable: "sv_calcpings_method", Check: func(value string) string {
 	if value != "0" {
 		return ""
 	}

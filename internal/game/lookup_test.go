@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"evenping/internal/game"
 )
@@ -73,6 +74,41 @@ func TestAnotherGameGetsNoHint(t *testing.T) {
 		// One of them may have become a game that is known.
 		if _, err := game.Lookup(name); err != nil && strings.Contains(err.Error(), "did you mean") {
 			t.Error(err)
+		}
+	}
+}
+
+func TestLookupKnowsAliasesAndSuggestsTheNearest(t *testing.T) {
+	for typed, want := range map[string]string{
+		" Quake3 ": "quake3", "cs16": "goldsrc", "TF2": "source", "xonotic": "darkplaces",
+		"blackops": "cod", "minecraft": "tcp",
+		"goldsource": "did you mean goldsrc?", "quake 3": "did you mean quake3?",
+		"openarean":    "did you mean openarena?",
+		"no such game": "the games are: " + strings.Join(game.Names(), ", "),
+	} {
+		if g, err := game.Lookup(typed); g.Family() != want && (err == nil || !strings.HasSuffix(err.Error(), want)) {
+			t.Errorf("%q: got %q, %v", typed, g.Name, err)
+		}
+	}
+}
+
+func TestPingAccuracyFollowsTheEngineAndTheSnapshotRate(t *testing.T) {
+	for _, c := range []struct {
+		game string
+		gap  time.Duration
+		want string
+	}{
+		{"quake3", 0, "1.6s 50ms 1s"},
+		{"quake3", time.Millisecond, "1.6s 8ms 256ms"},
+		{"quake3", 200 * time.Millisecond, "6.4s 200ms 1s"},
+		{"quake2", 0, "6.4s 2ms 1s"},
+		{"goldsrc", 100 * time.Millisecond, "1.6s 15ms 1s"},
+		{"quakeworld", 0, "832ms 13ms 832ms"},
+		{"source", 15 * time.Millisecond, "5s 15ms 960ms"},
+	} {
+		g, _ := game.Lookup(c.game)
+		if got := fmt.Sprint(g.Ping.Accuracy(c.gap)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }

@@ -125,7 +125,7 @@ func abilitiesCells(g game.Game) []string {
 			rounding = "one frame: " + rounding
 		}
 	}
-	return []string{"`" + g.Name + "`", rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(g.Announce != "")}
+	return []string{"`" + g.Name + "`", rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(len(g.Rcon.Tell) > 0)}
 }
 
 func milliseconds(d time.Duration) string {

@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var quake2Games = []Game{
 	{
 		Name:     "quake2",
@@ -18,13 +20,15 @@ var quake2Games = []Game{
 		Packets:  Packets{Format: "netchan", Confirmed: true},
 		Roster:   FromRcon,
 		// The engines limit only bad passwords.
-		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
+		Rcon: rcon.Engine{
+			Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms,
+			Hazards: []rcon.Hazard{yamagiHang, pingsTurnedOff},
+		},
 		// R1Q2 averages 64 samples, the others 16. Waiting too long only costs time.
 		Ping: Ping{Samples: 64, History: 16, UsualGap: 100 * ms, Step: 2 * ms},
 		Warnings: []string{
 			"id's engine and Yamagi print the rcon password at every poll: " +
 				"keep the console and its log private, or run Q2PRO",
 		},
-		Hazards: []Hazard{yamagiHang, pingsTurnedOff},
 	},
 }

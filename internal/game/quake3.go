@@ -1,11 +1,15 @@
 package game
 
+import "evenping/rcon"
+
 // What the engine's descendants have kept.
 const (
 	// id's engine answers one request in 500 ms, and ioquake3 one a second.
 	quake3MinGap  = 750 * ms
 	quake3MeanGap = 1350 * ms
 )
+
+var quake3Tell = []string{`tell %d "%s"`}
 
 var quake3Ping = Ping{Samples: 32, History: 32, UsualGap: 50 * ms, WholeFrames: true}
 
@@ -30,11 +34,12 @@ var quake3Games = []Game{
 		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "quake3", Confirmed: true},
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
-		Ping:     quake3Ping,
-		Announce: `tell %d "%s"`,
-		// OpenJK's name for it. id's own engine has neither.
-		OtherAnnounce: []string{`svtell %d "%s"`},
+		Rcon: rcon.Engine{
+			Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap,
+			// The second is OpenJK's name for it. id's own engine has neither.
+			Tell: []string{`tell %d "%s"`, `svtell %d "%s"`},
+		},
+		Ping: quake3Ping,
 	},
 	{
 		Name:      "quake3e",
@@ -47,10 +52,12 @@ var quake3Games = []Game{
 		MaxPing:   150 * ms,
 		Packets:   Packets{Format: "quake3", Confirmed: true},
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon: rcon.Engine{
+			Dialect: "quake3", Teams: "openarena", MinGap: quake3MinGap, MeanGap: quake3MeanGap,
+			Tell: quake3Tell,
+		},
 		// It times in milliseconds, but a client's wait still adds up to the time between snapshots.
-		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
-		Announce: `tell %d "%s"`,
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms},
 	},
 	{
 		Name:      "unvanquished",
@@ -62,9 +69,11 @@ var quake3Games = []Game{
 		Packets:   Packets{Format: "quake3"},
 		Roster:    FromRcon,
 		// The engine drops a request within 180 ms of the last, and does not refuse a wrong password within 600 ms.
-		Rcon:     Rcon{Dialect: "unvanquished", Teams: "unvanquished", MinGap: 650 * ms, MeanGap: 800 * ms},
-		Ping:     Ping{Samples: 32, History: 32, UsualGap: 25 * ms, WholeFrames: true},
-		Announce: `pr %d "%s"`,
+		Rcon: rcon.Engine{
+			Dialect: "unvanquished", Teams: "unvanquished", MinGap: 650 * ms, MeanGap: 800 * ms,
+			Tell: []string{`pr %d "%s"`},
+		},
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 25 * ms, WholeFrames: true},
 	},
 	{
 		Name:      "openmohaa",
@@ -83,9 +92,8 @@ var quake3Games = []Game{
 		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "quake3"},
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "mohaa", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:     rcon.Engine{Dialect: "mohaa", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		Ping:     quake3Ping,
-		Announce: `tell %d "%s"`,
 	},
 	{
 		Name:      "worldofpadman",
@@ -97,9 +105,8 @@ var quake3Games = []Game{
 		MaxPing:   150 * ms,
 		Packets:   Packets{Format: "quake3"},
 		Roster:    FromRcon,
-		Rcon:      Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
+		Rcon:      rcon.Engine{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap, Tell: quake3Tell},
 		Ping:      quake3Ping,
-		Announce:  `tell %d "%s"`,
 	},
 	{
 		Name:      "jk2mv",
@@ -118,13 +125,15 @@ var quake3Games = []Game{
 		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "quake3"},
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap},
-		Ping:     Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 2 * ms},
-		Hazards:  []Hazard{pingFixOff},
+		Rcon: rcon.Engine{
+			Dialect: "quake3", MinGap: quake3MinGap, MeanGap: quake3MeanGap,
+			Hazards: []rcon.Hazard{pingFixOff},
+		},
+		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 2 * ms},
 	},
 }
 
-var pingFixOff = Hazard{Variable: "sv_pingFix", Check: func(value string) string {
+var pingFixOff = rcon.Hazard{Variable: "sv_pingFix", Check: func(value string) string {
 	if value != "0" {
 		return ""
 	}

@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var quakeWorldGames = []Game{
 	{
 		Name:     "quakeworld",
@@ -17,13 +19,15 @@ var quakeWorldGames = []Game{
 		Packets:  Packets{Format: "netchan", Confirmed: true},
 		Roster:   FromRcon,
 		// mvdsv allows ten checks a second, and a request takes two.
-		Rcon: Rcon{Dialect: "quakeworld", MinGap: 250 * ms, MeanGap: 300 * ms},
+		Rcon: rcon.Engine{
+			Dialect: "quakeworld", MinGap: 250 * ms, MeanGap: 300 * ms,
+			Hazards: []rcon.Hazard{
+				mustBeZero("sv_minping", "makes the server delay players too, and the two would fight"),
+				mustBeZero("sv_enable_cmd_minping", "lets players turn on the server's own delay"),
+				mustBeZero("sv_use_dns", "makes status look up names during the game, and hides addresses"),
+			},
+		},
 		// The server only answers a client's packets, so the ping is a whole number of that client's frames.
 		Ping: Ping{Samples: 64, History: 64, UsualGap: 13 * ms, WholeFrames: true},
-		Hazards: []Hazard{
-			mustBeZero("sv_minping", "makes the server delay players too, and the two would fight"),
-			mustBeZero("sv_enable_cmd_minping", "lets players turn on the server's own delay"),
-			mustBeZero("sv_use_dns", "makes status look up names during the game, and hides addresses"),
-		},
 	},
 }

@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 // How Rust measures its pings is not published, so the figures are guesses.
 var rustGames = []Game{
 	{
@@ -9,7 +11,7 @@ var rustGames = []Game{
 		Port:     28015,
 		MaxPing:  150 * ms,
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "webrcon", Port: 28016, OverTCP: true, MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Rcon:     rcon.Engine{Dialect: "webrcon", Port: 28016, MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping:     Ping{Samples: 500, History: 256, UsualGap: 50 * ms, Step: 16 * ms},
 	},
 }

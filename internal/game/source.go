@@ -1,6 +1,10 @@
 package game
 
-import "time"
+import (
+	"time"
+
+	"evenping/rcon"
+)
 
 // Source is closed, and its smoothing unknown. Five seconds and a tick are cautious guesses.
 var sourcePing = Ping{Samples: 320, History: 64, UsualGap: time.Second / 64}
@@ -21,7 +25,7 @@ var sourceGames = []Game{
 		Packets:  Packets{Format: "netchan"},
 		Roster:   FromRcon,
 		// The engine limits only bad logins.
-		Rcon: Rcon{Dialect: "source", OverTCP: true, MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Rcon: rcon.Engine{Dialect: "source", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping: sourcePing,
 		Warnings: []string{
 			"five bad logins ban an address for good, whichever tool made them: " +
@@ -37,7 +41,7 @@ var sourceGames = []Game{
 		Port:     27015,
 		MaxPing:  150 * ms,
 		Roster:   FromRcon,
-		Rcon:     Rcon{Dialect: "cs2", OverTCP: true, MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Rcon:     rcon.Engine{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping:     sourcePing,
 		// Source's variables for bans and for the log are missing here, or only for Valve's developers.
 		Warnings: []string{
@@ -55,7 +59,7 @@ var sourceGames = []Game{
 		MaxPing:   150 * ms,
 		Roster:    FromRcon,
 		// It has CS2's engine, and so probably its bans.
-		Rcon: Rcon{Dialect: "cs2", OverTCP: true, MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Rcon: rcon.Engine{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping: sourcePing,
 		Warnings: []string{
 			"bad logins can ban an address, whichever tool made them: check the password in all your tools",

@@ -1,5 +1,7 @@
 package game
 
+import "evenping/rcon"
+
 var warsowGames = []Game{
 	{
 		Name:      "warsow",
@@ -12,7 +14,7 @@ var warsowGames = []Game{
 		Packets:   Packets{Format: "netchan"},
 		Roster:    FromRcon,
 		// The engine has no rate limit.
-		Rcon: Rcon{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
+		Rcon: rcon.Engine{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
 		// The ping is halfway between the least and the mean of 16 samples. They come from the client's clock, which
 		// follows a change late, so the window is doubled. The step is one frame of the server's world.
 		Ping: Ping{Samples: 32, History: 32, UsualGap: 50 * ms, Step: 16 * ms, FromClient: true},

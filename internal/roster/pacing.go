@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"evenping/internal/game"
+	"evenping/rcon"
 )
 
 const (
@@ -43,14 +43,14 @@ func (s *Schedule) FirstPoll(interval time.Duration) time.Time {
 
 // budget is the part of a server's rate limit that polls leave over.
 type budget struct {
-	limits   game.Rcon
+	limits   rcon.Engine
 	interval time.Duration
 	// unused is time in which no request was sent. Each request uses up MeanGap of it.
 	unused time.Duration
 }
 
 // newBudget starts with a request to spare: nobody is delayed before the roles are known, and one can be lost.
-func newBudget(limits game.Rcon, interval time.Duration) budget {
+func newBudget(limits rcon.Engine, interval time.Duration) budget {
 	return budget{limits: limits, interval: interval, unused: 2 * limits.MeanGap}
 }
 

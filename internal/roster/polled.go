@@ -10,13 +10,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"evenping/api"
-	"evenping/internal/game"
 	"evenping/rcon"
 )
 
 // PolledOptions say which server to poll, and how.
 type PolledOptions struct {
-	Rcon game.Rcon
+	Rcon rcon.Engine
 	// Addr is the server's rcon address, under which a refused login is remembered.
 	Addr        string
 	Credentials Credentials
@@ -173,7 +172,7 @@ func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) Roster {
 		p.latest = rosterOf(rows, p.latest.Players)
 		p.latest.Map = p.login.console.Map()
 		p.latest.Updated = time.Now()
-	case errors.As(err, new(game.UnsafeStatusError)):
+	case errors.As(err, new(rcon.UnsafeStatusError)):
 		p.latest = Roster{FromTraffic: true, Warning: err.Error(), Updated: time.Now()}
 	default:
 		polls.Failed++

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"evenping/internal/game"
-	"evenping/rcon"
 )
 
 // Config files can run each other without end.
@@ -26,8 +25,7 @@ func (s *Server) findPassword(p procfs.Proc, line commandLine) {
 		return err
 	})
 	if err == nil {
-		g, _ := rcon.Lookup(s.Game.Name) // it knows the same games
-		err = g.CheckPassword(found.value)
+		err = s.Game.Rcon.CheckPassword(found.value)
 	}
 	if err != nil {
 		s.WhyNoPassword = err.Error()

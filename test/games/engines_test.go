@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"evenping/internal/game"
 	"evenping/rcon"
 	"evenping/test/internal/rig"
 )
@@ -26,9 +27,9 @@ type realServer struct {
 }
 
 func newRealServer(t *testing.T, gameName, addr string) *realServer {
-	game, err := rcon.Lookup(gameName)
+	descriptor, err := game.Lookup(gameName)
 	rig.Must(t, err)
-	s := &realServer{t, rig.NewHost(t), gameName, addr, t.TempDir(), rcon.NewClient(game, addr)}
+	s := &realServer{t, rig.NewHost(t), gameName, addr, t.TempDir(), rcon.NewClient(descriptor.Rcon, addr)}
 	t.Cleanup(func() { s.client.Close() })
 	return s
 }

@@ -49,13 +49,15 @@ func TestBuiltETLegacyListsTeamsAndShowsAMessage(t *testing.T) {
 
 	wantTeams := func(want map[int]string) {
 		t.Helper()
-		var teams map[int]string
+		var roles map[int]rcon.Role
 		rig.Must(t, s.inside(func() (err error) {
-			teams, err = s.client.Teams(t.Context(), rig.Password)
+			roles, err = s.client.Roles(t.Context(), rig.Password)
 			return err
 		}))
-		if teams == nil || !maps.Equal(teams, want) {
-			t.Errorf("got the teams %#v, want %v", teams, want)
+		inTeam := func(role rcon.Role, team string) bool { return role.Team == team }
+		maps.DeleteFunc(roles, func(_ int, role rcon.Role) bool { return role.Spectator })
+		if roles == nil || !maps.EqualFunc(roles, want, inTeam) {
+			t.Errorf("got the roles %#v, want the teams %v", roles, want)
 		}
 	}
 	wantTeams(map[int]string{})

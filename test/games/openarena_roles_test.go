@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"evenping/internal/game"
 	"evenping/rcon"
 	"evenping/test/internal/bot/match"
 	"evenping/test/internal/rig"
@@ -14,7 +15,7 @@ import (
 // So many clients need several datagrams. In a duel, all but two of them wait as spectators.
 func TestOpenArenaTellsTheRolesOfAFullServer(t *testing.T) {
 	rig.NeedSlow(t)
-	game, err := rcon.Lookup("quake3")
+	descriptor, err := game.Lookup("quake3")
 	rig.Must(t, err)
 	for name, test := range map[string]struct {
 		settings []string
@@ -26,7 +27,7 @@ func TestOpenArenaTellsTheRolesOfAFullServer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, _ := match.Start(t, 1, slices.Repeat([]time.Duration{10 * time.Millisecond}, 30), test.settings...).Server()
-			client := rcon.NewClient(game, "127.0.0.1:27960")
+			client := rcon.NewClient(descriptor.Rcon, "127.0.0.1:27960")
 			defer client.Close()
 
 			var roles map[int]rcon.Role

@@ -78,8 +78,8 @@ func checkRcon(ctx context.Context, s config.Server, password string) []Finding 
 	client := s.RconClient()
 	defer client.Close()
 
-	rows, err := rcon.Retry(ctx, s.RconGame(), func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
-	if errors.As(err, new(game.UnsafeStatusError)) {
+	rows, err := rcon.Retry(ctx, s.Game.Rcon, func() ([]rcon.Row, error) { return client.Poll(ctx, password) })
+	if errors.As(err, new(rcon.UnsafeStatusError)) {
 		return []Finding{{Warn, s.Name, err.Error(), ""}}
 	}
 	if err != nil {
@@ -96,7 +96,7 @@ func checkRcon(ctx context.Context, s config.Server, password string) []Finding 
 		})
 	}
 
-	hazards, err := rcon.Retry(ctx, s.RconGame(), func() ([]string, error) { return client.Hazards(ctx, password) })
+	hazards, err := rcon.Retry(ctx, s.Game.Rcon, func() ([]string, error) { return client.Hazards(ctx, password) })
 	if err != nil {
 		findings = append(findings, Finding{
 			Note, s.Name, "its settings could not be checked: " + err.Error(), "run doctor again",

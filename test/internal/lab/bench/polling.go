@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"evenping/internal/game"
 	"evenping/rcon"
 	"evenping/test/internal/bot/match"
 	"evenping/test/internal/rig"
@@ -17,9 +18,9 @@ func measurePolling(t rig.T, plan Plan) (figures []figure) {
 	m := match.Start(t, 1, slices.Repeat([]time.Duration{20 * time.Millisecond}, serverSize))
 	box, pid := m.Server()
 	enter(t, box)
-	game, err := rcon.Lookup("quake3")
+	descriptor, err := game.Lookup("quake3")
 	rig.Must(t, err)
-	client := rcon.NewClient(game, "127.0.0.1:27960")
+	client := rcon.NewClient(descriptor.Rcon, "127.0.0.1:27960")
 	defer client.Close()
 	poll := func() {
 		rows, err := client.Poll(t.Context(), rig.Password)
