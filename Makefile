@@ -34,7 +34,7 @@ TEST_ENVIRONMENT = "PATH=$(PATH)" EVENPING_TEST_ALL=1 EVENPING_TEST_BINARY=$(CUR
 
 # The unit tests are those of every package that has no target of its own. The ones that load BPF need root.
 UNIT_PACKAGES = $$(go list ./... | grep -vE '^evenping/test(/browser|/compat|/games|/vm|/systemd|/kubernetes|/prometheus)?$$')
-ROOT_PACKAGES := ^evenping/(bpf|loader|internal/bpfobj)(/|$$)
+ROOT_PACKAGES := ^evenping/(bpf|loader)(/|$$)
 
 .PHONY: build lab demo lint generate check-generated clean
 .NOTPARALLEL:
@@ -219,7 +219,7 @@ generate:
 	@test/install-packages $(BPF_PACKAGES)
 	go generate ./bpf
 
-GENERATED_SUM = find bpf internal/bpfobj -type f | sort | xargs sha256sum
+GENERATED_SUM = find bpf -type f | sort | xargs sha256sum
 
 # Compiles the C with -Wall -Werror, and fails if that changes what was there.
 check-generated:

@@ -1,15 +1,23 @@
-// Package bpf holds the compiled tc programs.
+// Package bpf has the C programs, and what `make generate` makes of them: the compiled object,
+// and Go forms of their types, constants and names, each with the prefix C.
 package bpf
 
 import (
-	"github.com/cilium/ebpf"
+	"sync"
 
-	"evenping/internal/bpfobj"
+	"github.com/cilium/ebpf"
 )
 
 //go:generate ./generate
 
-// Spec returns the programs and maps, ready to be configured and loaded.
-func Spec() (*ebpf.CollectionSpec, error) {
-	return bpfobj.LoadC()
+// Parsing the object takes over ten times as long as copying the result.
+var parsed = sync.OnceValues(LoadC)
+
+// NewSpec describes the programs and maps.
+func NewSpec() (*ebpf.CollectionSpec, error) {
+	spec, err := parsed()
+	if err != nil {
+		return nil, err
+	}
+	return spec.Copy(), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // darkPlacesConnection makes the datagrams of one kind of connection.
@@ -23,7 +23,7 @@ type darkPlacesConnection struct {
 func forEachDarkPlacesConnection(t *testing.T, test func(c *darkPlacesConnection)) {
 	for name, signed := range map[string]bool{"plain": false, "signed": true} {
 		t.Run(name, func(t *testing.T) {
-			test(&darkPlacesConnection{game: newGame(t, bpfobj.CFormatFORMAT_DARKPLACES, false), signed: signed})
+			test(&darkPlacesConnection{game: newGame(t, bpf.CFormatFORMAT_DARKPLACES, false), signed: signed})
 		})
 	}
 }
@@ -112,7 +112,7 @@ func TestDarkPlacesMovesDoNotKeepTheLastMapsFramesAlive(t *testing.T) {
 
 // Encrypted datagrams are as good as random.
 func TestEncryptedDarkPlacesIsNotTimed(t *testing.T) {
-	g := newGame(t, bpfobj.CFormatFORMAT_DARKPLACES, false)
+	g := newGame(t, bpf.CFormatFORMAT_DARKPLACES, false)
 	random := rand.NewChaCha8([32]byte{})
 	const packets = 2000
 	for i := range packets {
@@ -121,16 +121,16 @@ func TestEncryptedDarkPlacesIsNotTimed(t *testing.T) {
 		g.send(g.toClient(afterPorts(payload)))
 		g.receive(g.fromClient(afterPorts(payload)))
 	}
-	if timing := g.timing(); timing != (bpfobj.CTiming{}) {
+	if timing := g.timing(); timing != (bpf.CTiming{}) {
 		t.Errorf("something was timed: %+v", timing)
 	}
 }
 
 func TestDarkPlacesAnswersToQueriesStartNoFlow(t *testing.T) {
-	g := newGame(t, bpfobj.CFormatFORMAT_DARKPLACES, false)
+	g := newGame(t, bpf.CFormatFORMAT_DARKPLACES, false)
 	for _, answer := range []string{"\xff\xff\xff\xffinfoResponse\n", "\x80\x00\x00\x08\x83abc"} {
 		g.send(g.toClient(afterPorts([]byte(answer))))
-		err := g.objects.Maps[bpfobj.CMapFlows].Lookup(g.flowKey(), new(bpfobj.CFlow))
+		err := g.objects.Maps[bpf.CMapFlows].Lookup(g.flowKey(), new(bpf.CFlow))
 		if !errors.Is(err, ebpf.ErrKeyNotExist) {
 			t.Errorf("%q has started a flow: %v", answer, err)
 		}

@@ -3,7 +3,7 @@ package bpf_test
 import (
 	"testing"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // halfLife is a connection to a server of GoldSrc or Xash3D.
@@ -17,7 +17,7 @@ const xashQport = 4711
 
 func newHalfLife(t *testing.T, cookie ...uint32) *halfLife {
 	t.Helper()
-	return &halfLife{game: newGame(t, bpfobj.CFormatFORMAT_GOLDSRC, false), cookie: cookie}
+	return &halfLife{game: newGame(t, bpf.CFormatFORMAT_GOLDSRC, false), cookie: cookie}
 }
 
 func (h *halfLife) packet(numbers ...uint32) []byte {

@@ -6,17 +6,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 )
 
 // Between the swap of the programs and the loader's moving of the flows, only the program can keep their state.
 func TestAFlowsNextPacketBringsItsStateFromThePreviousMap(t *testing.T) {
-	g := newGame(t, bpfobj.CFormatFORMAT_NETCHAN, false)
+	g := newGame(t, bpf.CFormatFORMAT_NETCHAN, false)
 	var now unix.Timespec
 	bpftest.Must(t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
-	old := bpfobj.CFlow{
-		LearnedBy:   uint32(bpfobj.CShapeSHAPE_GAME_PORT),
+	old := bpf.CFlow{
+		LearnedBy:   uint32(bpf.CShapeSHAPE_GAME_PORT),
 		Packets:     41,
 		SeenNs:      uint64(now.Nano()),
 		StampedNs:   uint64(time.Second),
@@ -24,15 +24,15 @@ func TestAFlowsNextPacketBringsItsStateFromThePreviousMap(t *testing.T) {
 	}
 	old.Timing.Count = 7
 	old.Timing.Sent[len(old.Timing.Sent)-1] = 99
-	bpftest.Must(t, g.objects.Maps[bpfobj.CMapPreviousFlows].Put(g.flowKey(), &old))
+	bpftest.Must(t, g.objects.Maps[bpf.CMapPreviousFlows].Put(g.flowKey(), &old))
 
 	g.send(g.toClient(datagram(1)))
 	// A change of the rules must not bring the old state back.
-	bpftest.Must(t, g.objects.Maps[bpfobj.CMapGeneration].Put(uint32(0), uint64(1)))
+	bpftest.Must(t, g.objects.Maps[bpf.CMapGeneration].Put(uint32(0), uint64(1)))
 	g.send(g.toClient(datagram(2)))
 
-	var moved bpfobj.CFlow
-	bpftest.Must(t, g.objects.Maps[bpfobj.CMapFlows].Lookup(g.flowKey(), &moved))
+	var moved bpf.CFlow
+	bpftest.Must(t, g.objects.Maps[bpf.CMapFlows].Lookup(g.flowKey(), &moved))
 	if moved.Packets != old.Packets+2 || moved.LearnedBy != old.LearnedBy {
 		t.Errorf("it has %d packets, and was learned by shape %d", moved.Packets, moved.LearnedBy)
 	}

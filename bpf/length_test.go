@@ -6,7 +6,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // padded is a frame as a bridge gets it from the wire. Ethernet pads to 60 bytes, and some devices add more.
@@ -24,15 +24,15 @@ func withoutIPLength(frame []byte) []byte {
 	return frame
 }
 
-func forEachIPVersion(t *testing.T, format bpfobj.CFormat, test func(*testing.T, *game)) {
+func forEachIPVersion(t *testing.T, format bpf.CFormat, test func(*testing.T, *game)) {
 	t.Run("IPv4", func(t *testing.T) { test(t, newGame(t, format, false)) })
 	t.Run("IPv6", func(t *testing.T) { test(t, newGame(t, format, true)) })
 }
 
 func TestPaddingIsNotTCPData(t *testing.T) {
-	forEachIPVersion(t, bpfobj.CFormatFORMAT_TCP, func(t *testing.T, g *game) {
+	forEachIPVersion(t, bpf.CFormatFORMAT_TCP, func(t *testing.T, g *game) {
 		g.send(padded(g.toClient(segment(1000, 1, 0))))
-		err := g.objects.Maps[bpfobj.CMapFlows].Lookup(g.flowKey(), new(bpfobj.CFlow))
+		err := g.objects.Maps[bpf.CMapFlows].Lookup(g.flowKey(), new(bpf.CFlow))
 		if !errors.Is(err, ebpf.ErrKeyNotExist) {
 			t.Errorf("a bare acknowledgement has made a flow: %v", err)
 		}
@@ -53,7 +53,7 @@ func TestPaddingIsNotTCPData(t *testing.T) {
 }
 
 func TestPaddingIsNotUDPPayload(t *testing.T) {
-	forEachIPVersion(t, bpfobj.CFormatFORMAT_NETCHAN, func(_ *testing.T, g *game) {
+	forEachIPVersion(t, bpf.CFormatFORMAT_NETCHAN, func(_ *testing.T, g *game) {
 		g.send(g.toClient(datagram(1<<30 - 1)))
 		g.receive(g.fromClient(datagram(1, 1<<30-1)))
 
@@ -71,7 +71,7 @@ func TestPaddingIsNotUDPPayload(t *testing.T) {
 }
 
 func TestWithoutAnIPLengthTheFrameTells(t *testing.T) {
-	forEachIPVersion(t, bpfobj.CFormatFORMAT_TCP, func(_ *testing.T, g *game) {
+	forEachIPVersion(t, bpf.CFormatFORMAT_TCP, func(_ *testing.T, g *game) {
 		g.send(withoutIPLength(g.toClient(segment(1000, 1, 3000))))
 		g.receive(g.fromClient(segment(1, 4000, 0)))
 		g.wantSamples(1, "after a large segment")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 )
 
 // datagramWith is a datagram of two numbers and more bytes.
@@ -39,7 +39,7 @@ func TestEachQuake2HeaderIsTimed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const packets = 40
-			g := newGame(t, bpfobj.CFormatFORMAT_NETCHAN, false)
+			g := newGame(t, bpf.CFormatFORMAT_NETCHAN, false)
 			for n := uint32(1); n <= packets; n++ {
 				for range form.copies {
 					g.send(g.toClient(datagram(n|form.flags, 6*n)))
@@ -56,14 +56,14 @@ func TestEachQuake2HeaderIsTimed(t *testing.T) {
 
 func TestARuleForAnyClientLearnsOnlyFromGamePackets(t *testing.T) {
 	const outOfBand = 0xffffffff
-	g := newGame(t, bpfobj.CFormatFORMAT_NETCHAN, false)
-	delays := g.objects.Maps[bpfobj.CMapDelays]
+	g := newGame(t, bpf.CFormatFORMAT_NETCHAN, false)
+	delays := g.objects.Maps[bpf.CMapDelays]
 	own := g.flowKey()
 	own.Server = [16]byte{}
 	bpftest.Must(t, delays.Delete(own))
 	wantFlow := func(want bool, when string) {
 		t.Helper()
-		err := g.objects.Maps[bpfobj.CMapFlows].Lookup(g.flowKey(), new(bpfobj.CFlow))
+		err := g.objects.Maps[bpf.CMapFlows].Lookup(g.flowKey(), new(bpf.CFlow))
 		if errors.Is(err, ebpf.ErrKeyNotExist) == want {
 			t.Fatalf("%s: looking for the flow gives %v", when, err)
 		}
@@ -72,7 +72,7 @@ func TestARuleForAnyClientLearnsOnlyFromGamePackets(t *testing.T) {
 	g.send(g.toClient(datagram(1, 0)))
 	wantFlow(false, "without a rule")
 
-	bpftest.Must(t, delays.Put(bpfobj.CFlowKey{GamePort: gamePort, Protocol: g.protocol}, bpfobj.CRule{}))
+	bpftest.Must(t, delays.Put(bpf.CFlowKey{GamePort: gamePort, Protocol: g.protocol}, bpf.CRule{}))
 	g.receive(g.fromClient(datagram(1, 0)))
 	g.send(g.toClient(datagramWith(outOfBand, 0, "print\n")))
 	wantFlow(false, "after a stranger's packet and the answer to a query")

@@ -9,13 +9,13 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 )
 
 const (
-	udp = bpfobj.CProtocolPROTOCOL_UDP
-	tcp = bpfobj.CProtocolPROTOCOL_TCP
+	udp = bpf.CProtocolPROTOCOL_UDP
+	tcp = bpf.CProtocolPROTOCOL_TCP
 
 	gamePort   = 27960
 	clientPort = 40000
@@ -29,7 +29,7 @@ const (
 type game struct {
 	t        *testing.T
 	objects  *ebpf.Collection
-	protocol bpfobj.CProtocol
+	protocol bpf.CProtocol
 	server   netip.Addr
 	client   netip.Addr
 }
@@ -40,7 +40,7 @@ func load(t *testing.T) *ebpf.Collection {
 	bpftest.NeedRoot(t)
 	spec, err := loadWidths()
 	bpftest.Must(t, err)
-	bpftest.Must(t, spec.Variables[bpfobj.CVarLinkHeaderLen].Set(uint32(ethernetLen)))
+	bpftest.Must(t, spec.Variables[bpf.CVarLinkHeaderLen].Set(uint32(ethernetLen)))
 	objects, err := ebpf.NewCollection(spec)
 	bpftest.Must(t, err)
 	t.Cleanup(objects.Close)
@@ -48,7 +48,7 @@ func load(t *testing.T) *ebpf.Collection {
 }
 
 // newGame gives the client a delay of zero, so that its flow is learned and nothing is held.
-func newGame(t *testing.T, format bpfobj.CFormat, ipv6 bool) *game {
+func newGame(t *testing.T, format bpf.CFormat, ipv6 bool) *game {
 	t.Helper()
 	g := &game{
 		t:        t,
@@ -57,7 +57,7 @@ func newGame(t *testing.T, format bpfobj.CFormat, ipv6 bool) *game {
 		server:   netip.MustParseAddr("192.0.2.1"),
 		client:   netip.MustParseAddr("192.0.2.2"),
 	}
-	if format == bpfobj.CFormatFORMAT_TCP {
+	if format == bpf.CFormatFORMAT_TCP {
 		g.protocol = tcp
 	}
 	if ipv6 {
@@ -65,22 +65,22 @@ func newGame(t *testing.T, format bpfobj.CFormat, ipv6 bool) *game {
 		g.client = netip.MustParseAddr("2001:db8::2")
 	}
 
-	var ports bpfobj.CPorts
+	var ports bpf.CPorts
 	ports.Words[gamePort/64] = 1 << (gamePort % 64)
-	shape := bpfobj.CShapeSHAPE_PROTOCOL | bpfobj.CShapeSHAPE_GAME_PORT
+	shape := bpf.CShapeSHAPE_PROTOCOL | bpf.CShapeSHAPE_GAME_PORT
 	rule := g.flowKey()
 	rule.Server = [16]byte{}
 
 	maps := g.objects.Maps
-	bpftest.Must(t, maps[bpfobj.CMapGamePorts].Put(uint32(0), &ports))
-	bpftest.Must(t, maps[bpfobj.CMapGames].Put(
-		bpfobj.CGameKey{Port: gamePort, Protocol: g.protocol}, bpfobj.CGame{Format: format, Shape: uint32(shape)}))
-	bpftest.Must(t, maps[bpfobj.CMapDelays].Put(rule, bpfobj.CRule{}))
+	bpftest.Must(t, maps[bpf.CMapGamePorts].Put(uint32(0), &ports))
+	bpftest.Must(t, maps[bpf.CMapGames].Put(
+		bpf.CGameKey{Port: gamePort, Protocol: g.protocol}, bpf.CGame{Format: format, Shape: uint32(shape)}))
+	bpftest.Must(t, maps[bpf.CMapDelays].Put(rule, bpf.CRule{}))
 	return g
 }
 
-func (g *game) flowKey() bpfobj.CFlowKey {
-	return bpfobj.CFlowKey{
+func (g *game) flowKey() bpf.CFlowKey {
+	return bpf.CFlowKey{
 		Client:     g.client.As16(),
 		Server:     g.server.As16(),
 		ClientPort: clientPort,
@@ -89,10 +89,10 @@ func (g *game) flowKey() bpfobj.CFlowKey {
 	}
 }
 
-func (g *game) timing() bpfobj.CTiming {
+func (g *game) timing() bpf.CTiming {
 	g.t.Helper()
-	var flow bpfobj.CFlow
-	bpftest.Must(g.t, g.objects.Maps[bpfobj.CMapFlows].Lookup(g.flowKey(), &flow))
+	var flow bpf.CFlow
+	bpftest.Must(g.t, g.objects.Maps[bpf.CMapFlows].Lookup(g.flowKey(), &flow))
 	return flow.Timing
 }
 
@@ -127,8 +127,8 @@ func (g *game) frame(from, to netip.AddrPort, afterPorts []byte) []byte {
 	return append(frame, transport...)
 }
 
-func (g *game) send(frame []byte)    { g.run(bpfobj.CProgEvenpingEgress, frame) }
-func (g *game) receive(frame []byte) { g.run(bpfobj.CProgEvenpingIngress, frame) }
+func (g *game) send(frame []byte)    { g.run(bpf.CProgEvenpingEgress, frame) }
+func (g *game) receive(frame []byte) { g.run(bpf.CProgEvenpingIngress, frame) }
 
 func (g *game) run(program string, frame []byte) {
 	g.t.Helper()
@@ -167,8 +167,8 @@ func TestTheProgramsLoadWithoutCapPerfmon(t *testing.T) {
 
 	spec, err := loadWidths()
 	bpftest.Must(t, err)
-	delete(spec.Programs, bpfobj.CProgEvenpingEgress)
-	delete(spec.Programs, bpfobj.CProgEvenpingIngress)
+	delete(spec.Programs, bpf.CProgEvenpingEgress)
+	delete(spec.Programs, bpf.CProgEvenpingIngress)
 	objects, err := ebpf.NewCollection(spec)
 	bpftest.Must(t, err)
 	defer objects.Close()

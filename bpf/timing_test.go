@@ -3,19 +3,19 @@ package bpf_test
 import (
 	"testing"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // All of these have a sequence (4) from the server, and a sequence (4) and an acknowledgement (4) from the client.
 var widths = map[string]struct {
-	format bpfobj.CFormat
+	format bpf.CFormat
 	bits   int
 }{
 	"8 bits":  {1008, 8},
 	"10 bits": {1010, 10},
 	"16 bits": {1016, 16},
 	"24 bits": {1024, 24},
-	"30 bits": {bpfobj.CFormatFORMAT_NETCHAN, 30},
+	"30 bits": {bpf.CFormatFORMAT_NETCHAN, 30},
 	"32 bits": {1032, 32},
 }
 
@@ -90,7 +90,7 @@ func TestOnlyTheClientsOwnMisfitsStopTheSamples(t *testing.T) {
 		"own":    {step: 1, want: 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newGame(t, bpfobj.CFormatFORMAT_NETCHAN, false)
+			g := newGame(t, bpf.CFormatFORMAT_NETCHAN, false)
 			sequence := uint32(1)
 			for n := range uint32(packets) {
 				g.send(g.toClient(datagram(n)))
@@ -138,7 +138,7 @@ func TestBitsBeyondTheWidthAreIgnored(t *testing.T) {
 func TestTCPIsTimedAcrossAWrap(t *testing.T) {
 	const size = 100
 	const segments = 10
-	g := newGame(t, bpfobj.CFormatFORMAT_TCP, false)
+	g := newGame(t, bpf.CFormatFORMAT_TCP, false)
 	sequence := uint32(1<<32 - size*segments/2) // one segment ends at 0
 	for range segments {
 		g.send(g.toClient(segment(sequence, 1, size)))

@@ -6,26 +6,25 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 )
 
 // The limits are untyped, and so cannot be defined by the generated constants.
 func TestTheLimitsMatchTheProgram(t *testing.T) {
-	if MaxPlayers != bpfobj.CLimitCONNECTION_QUOTA {
-		t.Errorf("MaxPlayers is %d, and CONNECTION_QUOTA %d", MaxPlayers, bpfobj.CLimitCONNECTION_QUOTA)
+	if MaxPlayers != bpf.CLimitCONNECTION_QUOTA {
+		t.Errorf("MaxPlayers is %d, and CONNECTION_QUOTA %d", MaxPlayers, bpf.CLimitCONNECTION_QUOTA)
 	}
-	if room := bpftest.Spec(t).Maps[bpfobj.CMapLags].MaxEntries; MaxLags != room {
+	if room := bpftest.Spec(t).Maps[bpf.CMapLags].MaxEntries; MaxLags != room {
 		t.Errorf("MaxLags is %d, and the map has room for %d", MaxLags, room)
 	}
 }
 
 func TestTheConstantsFromCKeepTheirReleasedValues(t *testing.T) {
-	got := [...]any{MaxDelay, TCP, UDP, Opaque, Quake3, Netchan, CallOfDuty, Stream, Carried, BareOfOne, BareOfMany}
+	got := [...]any{MaxDelay, TCP, UDP, Opaque, Quake3, Netchan, CallOfDuty, Stream}
 	want := [...]any{
 		time.Second, Protocol(6), Protocol(17),
 		Format(0), Format(1), Format(2), Format(3), Format(4),
-		Ack(0), Ack(1), Ack(2),
 	}
 	if got != want {
 		t.Errorf("got %v, want %v", got, want)

@@ -1,12 +1,10 @@
 package loader
 
 import (
-	"iter"
 	"net/netip"
 	"slices"
 	"time"
 
-	"evenping/internal/bpfobj"
 	"evenping/loader/internal/flows"
 )
 
@@ -36,45 +34,36 @@ type Flow struct {
 	// Of so many Numbered packets since then, so many were Lost: a UDP client's own, or TCP segments to the client.
 	Numbered, Lost uint16
 
-	samples []flows.Sample
+	// entry is where AppendSamples finds the flow's samples.
+	entry *flows.Flow
 }
 
-// Samples are the newest round trips timed since the Maintain before. The next Maintain overwrites them.
-func (f *Flow) Samples() iter.Seq[Sample] {
-	return func(yield func(Sample) bool) {
-		for _, s := range f.samples {
-			sample := Sample{Least: s.Least(), Most: s.Most(), Ack: Ack(s.Ack()), Skipped: s.Skipped(), Moved: s.Moved()}
-			if !yield(sample) {
-				return
-			}
-		}
+// Even at one snapshot a second, a playing client's flow is never this quiet.
+const activeWithin = 2 * time.Second
+
+// Active reports whether packets are going to the client now.
+func (f *Flow) Active() bool { return f.Client.IsValid() && f.Idle < activeWithin }
+
+// CurrentDelay is the delay that the flow's packets get now: none, if there are none.
+func (f *Flow) CurrentDelay() time.Duration {
+	if !f.Active() {
+		return 0
 	}
+	return f.Stamped
 }
 
-// Sample brackets one round trip, without the hold. A client may wait before it acknowledges
-// a packet, so the truth lies above Least and at or below Most. If that is
-// negative, the packet was answered before it was due to leave.
-type Sample struct {
-	Least, Most time.Duration
-	Ack         Ack
-	// Skipped counts the packets just before this one that had no acknowledgement of their own, up to 15.
-	Skipped uint8
-	// Moved says that the sample stands for all of one Move's packets so far: it has their highest Least and their
-	// lowest Most. If they contradict each other, Least is above Most. It comes after the flow's other samples.
-	Moved bool
+// Sample is one round trip without the hold, in the word that the kernel has written.
+type Sample = flows.Sample
+
+// AppendSamples appends the newest round trips of a flow that were timed between the last two calls of Maintain.
+func (d *Datapath) AppendSamples(dst []Sample, f *Flow) []Sample {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed || f.entry == nil {
+		return dst
+	}
+	return d.flows.AppendSamples(dst, f.entry)
 }
-
-// Ack is how a client acknowledged a packet.
-type Ack uint8
-
-const (
-	// Carried is along with the client's next own packet.
-	Carried = Ack(bpfobj.CAckACK_CARRIED)
-	// BareOfOne is by a TCP segment without data, for one message.
-	BareOfOne = Ack(bpfobj.CAckACK_OF_ONE)
-	// BareOfMany is the same, for several messages that left at different times.
-	BareOfMany = Ack(bpfobj.CAckACK_OF_MANY)
-)
 
 // AppendFlows appends the flows to a client as of the last Maintain, in the order of their addresses.
 // Port 0 is any port, and the zero client is everyone.
@@ -101,7 +90,7 @@ func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) [
 			Resent:     f.Resent,
 			Numbered:   f.Numbered,
 			Lost:       f.Lost,
-			samples:    d.flows.Samples(f),
+			entry:      f,
 		})
 	})
 	if len(dst) > first+1 {

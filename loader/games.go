@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/rules"
 )
 
@@ -16,17 +16,17 @@ type Format uint32
 
 const (
 	// Opaque takes every packet for a game packet.
-	Opaque = Format(bpfobj.CFormatFORMAT_OPAQUE)
+	Opaque = Format(bpf.CFormatFORMAT_OPAQUE)
 	// Quake3 is also that of Enemy Territory.
-	Quake3 = Format(bpfobj.CFormatFORMAT_QUAKE3)
+	Quake3 = Format(bpf.CFormatFORMAT_QUAKE3)
 	// Netchan starts with a sequence and an acknowledgement: Quake 2, QuakeWorld, GoldSrc and Source.
-	Netchan = Format(bpfobj.CFormatFORMAT_NETCHAN)
+	Netchan = Format(bpf.CFormatFORMAT_NETCHAN)
 	// CallOfDuty is that of its second and fourth part.
-	CallOfDuty = Format(bpfobj.CFormatFORMAT_COD)
+	CallOfDuty = Format(bpf.CFormatFORMAT_COD)
 	// Stream is any game over TCP. Every connection on which the server sends data becomes a flow.
-	Stream = Format(bpfobj.CFormatFORMAT_TCP)
+	Stream = Format(bpf.CFormatFORMAT_TCP)
 	// Sampled is any game over UDP. The program times nothing, and copies the packets' heads for ReadHeads.
-	Sampled = Format(bpfobj.CFormatFORMAT_SAMPLED)
+	Sampled = Format(bpf.CFormatFORMAT_SAMPLED)
 )
 
 // ParseFormat finds a format by its name, which is that of its file in bpf/formats. The empty name is Opaque.
@@ -34,9 +34,9 @@ func ParseFormat(name string) (Format, error) {
 	if name == "" {
 		return Opaque, nil
 	}
-	format, ok := bpfobj.Formats[name]
+	format, ok := bpf.Formats[name]
 	if !ok {
-		known := strings.Join(slices.Sorted(maps.Keys(bpfobj.Formats)), ", ")
+		known := strings.Join(slices.Sorted(maps.Keys(bpf.Formats)), ", ")
 		return Opaque, fmt.Errorf("there is no packet format %q; there are %s", name, known)
 	}
 	return Format(format), nil
@@ -50,7 +50,7 @@ func ParseFormat(name string) (Format, error) {
 func (d *Datapath) SetGames(games map[Source]Format) error {
 	wanted := make(rules.Games, len(games))
 	for source, format := range games {
-		wanted[source.forMaps()] = bpfobj.CFormat(format)
+		wanted[source.forMaps()] = bpf.CFormat(format)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

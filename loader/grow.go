@@ -7,7 +7,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
@@ -21,11 +21,11 @@ func (d *Datapath) makeRoom(room bpfmaps.Room) error {
 	if err != nil {
 		return err
 	}
-	oldFlows := d.maps[bpfobj.CMapFlows]
-	newFlows, flowsGrow := larger[bpfobj.CMapFlows]
+	oldFlows := d.maps[bpf.CMapFlows]
+	newFlows, flowsGrow := larger[bpf.CMapFlows]
 	replacements := maps.Clone(larger)
 	if flowsGrow {
-		replacements[bpfobj.CMapPreviousFlows] = oldFlows
+		replacements[bpf.CMapPreviousFlows] = oldFlows
 	}
 	programs, err := d.loadWith(replacements)
 	if err != nil {
@@ -38,7 +38,7 @@ func (d *Datapath) makeRoom(room bpfmaps.Room) error {
 	if flowsGrow {
 		_ = bpfmaps.MoveFlows(newFlows, oldFlows) // a flow that stays behind is moved by its next packet
 	}
-	if larger[bpfobj.CMapHeads] != nil {
+	if larger[bpf.CMapHeads] != nil {
 		d.closeHeads()
 	}
 	for name, m := range larger {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cilium/ebpf/ringbuf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -41,7 +41,7 @@ func (d *Datapath) ReadHeads(visit func(Head)) error {
 	}
 
 	if d.heads == nil {
-		reader, err := ringbuf.NewReader(d.maps[bpfobj.CMapHeads])
+		reader, err := ringbuf.NewReader(d.maps[bpf.CMapHeads])
 		if err != nil {
 			return fmt.Errorf("reading packet heads: %w", err)
 		}
@@ -50,7 +50,7 @@ func (d *Datapath) ReadHeads(visit func(Head)) error {
 	}
 
 	// A flood must not keep the caller here.
-	most := d.heads.BufferSize() / int(unsafe.Sizeof(bpfobj.CHead{}))
+	most := d.heads.BufferSize() / int(unsafe.Sizeof(bpf.CHead{}))
 	var record ringbuf.Record
 	for range most {
 		err := d.heads.ReadInto(&record)
@@ -60,7 +60,7 @@ func (d *Datapath) ReadHeads(visit func(Head)) error {
 		if err != nil {
 			return fmt.Errorf("reading packet heads: %w", err)
 		}
-		visit(headOf((*bpfobj.CHead)(unsafe.Pointer(&record.RawSample[0]))))
+		visit(headOf((*bpf.CHead)(unsafe.Pointer(&record.RawSample[0]))))
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (d *Datapath) closeHeads() {
 	}
 }
 
-func headOf(head *bpfobj.CHead) Head {
+func headOf(head *bpf.CHead) Head {
 	key := bpfmaps.Key(head.Key)
 	return Head{
 		Server:     netip.AddrPortFrom(key.Source().Addr, key.GamePort),

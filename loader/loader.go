@@ -11,7 +11,7 @@ import (
 
 	"github.com/cilium/ebpf/ringbuf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 	"evenping/loader/internal/device"
@@ -145,7 +145,7 @@ func (d *Datapath) Maintain() error {
 		dev.Check(d.maps, changed)
 	}
 	return errors.Join(
-		bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]),
+		bpfmaps.RenewLease(d.maps[bpf.CMapLease]),
 		d.flows.Sweep(time.Since(d.lastMove) < movesLifetime),
 		d.rules.Prune(),
 	)
@@ -165,7 +165,7 @@ func (d *Datapath) Shutdown(ctx context.Context) error {
 	}
 
 	// The lease ends first, so the delay of a flow that is read afterwards can only fall.
-	leaseErr := bpfmaps.EndLease(d.maps[bpfobj.CMapLease])
+	leaseErr := bpfmaps.EndLease(d.maps[bpf.CMapLease])
 	end, readErr := d.flows.EndOfDelays()
 	select {
 	case <-time.After(end - clock.Now()):
@@ -198,7 +198,7 @@ func (d *Datapath) Detach() error {
 	for _, dev := range d.devices {
 		dev.SkipRestore()
 	}
-	return errors.Join(bpfmaps.RenewLease(d.maps[bpfobj.CMapLease]), d.release())
+	return errors.Join(bpfmaps.RenewLease(d.maps[bpf.CMapLease]), d.release())
 }
 
 var errClosed = errors.New("the datapath is closed")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/rules"
 )
@@ -25,8 +25,8 @@ type Protocol uint32
 
 // The protocols that have ports.
 const (
-	TCP = Protocol(bpfobj.CProtocolPROTOCOL_TCP)
-	UDP = Protocol(bpfobj.CProtocolPROTOCOL_UDP)
+	TCP = Protocol(bpf.CProtocolPROTOCOL_TCP)
+	UDP = Protocol(bpf.CProtocolPROTOCOL_UDP)
 )
 
 // Source selects packets by their sender. A zero field matches anything.
@@ -37,7 +37,7 @@ type Source struct {
 }
 
 func (s Source) forMaps() bpfmaps.Source {
-	return bpfmaps.Source{Protocol: bpfobj.CProtocol(s.Protocol), Addr: s.Addr, Port: s.Port}
+	return bpfmaps.Source{Protocol: bpf.CProtocol(s.Protocol), Addr: s.Addr, Port: s.Port}
 }
 
 // Delays returns a game's delays. After Open they are those of the agent before, if it left any.

@@ -17,6 +17,7 @@ import (
 	"evenping/internal/config"
 	"evenping/internal/discovery"
 	"evenping/internal/discovery/docker"
+	"evenping/internal/measure"
 	"evenping/internal/measure/echo"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
@@ -37,8 +38,7 @@ type datapath interface {
 	SetNewcomers(loader.Source, loader.Newcomers) error
 	Delays(loader.Source) map[netip.AddrPort]time.Duration
 	SetLags(map[loader.Lag]time.Duration) error
-	AppendFlows([]loader.Flow, loader.Source, netip.AddrPort) []loader.Flow
-	ReadHeads(func(loader.Head)) error
+	measure.Kernel
 	WhyUnseen(netip.Addr) string
 	Devices() []loader.Device
 	Maintain() error
@@ -54,8 +54,7 @@ type agent struct {
 	origins   config.Discovery
 	connect   func(config.Server) roster.Console
 	datapath  datapath
-	heads     *headReader
-	pinger    pinger
+	measuring *measure.Hub
 	systemd   systemd
 	matchLog  *matchlog.Log // nil in a dry run, or if it has no place
 	recordAll bool          // also the servers without a match
@@ -109,8 +108,7 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		recordAll: opts.Host.MatchLog.Path != "",
 		connect:   connect,
 		datapath:  dp,
-		heads:     newHeadReader(dp),
-		pinger:    echo.NewPinger(),
+		measuring: measure.NewHub(dp, echo.NewPinger()),
 		lags:      &lags{datapath: dp},
 		deviceLog: deviceLog{log: opts.Log},
 		schedule:  roster.NewSchedule(),
@@ -134,8 +132,7 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	stopServing := serve()
 	defer stopServing()
 	a.background.Go(a.keepSaving)
-	a.background.Go(func() { a.heads.run(ctx) })
-	a.background.Go(func() { a.pinger.Run(ctx) })
+	a.background.Go(func() { a.measuring.Run(ctx) })
 	a.background.Go(func() { a.reloadOn(reloads) })
 	if socket := a.origins.DockerSocket; socket != "" {
 		a.background.Go(func() { docker.Watch(ctx, socket, a.takeDockerReport) })
@@ -202,7 +199,7 @@ func (a *agent) finish() {
 
 // cycle runs once a second. It waits for no server, client or disk.
 func (a *agent) cycle() {
-	a.deviceLog.maintained(errors.Join(a.datapath.Maintain(), a.heads.lastError()))
+	a.deviceLog.maintained(errors.Join(a.datapath.Maintain(), a.measuring.Err()))
 	devices := a.datapath.Devices()
 	a.deviceLog.changes(devices)
 	faulty := slices.ContainsFunc(devices, func(d loader.Device) bool { return d.Fault != "" })

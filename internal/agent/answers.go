@@ -38,7 +38,7 @@ func (s *server) watchAnswers(index int, before answerWatch) answerWatch {
 
 	now.answered = true
 	now.unanswered = before.unanswered
-	tracked := s.trackedPlayer(p.Player)
+	tracked := s.meter.Tracked(p.Addr, p.Flow)
 	switch {
 	case tracked.Format != "" && tracked.AwaitedSince.IsZero():
 		now.unanswered = 0

@@ -29,6 +29,8 @@ func (dryRun) AppendFlows(flows []loader.Flow, _ loader.Source, _ netip.AddrPort
 	return flows
 }
 
+func (dryRun) AppendSamples(samples []loader.Sample, _ *loader.Flow) []loader.Sample { return samples }
+
 func (dryRun) SetLags(lags map[loader.Lag]time.Duration) error {
 	if len(lags) > 0 {
 		return api.BadRequest("the agent is on a dry run, and delays nothing")

@@ -39,7 +39,7 @@ func (s *server) handOver() state.Roster {
 	saved := state.Roster{At: time.Now(), Origin: s.origin()}
 	for i := range s.players {
 		p := &s.players[i]
-		tracked := s.trackedPlayer(p.Player)
+		tracked := s.meter.Tracked(p.Addr, p.Flow)
 		if tracked.Unproven {
 			continue
 		}
@@ -70,8 +70,8 @@ func (s *server) takeOver(saved state.Roster) {
 		client := cmp.Or(p.Flow, p.Addr)
 		s.earlier[client] = balancer.Range{Low: p.Low.Duration(), High: p.High.Duration()}
 		listed = append(listed, roster.Player{Slot: p.Slot, Name: p.Name, Addr: p.Addr})
-		if s.tracker != nil && (p.Form != "" || s.config.Game.Roster == game.FromTraffic) {
-			s.tracker.Seed(client, p.Form, time.Now())
+		if p.Form != "" || s.config.Game.Roster == game.FromTraffic {
+			s.meter.Seed(client, p.Form)
 		}
 	}
 	if source, ok := s.source.(roster.Resumer); ok && len(listed) > 0 {

@@ -181,7 +181,7 @@ func (l *lags) list() []api.Lag {
 		packets := l.servers.packets(lag)
 		for _, flow := range l.datapath.AppendFlows(nil, packets.From, packets.To) {
 			lag.Packets += flow.Packets
-			lag.Stamped = max(lag.Stamped, api.ToMillis(stampedDelay(&flow)))
+			lag.Stamped = max(lag.Stamped, api.ToMillis(flow.CurrentDelay()))
 		}
 		list = append(list, lag)
 	}

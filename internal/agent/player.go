@@ -10,6 +10,7 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/internal/measure"
 	"evenping/internal/roster"
 )
 
@@ -20,9 +21,7 @@ type playerState struct {
 	// problem is nil if nothing seems wrong.
 	problem *problem
 	// reason is that of a problem that has lasted, or else the balancer's.
-	reason balancer.Reason
-	// packets is nil while the player's packet rates are not watched.
-	packets *packetWatch
+	reason  balancer.Reason
 	answers answerWatch
 }
 
@@ -39,7 +38,6 @@ type pastState struct {
 	stamped time.Duration
 	problem *problem
 	reason  balancer.Reason
-	packets *packetWatch
 	answers answerWatch
 }
 
@@ -51,7 +49,7 @@ func appendPastStates(past []pastState, players []playerState) []pastState {
 		p := &players[i]
 		past = append(past, pastState{
 			id: p.ID(), Decision: p.Decision, stamped: p.Flow.Stamped, problem: p.problem, reason: p.reason,
-			packets: p.packets, answers: p.answers,
+			answers: p.answers,
 		})
 	}
 	return past
@@ -64,7 +62,7 @@ func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) 
 		s.players = make([]playerState, len(decisions))
 	}
 	for i, decision := range decisions {
-		s.players[i] = playerState{Player: &s.roster.Players[i], Decision: decision, packets: previous[i].packets}
+		s.players[i] = playerState{Player: &s.roster.Players[i], Decision: decision}
 	}
 	s.watchPackets()
 	for i := range s.players {
@@ -78,6 +76,16 @@ func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) 
 		}
 		s.logChange(p, before)
 	}
+}
+
+func (s *server) watchPackets() {
+	watched := make([]measure.Watched, 0, 64) // a usual server's fit on the stack
+	for i := range s.players {
+		if p := &s.players[i]; !p.Spectator && !p.Connecting {
+			watched = append(watched, measure.Watched{Flow: p.Flow, Reason: p.Reason})
+		}
+	}
+	s.meter.WatchRates(watched)
 }
 
 // previousStates returns each player's state among those of the last cycle.

@@ -9,7 +9,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/game"
 	"evenping/internal/measure/transport"
-	"evenping/internal/roster"
+	"evenping/loader"
 )
 
 // symptom is a sign that a player is not being equalized. Each also occurs for a moment when all is well.
@@ -69,7 +69,7 @@ func (s *server) findProblem(p *playerState, before *pastState) *problem {
 }
 
 func (*server) hasNoPackets(p *playerState, _ *pastState) bool {
-	return p.HasPing && !roster.Active(p.Flow)
+	return p.HasPing && !p.Flow.Active()
 }
 
 func (s *server) whyNoPackets(p *playerState) string {
@@ -79,8 +79,8 @@ func (s *server) whyNoPackets(p *playerState) string {
 }
 
 func (s *server) fitsNoFormat(p *playerState, before *pastState) bool {
-	onlyByHeads := s.tracker != nil && s.config.Source == balancer.Wire
-	return onlyByHeads && s.hasNoRoundTrip(p, before) && s.trackedPlayer(p.Player).Format == ""
+	onlyByHeads := s.config.Format == loader.Sampled && s.config.Source == balancer.Wire
+	return onlyByHeads && s.hasNoRoundTrip(p, before) && s.meter.Tracked(p.Addr, p.Flow).Format == ""
 }
 
 func (s *server) whyNoFormat(*playerState) string {
@@ -91,7 +91,7 @@ func (s *server) whyNoFormat(*playerState) string {
 }
 
 func (*server) hasNoRoundTrip(p *playerState, _ *pastState) bool {
-	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && roster.Active(p.Flow)
+	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && p.Flow.Active()
 }
 
 func (s *server) whyNoRoundTrip(*playerState) string {
@@ -100,7 +100,7 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 	case balancer.Rcon:
 		return noPing
 	case balancer.ICMP:
-		return cmp.Or(errorText(s.echoes.pinger.Err()),
+		return cmp.Or(errorText(s.meter.EchoErr()),
 			"this player does not answer echo requests, and so gets no delay: a firewall can do that, also on purpose")
 	}
 	noSamples := fmt.Sprintf("no round trip can be timed on the wire: the player's packets do not fit "+
@@ -117,7 +117,7 @@ func (s *server) whyNoRoundTrip(*playerState) string {
 
 // delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
 func (*server) delayIsStuck(p *playerState, before *pastState) bool {
-	return p.lacksDelay() && roster.Active(p.Flow) && p.Flow.Stamped <= before.stamped
+	return p.lacksDelay() && p.Flow.Active() && p.Flow.Stamped <= before.stamped
 }
 
 func (s *server) whyDelayIsStuck(*playerState) string {
@@ -126,4 +126,20 @@ func (s *server) whyDelayIsStuck(*playerState) string {
 		cause = s.applyErr.Error()
 	}
 	return "this player's packets get less delay than they should: " + cause
+}
+
+func (s *server) hasFewerPackets(p *playerState, _ *pastState) bool {
+	_, fallen := s.meter.Fall(p.Flow)
+	return fallen
+}
+
+func (s *server) whyFewerPackets(p *playerState) string {
+	fall, _ := s.meter.Fall(p.Flow)
+	way := "to"
+	if fall.FromClient {
+		way = "from"
+	}
+	return fmt.Sprintf("packets %s this player fell from %.0f a second to %.0f after their delay rose, so the game "+
+		"seems to drop updates; have them reconnect, and if it happens again, run `evenping off`",
+		way, fall.Before, fall.Now)
 }

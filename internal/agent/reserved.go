@@ -38,5 +38,5 @@ func (s *server) appendReserved(delays []loader.Delay, reserved []balancer.Reser
 
 func (s *server) sendsTo(client netip.AddrPort) bool {
 	flows := s.datapath.AppendFlows(nil, s.config.Packets(), client)
-	return slices.ContainsFunc(flows, func(flow loader.Flow) bool { return roster.Active(&flow) })
+	return slices.ContainsFunc(flows, func(flow loader.Flow) bool { return flow.Active() })
 }

@@ -13,7 +13,7 @@ import (
 	"evenping/balancer"
 	"evenping/internal/agent/state"
 	"evenping/internal/config"
-	"evenping/internal/measure/transport"
+	"evenping/internal/measure"
 	"evenping/internal/roster"
 	"evenping/loader"
 )
@@ -24,14 +24,12 @@ type server struct {
 	config   config.Server
 	login    login
 	source   roster.Source
-	stop     func() // ends the source's work
+	stop     func() // ends the source's and the meter's work
 	datapath datapath
 	dryRun   bool
 	log      zerolog.Logger
 	started  time.Time
-	// tracker is nil unless the packets are read in user space, and echoes unless they are the ping source.
-	tracker *transport.Tracker
-	echoes  *echoes
+	meter    *measure.Meter
 
 	mu       sync.Mutex
 	balancer *balancer.Balancer
@@ -51,7 +49,6 @@ type server struct {
 	clientsChanged bool
 
 	// The outcome of the last cycle.
-	tracked   []transport.Player
 	roster    roster.Roster
 	players   []playerState
 	target    time.Duration
@@ -101,18 +98,11 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 
 	s.clientsChanged = false
 	s.expireHandover()
-	if s.tracker != nil {
-		s.tracked = s.tracker.Players(time.Now())
-	}
-	// The new roster overwrites what the players point to.
 	buffers.past = appendPastStates(buffers.past[:0], s.players)
-	s.roster = s.source.Roster()
+	s.roster = s.source.Roster(s.meter.Look())
 	s.identify()
 	if s.awaitsFirstRoster() {
 		return
-	}
-	if s.echoes != nil {
-		s.echoes.nextRound(s.roster.Players)
 	}
 	s.followRosterSource()
 	if s.roster.Expired() {
@@ -155,7 +145,7 @@ func (s *server) appendDelays(delays []loader.Delay, decisions []balancer.Decisi
 }
 
 func (s *server) delayOf(p *roster.Player, d balancer.Decision) loader.Delay {
-	tracked := s.trackedPlayer(p)
+	tracked := s.meter.Tracked(p.Addr, p.Flow)
 	return loader.Delay{
 		Client:  p.Addr,
 		Added:   d.Added,
@@ -171,11 +161,10 @@ func (s *server) newcomers(target time.Duration) loader.Newcomers {
 	n := loader.Newcomers{Learn: s.fromTraffic || s.learnsUnlisted()}
 	switch {
 	case s.roster.Expired():
-	case s.tracker != nil:
-		// Until the kernel has watched for a while, it would take a player in mid-game for a newcomer.
-		if selector, known := s.tracker.Selector(); known && time.Since(s.started) > 3*time.Second {
+	case s.config.Format == loader.Sampled:
+		if selector, known := s.meter.NewcomerSelector(); known {
 			n.Target = target
-			n.Game = loader.Selector(selector)
+			n.Game = selector
 		}
 	case n.Learn:
 		n.Target = target

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 
 	"evenping/api"
@@ -14,7 +13,7 @@ import (
 	"evenping/internal/control"
 	"evenping/internal/discovery"
 	"evenping/internal/game"
-	"evenping/internal/measure/transport"
+	"evenping/internal/measure"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
@@ -149,23 +148,22 @@ func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloa
 		result.Removed++
 		removed.stop()
 	}
-	a.heads.setServers(a.servers)
 	return result
 }
 
 // startServer always starts one. The error says why its lock is dropped.
 func (a *agent) startServer(c config.Server, controls balancer.Controls, players state.Roster) (*server, error) {
 	s := newServer(c, a.datapath, a.log)
-	if c.Format == loader.Sampled {
-		s.tracker = transport.NewTracker(c.Game.Packets.Format)
-	}
-	if c.Source == balancer.ICMP {
-		s.echoes = &echoes{pinger: a.pinger}
-	}
+	s.meter = a.measuring.NewMeter(measure.Options{
+		Game: c.Packets(), Packets: c.Game.Packets, Sampled: c.Format == loader.Sampled, Echo: c.Source == balancer.ICMP,
+	})
 	s.source = a.rosterSource(s)
 	s.takeOver(players)
 	ctx, stop := context.WithCancel(a.ctx)
-	s.stop = stop
+	s.stop = func() {
+		stop()
+		s.meter.Close()
+	}
 	a.background.Go(func() { s.source.Run(ctx) })
 	return s, s.balancer.Restore(controls)
 }
@@ -173,25 +171,20 @@ func (a *agent) startServer(c config.Server, controls balancer.Controls, players
 // rosterSource is the one place that knows where a server's players come from.
 func (a *agent) rosterSource(s *server) roster.Source {
 	c := &s.config
-	var latest []loader.Flow
-	flows := func() []loader.Flow {
-		latest = a.datapath.AppendFlows(latest[:0], c.Packets(), netip.AddrPort{})
-		return latest
-	}
 	switch {
 	case c.Game.Roster == game.FromRcon:
-		return a.polledSource(s, flows)
+		return a.polledSource(s)
 	case c.Game.Roster == game.FromPush:
-		return roster.NewPushed(flows)
-	case s.tracker != nil:
-		return roster.NewExchanges(func() []transport.Player { return s.tracked }, flows)
+		return roster.NewPushed()
+	case c.Format == loader.Sampled:
+		return roster.NewExchanges()
 	case c.Game.Protocol == game.UDP:
-		return roster.NewUDPTraffic(flows)
+		return roster.NewUDPTraffic()
 	}
-	return roster.NewTraffic(string(c.Game.Protocol), flows)
+	return roster.NewTraffic(string(c.Game.Protocol))
 }
 
-func (a *agent) polledSource(s *server, flows roster.Flows) *roster.Polled {
+func (a *agent) polledSource(s *server) *roster.Polled {
 	c := &s.config
 	return roster.NewPolled(roster.PolledOptions{
 		Rcon:        c.Game.Rcon,
@@ -201,7 +194,6 @@ func (a *agent) polledSource(s *server, flows roster.Flows) *roster.Polled {
 		Refusals:    a.refusals,
 		FirstPoll:   a.schedule.FirstPoll(c.Interval),
 		Interval:    c.Interval,
-		Flows:       flows,
 		MayIdle:     s.learnsUnlisted(),
 		Log:         s.log,
 	})

@@ -8,6 +8,7 @@ import (
 	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/loader"
 )
 
 // warnings say why a match is not what its settings ask for. They name no player.
@@ -32,9 +33,9 @@ func (s *server) unmeasuredWarning() string {
 	switch {
 	case count == 0:
 		return ""
-	case s.echoes != nil:
+	case s.config.Source == balancer.ICMP:
 		return fmt.Sprintf("%d of %d players answer no echo requests, and get no delay", count, len(s.players))
-	case s.tracker != nil:
+	case s.config.Format == loader.Sampled:
 		return fmt.Sprintf("%d of %d players are seen but cannot be timed, as in an encrypted game: "+
 			`set ping_source = "icmp", or have a plugin push their pings (roster = "push"); `+
 			"`evenping lag set` works without either", count, len(s.players))

@@ -18,6 +18,7 @@ import (
 	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
+	"evenping/internal/measure"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
@@ -238,7 +239,7 @@ func (w *world) startOn(t *testing.T, kernel datapath) {
 	a := newAgent(opts, kernel, func(config.Server) roster.Console { return w })
 	a.statePath = w.statePath
 	a.matchLog = w.matchLog
-	a.pinger = w
+	a.measuring = measure.NewHub(kernel, w)
 	w.agent = a
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"evenping/balancer"
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader"
 )
 
@@ -95,8 +95,8 @@ func checkSharedPort(s, other Server) error {
 		return fmt.Errorf("server %q uses port %d too: give each its own game_addr", other.Name, s.GamePort)
 	}
 	// The kernel knows one packet format for each port.
-	shared := bpfobj.SharedFormat(bpfobj.CFormat(s.Format), bpfobj.CFormat(other.Format))
-	readsBoth := s.Format == other.Format || shared != bpfobj.CFormatFORMAT_OPAQUE
+	shared := bpf.SharedFormat(bpf.CFormat(s.Format), bpf.CFormat(other.Format))
+	readsBoth := s.Format == other.Format || shared != bpf.CFormatFORMAT_OPAQUE
 	if !readsBoth && (s.Source != balancer.Rcon || other.Source != balancer.Rcon) {
 		return fmt.Errorf("server %q runs another game on port %d, so neither can be timed on the wire: "+
 			`change a port, or set ping_source = "rcon" for both`, other.Name, s.GamePort)

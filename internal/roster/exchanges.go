@@ -3,15 +3,14 @@ package roster
 import (
 	"time"
 
+	"evenping/internal/measure"
 	"evenping/internal/measure/transport"
 )
 
-// Exchanges is the Source of a UDP server whose packets are read in user space. Its players are those of a tracker.
+// Exchanges is the Source of a UDP server whose packets are read in user space. They show who plays.
 type Exchanges struct {
 	cannotAsk
 
-	found   func() []transport.Player
-	flows   Flows
 	started time.Time
 
 	labels  labels
@@ -19,25 +18,25 @@ type Exchanges struct {
 }
 
 // NewExchanges names its players "player-1", "player-2" and so on.
-func NewExchanges(found func() []transport.Player, flows Flows) *Exchanges {
-	return &Exchanges{found: found, flows: flows, started: time.Now(), labels: labels{prefix: "player"}}
+func NewExchanges() *Exchanges {
+	return &Exchanges{started: time.Now(), labels: labels{prefix: "player"}}
 }
 
-// Resume expects that the tracker has those players too, so that nobody is left to be found.
+// Resume expects that the measuring has those players too, so that nobody is left to be found.
 func (e *Exchanges) Resume(players []Player) {
 	e.labels.resume(players)
 	e.started = time.Time{}
 }
 
 // Roster gives each player their flow.
-func (e *Exchanges) Roster() Roster {
+func (e *Exchanges) Roster(traffic measure.Traffic) Roster {
 	var players []Player
 	e.labels.nextRound()
-	for _, p := range e.found() {
+	for _, p := range traffic.Players {
 		l := e.labels.of(p.Addr)
 		role := Role{Unknown: p.Unproven}
 		players = append(players, Player{Slot: l.slot, Name: l.name, Addr: p.Addr, Role: role, Sharing: 1})
 	}
-	e.matcher.match(players, e.flows())
+	e.matcher.match(players, traffic.Flows)
 	return Roster{Players: players, Updated: time.Now(), Incomplete: time.Since(e.started) < transport.FindingTime}
 }

@@ -40,7 +40,7 @@ func (m *matcher) match(players []Player, flows []loader.Flow) {
 	for i := range players {
 		p := &players[i]
 		candidates := flowsTo(flows, p.Addr)
-		if p.Sharing == 1 && len(candidates) == 1 && Active(&candidates[0]) {
+		if p.Sharing == 1 && len(candidates) == 1 && candidates[0].Active() {
 			p.Flow = &candidates[0]
 		} else {
 			p.Flow = new(loader.Flow)
@@ -142,7 +142,7 @@ func (m *matching) assign(fits func(candidate, loader.Flow) bool) (matched []can
 func (m *matching) activeFlows() int {
 	count := 0
 	for i := range m.free {
-		if Active(&m.free[i]) {
+		if m.free[i].Active() {
 			count++
 		}
 	}
@@ -150,11 +150,11 @@ func (m *matching) activeFlows() int {
 }
 
 func sameQport(c candidate, flow loader.Flow) bool {
-	return Active(&flow) && flow.Identified && c.hasQport && c.qport == flow.Identity
+	return flow.Active() && flow.Identified && c.hasQport && c.qport == flow.Identity
 }
 
-func sameActiveFlow(c candidate, flow loader.Flow) bool { return Active(&flow) && sameFlow(c, flow) }
-func anyActiveFlow(_ candidate, flow loader.Flow) bool  { return Active(&flow) }
+func sameActiveFlow(c candidate, flow loader.Flow) bool { return flow.Active() && sameFlow(c, flow) }
+func anyActiveFlow(_ candidate, flow loader.Flow) bool  { return flow.Active() }
 func sameFlow(c candidate, flow loader.Flow) bool       { return c.last.flow == flow.Client }
 
 // dropUncertainRoles keeps the role of a guessed flow only if every player whose flow it could be has that role.

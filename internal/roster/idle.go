@@ -32,7 +32,7 @@ func (i *idleness) observe(r Roster, flows []loader.Flow) {
 	}
 	longEmpty := time.Since(i.emptySince) >= idleAfter
 
-	sends := slices.ContainsFunc(flows, func(flow loader.Flow) bool { return Active(&flow) })
+	sends := slices.ContainsFunc(flows, func(flow loader.Flow) bool { return flow.Active() })
 	idle := longEmpty && !sends && r.Err == nil
 	wasIdle := i.idle.Swap(idle)
 	if wasIdle && !idle {

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"evenping/api"
+	"evenping/internal/measure"
 	"evenping/rcon"
 )
 
@@ -26,8 +27,7 @@ type PolledOptions struct {
 	FirstPoll time.Time
 	Interval  time.Duration
 
-	Flows Flows
-	// MayIdle lets an empty server be polled seldom. Flows must then show a client whom no poll has listed.
+	// MayIdle lets an empty server be polled seldom. The traffic must then show a client whom no poll has listed.
 	MayIdle bool
 	Log     zerolog.Logger
 }
@@ -45,7 +45,6 @@ type Polled struct {
 	cannotTell sync.Once
 
 	// Only Roster uses these.
-	players []Player // those that it last returned
 	matcher matcher
 	traffic *Traffic // for a server that must not be asked for its status
 
@@ -63,22 +62,21 @@ func NewPolled(opts PolledOptions) *Polled {
 		idleness: idleness{woken: make(chan struct{}, 1)},
 		budget:   newBudget(opts.Rcon, opts.Interval),
 		teams:    teams{offered: opts.Rcon.Teams != ""},
-		traffic:  NewUDPTraffic(opts.Flows),
+		traffic:  NewUDPTraffic(),
 	}
 }
 
 // Roster joins the server's latest answers with the latest flows.
-func (p *Polled) Roster() Roster {
+func (p *Polled) Roster(traffic measure.Traffic) Roster {
 	r := p.listed()
 	if r.FromTraffic {
-		r.Players = p.traffic.Roster().Players
+		r.Players = p.traffic.Roster(traffic).Players
 		p.idleness.idle.Store(false)
 		return r
 	}
-	flows := p.opts.Flows()
-	p.matcher.match(r.Players, flows)
+	p.matcher.match(r.Players, traffic.Flows)
 	if p.opts.MayIdle {
-		p.idleness.observe(r, flows)
+		p.idleness.observe(r, traffic.Flows)
 	}
 	return r
 }
@@ -108,17 +106,16 @@ func (p *Polled) listed() Roster {
 	if r.Expired() {
 		return Roster{Updated: r.Updated, Err: r.Err, Polls: r.Polls}
 	}
-	p.players = append(p.players[:0], r.Players...)
-	r.Players = p.players
+	r.Players = slices.Clone(r.Players)
 	for i := range r.Players {
 		r.Players[i].Role = p.teams.roleOf(&r.Players[i])
 	}
 	return r
 }
 
-// rosterOf sorts a status reply's rows into players and others. It overwrites the old players.
-func rosterOf(rows []rcon.Row, old []Player) Roster {
-	r := Roster{Players: slices.Grow(old[:0], len(rows))}
+// rosterOf sorts a status reply's rows into players and others.
+func rosterOf(rows []rcon.Row) Roster {
+	r := Roster{Players: make([]Player, 0, len(rows))}
 	for _, row := range rows {
 		// A name is a slice of the reply, and would keep all of that in memory.
 		row.Name = strings.Clone(row.Name)
@@ -169,7 +166,7 @@ func (p *Polled) record(rows []rcon.Row, err error, took time.Duration) Roster {
 	polls.Took += took
 	switch {
 	case err == nil:
-		p.latest = rosterOf(rows, p.latest.Players)
+		p.latest = rosterOf(rows)
 		p.latest.Map = p.login.console.Map()
 		p.latest.Updated = time.Now()
 	case errors.As(err, new(rcon.UnsafeStatusError)):

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"evenping/api"
+	"evenping/internal/measure"
 	"evenping/internal/plain"
 	"evenping/loader"
 )
@@ -30,7 +31,6 @@ var errNoPush = errors.New("no roster is being pushed: check the game's plugin o
 type Pushed struct {
 	cannotAsk
 
-	flows   Flows
 	started time.Time
 	matcher matcher
 
@@ -40,8 +40,8 @@ type Pushed struct {
 }
 
 // NewPushed has no players until the first Push.
-func NewPushed(flows Flows) *Pushed {
-	return &Pushed{flows: flows, started: time.Now()}
+func NewPushed() *Pushed {
+	return &Pushed{started: time.Now()}
 }
 
 // Push replaces the players, or after an error changes nothing.
@@ -82,7 +82,7 @@ func (p *Pushed) assignSlots(players []Player) {
 }
 
 // Roster joins the latest push with the latest flows. A silent pusher counts as a silent server does.
-func (p *Pushed) Roster() Roster {
+func (p *Pushed) Roster(traffic measure.Traffic) Roster {
 	p.mu.Lock()
 	r := p.latest
 	p.mu.Unlock()
@@ -94,7 +94,7 @@ func (p *Pushed) Roster() Roster {
 		return Roster{Updated: r.Updated, Err: r.Err}
 	}
 	r.Players = slices.Clone(r.Players)
-	p.matcher.match(r.Players, p.flows())
+	p.matcher.match(r.Players, traffic.Flows)
 	return r
 }
 

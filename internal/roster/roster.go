@@ -10,6 +10,7 @@ import (
 
 	"evenping/api"
 	"evenping/balancer"
+	"evenping/internal/measure"
 	"evenping/loader"
 	"evenping/rcon"
 )
@@ -17,16 +18,13 @@ import (
 // SilenceLimit is how long a roster outlasts a silent server: enough for a map change.
 const SilenceLimit = 30 * time.Second
 
-// Even at one snapshot a second, a playing client's flow is never this quiet.
-const activeWithin = 2 * time.Second
-
 // Source lists one server's players.
 type Source interface {
 	// Run does the source's background work, if it has any, until ctx ends.
 	Run(ctx context.Context)
-	// Roster is called once in each cycle, and never waits for the server.
-	// The result must not be changed, and the next call may overwrite its players.
-	Roster() Roster
+	// Roster lists the players, and gives each their flow from the traffic. It is called once in each cycle,
+	// and never waits for the server.
+	Roster(measure.Traffic) Roster
 	// Announce gives a cycle's delays to a source that can tell players of them.
 	Announce([]Delay)
 	// Say gives such a source a line of plain text for all players.
@@ -48,10 +46,6 @@ func (cannotAsk) Run(context.Context) {}
 func (cannotAsk) Announce([]Delay)    {}
 func (cannotAsk) Say(string)          {}
 func (cannotAsk) RefreshRoles()       {}
-
-// Flows returns the flows from one server to all its clients, in the order of the clients' addresses.
-// The next call may overwrite them.
-type Flows func() []loader.Flow
 
 // Roster is who is on a server, as far as its source knows.
 type Roster struct {
@@ -151,9 +145,6 @@ type ID struct {
 
 // ID returns the player's.
 func (p *Player) ID() ID { return ID{p.Slot, p.Addr.Addr()} }
-
-// Active reports whether packets are going to a flow's client now.
-func Active(flow *loader.Flow) bool { return flow.Client.IsValid() && flow.Idle < activeWithin }
 
 // Delay is what a cycle has decided for one player.
 type Delay struct {

@@ -1,9 +1,9 @@
 package roster
 
 import (
-	"slices"
 	"time"
 
+	"evenping/internal/measure"
 	"evenping/loader"
 )
 
@@ -11,29 +11,28 @@ import (
 type Traffic struct {
 	cannotAsk
 
-	flows  Flows
-	labels labels
+	// onlyIdentified leaves out the flows whose client has acknowledged nothing.
+	onlyIdentified bool
+	labels         labels
 }
 
 // NewTraffic names its players "PREFIX-1", "PREFIX-2" and so on.
-func NewTraffic(prefix string, flows Flows) *Traffic {
-	return &Traffic{flows: flows, labels: labels{prefix: prefix}}
+func NewTraffic(prefix string) *Traffic {
+	return &Traffic{labels: labels{prefix: prefix}}
 }
 
 // NewUDPTraffic leaves out the flows whose client has acknowledged nothing.
 // A server keeps sending to one who has asked to connect and never came.
-func NewUDPTraffic(flows Flows) *Traffic {
-	return NewTraffic("player", func() []loader.Flow {
-		return slices.DeleteFunc(flows(), func(flow loader.Flow) bool { return !flow.Identified })
-	})
+func NewUDPTraffic() *Traffic {
+	return &Traffic{onlyIdentified: true, labels: labels{prefix: "player"}}
 }
 
 // Resume lets the players keep their names.
 func (t *Traffic) Resume(players []Player) { t.labels.resume(players) }
 
 // Roster makes a player of each flow.
-func (t *Traffic) Roster() Roster {
-	flows := t.flows()
+func (t *Traffic) Roster(traffic measure.Traffic) Roster {
+	flows := traffic.Flows
 	players := make([]Player, 0, len(flows))
 	t.labels.nextRound()
 	for i := range flows {
@@ -41,9 +40,12 @@ func (t *Traffic) Roster() Roster {
 		if flow.Client.Port() == 0 {
 			continue // not one client, but all those past a rule's quota
 		}
+		if t.onlyIdentified && !flow.Identified {
+			continue
+		}
 		if last := len(players) - 1; last >= 0 && players[last].Addr == flow.Client {
 			// The same client port, to another of the host's addresses.
-			if !Active(players[last].Flow) {
+			if !players[last].Flow.Active() {
 				players[last].Flow = flow
 			}
 			continue

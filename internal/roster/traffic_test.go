@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"testing"
 
+	"evenping/internal/measure"
 	"evenping/loader"
 )
 
 func TestEachFlowIsAPlayerWhoKeepsItsName(t *testing.T) {
-	var flows []loader.Flow
-	source := NewTraffic("tcp", func() []loader.Flow { return flows })
+	source := NewTraffic("tcp")
 	for _, cycle := range []struct {
 		what  string
 		flows []loader.Flow
@@ -22,10 +22,9 @@ func TestEachFlowIsAPlayerWhoKeepsItsName(t *testing.T) {
 		{"flows past a quota", []loader.Flow{flow(0), flow(5)}, "tcp-2:5:true "},
 		{"two server addresses", []loader.Flow{idleFlow(5), flow(5)}, "tcp-2:5:true "},
 	} {
-		flows = cycle.flows
 		var got string
-		for _, p := range source.Roster().Players {
-			got += fmt.Sprintf("%s:%d:%t ", p.Name, p.Flow.Client.Port(), Active(p.Flow))
+		for _, p := range source.Roster(measure.Traffic{Flows: cycle.flows}).Players {
+			got += fmt.Sprintf("%s:%d:%t ", p.Name, p.Flow.Client.Port(), p.Flow.Active())
 		}
 		if got != cycle.want {
 			t.Errorf("%s: got %q, want %q", cycle.what, got, cycle.want)
@@ -38,7 +37,7 @@ func TestAServerHasAtMostMaxPlayers(t *testing.T) {
 	for port := range uint16(loader.MaxPlayers + 10) {
 		flows = append(flows, flow(port+1))
 	}
-	players := NewTraffic("tcp", func() []loader.Flow { return flows }).Roster().Players
+	players := NewTraffic("tcp").Roster(measure.Traffic{Flows: flows}).Players
 	if len(players) != loader.MaxPlayers {
 		t.Errorf("%d players", len(players))
 	}

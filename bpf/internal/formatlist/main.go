@@ -52,7 +52,7 @@ _Static_assert({{.Upper}}_SEQUENCE_BITS >= 2 && {{.Upper}}_SEQUENCE_BITS <= 32, 
 `))
 
 var goTemplate = template.Must(template.New("").Parse(header + `
-package bpfobj
+package bpf
 
 // Formats has each packet format under the name of its file in bpf/formats.
 var Formats = map[string]CFormat{

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/net/ipv6"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 const (
@@ -164,7 +164,7 @@ func open(f family) (*net.IPConn, error) {
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
 		var optionErr error
 		err := raw.Control(func(fd uintptr) {
-			optionErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PRIORITY, int(bpfobj.CLimitECHO_PRIORITY))
+			optionErr = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PRIORITY, int(bpf.CLimitECHO_PRIORITY))
 		})
 		return errors.Join(err, optionErr)
 	}}

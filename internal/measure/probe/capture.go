@@ -11,10 +11,10 @@ import (
 	"time"
 	"unsafe"
 
-	"golang.org/x/net/bpf"
+	netbpf "golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/internal/measure/transport"
 )
 
@@ -22,7 +22,7 @@ const (
 	ipv6HeaderLen = 40
 	udpHeaderLen  = 8
 	// The readers get as much as the agent's would.
-	headLen = int(bpfobj.CLimitHEAD_LEN)
+	headLen = int(bpf.CLimitHEAD_LEN)
 	// This has room for the longest IPv4 header too.
 	snapLen = 60 + udpHeaderLen + headLen
 )
@@ -72,27 +72,27 @@ func (c *capture) close() { c.file.Close() }
 
 // attachFilter has the kernel drop all but UDP to or from the port. Later fragments have no ports.
 func attachFilter(fd int, port uint16) error {
-	instructions, err := bpf.Assemble([]bpf.Instruction{
-		bpf.LoadExtension{Num: bpf.ExtProto},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.ETH_P_IPV6, SkipFalse: 3},
-		bpf.LoadConstant{Dst: bpf.RegX, Val: ipv6HeaderLen},
-		bpf.LoadAbsolute{Off: 6, Size: 1},
-		bpf.Jump{Skip: 5},
+	instructions, err := netbpf.Assemble([]netbpf.Instruction{
+		netbpf.LoadExtension{Num: netbpf.ExtProto},
+		netbpf.JumpIf{Cond: netbpf.JumpEqual, Val: unix.ETH_P_IPV6, SkipFalse: 3},
+		netbpf.LoadConstant{Dst: netbpf.RegX, Val: ipv6HeaderLen},
+		netbpf.LoadAbsolute{Off: 6, Size: 1},
+		netbpf.Jump{Skip: 5},
 
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.ETH_P_IP, SkipFalse: 10},
-		bpf.LoadAbsolute{Off: 6, Size: 2},
-		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: 0x1fff, SkipTrue: 8},
-		bpf.LoadMemShift{Off: 0},
-		bpf.LoadAbsolute{Off: 9, Size: 1},
+		netbpf.JumpIf{Cond: netbpf.JumpEqual, Val: unix.ETH_P_IP, SkipFalse: 10},
+		netbpf.LoadAbsolute{Off: 6, Size: 2},
+		netbpf.JumpIf{Cond: netbpf.JumpBitsSet, Val: 0x1fff, SkipTrue: 8},
+		netbpf.LoadMemShift{Off: 0},
+		netbpf.LoadAbsolute{Off: 9, Size: 1},
 
 		// A has the protocol, and X the length of the IP header.
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.IPPROTO_UDP, SkipFalse: 5},
-		bpf.LoadIndirect{Off: 0, Size: 2},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipTrue: 2},
-		bpf.LoadIndirect{Off: 2, Size: 2},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipFalse: 1},
-		bpf.RetConstant{Val: uint32(snapLen)},
-		bpf.RetConstant{Val: 0},
+		netbpf.JumpIf{Cond: netbpf.JumpEqual, Val: unix.IPPROTO_UDP, SkipFalse: 5},
+		netbpf.LoadIndirect{Off: 0, Size: 2},
+		netbpf.JumpIf{Cond: netbpf.JumpEqual, Val: uint32(port), SkipTrue: 2},
+		netbpf.LoadIndirect{Off: 2, Size: 2},
+		netbpf.JumpIf{Cond: netbpf.JumpEqual, Val: uint32(port), SkipFalse: 1},
+		netbpf.RetConstant{Val: uint32(snapLen)},
+		netbpf.RetConstant{Val: 0},
 	})
 	if err != nil {
 		return err

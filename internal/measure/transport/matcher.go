@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"evenping/balancer"
 )
 
 const (
@@ -26,21 +28,13 @@ const (
 	mostSamples = 512
 )
 
-// Sample bounds one round trip, without any hold.
-type Sample struct {
-	// Least is known only for a client that is Bounded.
-	Least, Most time.Duration
-	// Moved says that it is of a packet that was Moved.
-	Moved bool
-}
-
 // matcher pairs one client's acknowledgements with the server's packets, as one reader reads them.
 type matcher struct {
 	*reader
 	recent []sentPacket // the oldest first
 	// moved has the departures of the moved packets that have given no sample yet.
 	moved   []time.Time
-	samples []Sample
+	samples []balancer.Sample
 
 	score      int
 	mismatches int
@@ -195,7 +189,7 @@ func (m *matcher) timeMoved(reached, now time.Time) {
 }
 
 func (m *matcher) addSample(departure, now time.Time, moved bool) {
-	sample := Sample{Most: now.Sub(departure), Moved: moved}
+	sample := balancer.Sample{Most: now.Sub(departure), Moved: moved}
 	if m.bounded {
 		sample.Least = max(m.lastAck.Sub(departure), -longestRoundTrip)
 	}

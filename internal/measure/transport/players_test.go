@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"evenping/balancer"
 )
 
 var (
@@ -209,22 +211,22 @@ func TestAMovedPacketGivesOneSampleOfItsOwn(t *testing.T) {
 	both := func(n int) []byte { return be([]byte{0xc0, 0, 2, 1}, three(n), byte(1), three(n+1)) }
 	const n = 1<<24 + 100
 	reordered := [][]byte{rakNet.ack(n + 1), rakNet.ack(n)}
-	own := Sample{Most: 40 * ms, Moved: true}
-	next := Sample{Most: 30 * ms}
+	own := balancer.Sample{Most: 40 * ms, Moved: true}
+	next := balancer.Sample{Most: 30 * ms}
 	for name, c := range map[string]struct {
 		protocol
 		moved  []byte
 		resent bool
 		acks   [][]byte
-		want   []Sample
+		want   []balancer.Sample
 	}{
-		"acknowledged alone":   {rakNet, rakNet.sent(n), false, [][]byte{rakNet.ack(n)}, []Sample{own}},
-		"along with the next":  {rakNet, rakNet.sent(n), false, [][]byte{both(n)}, []Sample{own, next}},
-		"after the next":       {rakNet, rakNet.sent(n), false, reordered, []Sample{own, next}},
-		"without a number":     {rakNet, []byte{0}, false, [][]byte{rakNet.ack(n + 1)}, []Sample{own, next}},
-		"sent again":           {rakNet, rakNet.sent(n), true, [][]byte{both(n)}, []Sample{next}},
-		"a copy of an old one": {rakNet, rakNet.sent(1 << 24), false, [][]byte{rakNet.ack(n + 1)}, []Sample{next}},
-		"with a bound to start": {netchan, netchan.sent(n), false, [][]byte{netchan.ack(n + 1)}, []Sample{
+		"acknowledged alone":   {rakNet, rakNet.sent(n), false, [][]byte{rakNet.ack(n)}, []balancer.Sample{own}},
+		"along with the next":  {rakNet, rakNet.sent(n), false, [][]byte{both(n)}, []balancer.Sample{own, next}},
+		"after the next":       {rakNet, rakNet.sent(n), false, reordered, []balancer.Sample{own, next}},
+		"without a number":     {rakNet, []byte{0}, false, [][]byte{rakNet.ack(n + 1)}, []balancer.Sample{own, next}},
+		"sent again":           {rakNet, rakNet.sent(n), true, [][]byte{both(n)}, []balancer.Sample{next}},
+		"a copy of an old one": {rakNet, rakNet.sent(1 << 24), false, [][]byte{rakNet.ack(n + 1)}, []balancer.Sample{next}},
+		"with a bound to start": {netchan, netchan.sent(n), false, [][]byte{netchan.ack(n + 1)}, []balancer.Sample{
 			{Least: -20 * ms, Most: 40 * ms, Moved: true}, {Least: -30 * ms, Most: 30 * ms},
 		}},
 	} {

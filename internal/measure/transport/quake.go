@@ -3,7 +3,7 @@ package transport
 import (
 	"encoding/binary"
 
-	"evenping/internal/prefixcode"
+	"evenping/bpf/prefixcode"
 )
 
 // The kernel reads these formats itself when it is told the game: bpf/formats describes them.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"evenping/balancer"
-	"evenping/internal/prefixcode"
+	"evenping/bpf/prefixcode"
 )
 
 // The header of a Teeworlds or DDNet packet acknowledges only the rare vital messages. But each snapshot

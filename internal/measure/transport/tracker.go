@@ -53,7 +53,7 @@ type Player struct {
 	// Received counts the player's packets.
 	Received uint64
 	// Samples are those since the last call of Players. Unless Bounded, they have no Least.
-	Samples []Sample
+	Samples []balancer.Sample
 	Bounded bool
 	// Of so many packets Counted since then, so many were Lost on the way there or back. Not every format shows that.
 	Counted, Lost int

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"evenping/balancer"
 )
 
 const ms = time.Millisecond
@@ -135,7 +137,7 @@ func (w *world) wantOnlyAnnAt30(t *testing.T, format string, leastSamples int) {
 		t.Fatalf("the players are %.300s", fmt.Sprint(players))
 	}
 	samples := players[0].Samples
-	if len(samples) < leastSamples || slices.ContainsFunc(samples, func(s Sample) bool { return s.Most != 30*ms }) {
+	if len(samples) < leastSamples || slices.ContainsFunc(samples, func(s balancer.Sample) bool { return s.Most != 30*ms }) {
 		t.Errorf("the samples are %v", samples)
 	}
 }
@@ -283,7 +285,7 @@ func FuzzReaders(f *testing.F) {
 			m.noteSent(Packet{At: epoch, Payload: sent})
 			m.noteReceived(Packet{At: epoch.Add(30 * ms), Payload: answer})
 			m.noteReceived(Packet{At: epoch.Add(40 * ms), Payload: answer})
-			isWrong := func(s Sample) bool { return s.Most != 30*ms || s.Least > s.Most }
+			isWrong := func(s balancer.Sample) bool { return s.Most != 30*ms || s.Least > s.Most }
 			if len(m.samples) > 1 || slices.ContainsFunc(m.samples, isWrong) || len(m.recent) > rememberedPackets {
 				t.Errorf("%s gives %v, and remembers %d packets", m.format, m.samples, len(m.recent))
 			}

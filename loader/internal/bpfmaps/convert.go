@@ -5,7 +5,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // ruleVersion1 is a rule in layout version 1. The other maps of that version have today's form.
@@ -16,21 +16,21 @@ type ruleVersion1 struct {
 }
 
 // convertVersion1 replaces the maps that have changed since version 1. The flows stay, with all their state.
-func (s Set) convertVersion1(spec *ebpf.CollectionSpec, layout bpfobj.CLayout) error {
+func (s Set) convertVersion1(spec *ebpf.CollectionSpec, layout bpf.CLayout) error {
 	// Until the swap, the old programs cache the old rules. That must not count as a reading of the new ones.
 	var generation uint64
-	if err := s[bpfobj.CMapGeneration].Lookup(OnlyKey, &generation); err != nil {
+	if err := s[bpf.CMapGeneration].Lookup(OnlyKey, &generation); err != nil {
 		return err
 	}
 	layout.Version = LayoutVersion
 	contents := map[string][]ebpf.MapKV{
-		bpfobj.CMapLayout:     {{Key: OnlyKey, Value: layout}},
-		bpfobj.CMapGeneration: {{Key: OnlyKey, Value: generation + 1}},
+		bpf.CMapLayout:     {{Key: OnlyKey, Value: layout}},
+		bpf.CMapGeneration: {{Key: OnlyKey, Value: generation + 1}},
 	}
-	for _, name := range []string{bpfobj.CMapDelays, bpfobj.CMapLags} {
+	for _, name := range []string{bpf.CMapDelays, bpf.CMapLags} {
 		var rules []ebpf.MapKV
 		err := Each(s[name], func(key Key, old *ruleVersion1) {
-			rules = append(rules, ebpf.MapKV{Key: key, Value: bpfobj.CRule{DelayNs: old.DelayNs, CreatedNs: old.CreatedNs}})
+			rules = append(rules, ebpf.MapKV{Key: key, Value: bpf.CRule{DelayNs: old.DelayNs, CreatedNs: old.CreatedNs}})
 		})
 		if err != nil {
 			return err

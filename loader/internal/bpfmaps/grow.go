@@ -7,7 +7,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // Room is what the maps must have entries for. They are kept no
@@ -21,23 +21,23 @@ type Room struct {
 
 // growing names the maps whose size depends on the Room.
 var growing = []string{
-	bpfobj.CMapGames, bpfobj.CMapDelays, bpfobj.CMapFlows, bpfobj.CMapFlowCounts, bpfobj.CMapMoves,
-	bpfobj.CMapExchanges, bpfobj.CMapHeads,
+	bpf.CMapGames, bpf.CMapDelays, bpf.CMapFlows, bpf.CMapFlowCounts, bpf.CMapMoves,
+	bpf.CMapExchanges, bpf.CMapHeads,
 }
 
 func (r Room) entries(name string) uint32 {
 	switch name {
-	case bpfobj.CMapGames:
+	case bpf.CMapGames:
 		return uint32(r.Ports)
-	case bpfobj.CMapExchanges:
-		return r.ifSampled(bpfobj.CLimitEXCHANGES)
-	case bpfobj.CMapHeads:
-		return r.ifSampled(bpfobj.CLimitHEADS_SIZE)
+	case bpf.CMapExchanges:
+		return r.ifSampled(bpf.CLimitEXCHANGES)
+	case bpf.CMapHeads:
+		return r.ifSampled(bpf.CLimitHEADS_SIZE)
 	}
-	return uint32(bpfobj.CLimitSPARE_FLOWS) + uint32(max(0, r.Players))
+	return uint32(bpf.CLimitSPARE_FLOWS) + uint32(max(0, r.Players))
 }
 
-func (r Room) ifSampled(entries bpfobj.CLimit) uint32 {
+func (r Room) ifSampled(entries bpf.CLimit) uint32 {
 	if !r.Sampled {
 		return 0
 	}
@@ -62,7 +62,7 @@ func (s Set) Has(room Room) bool {
 // Enlarge returns new maps for those that lack room, and leaves s as it is. They have the
 // old ones' entries, except for the flows, which change with each packet: see MoveFlows.
 func (s Set) Enlarge(room Room) (Set, error) {
-	spec, err := bpfobj.Spec()
+	spec, err := bpf.NewSpec()
 	if err != nil {
 		return nil, err
 	}
@@ -86,15 +86,15 @@ func (s Set) Enlarge(room Room) (Set, error) {
 
 func fill(name string, to, from *ebpf.Map) error {
 	switch name {
-	case bpfobj.CMapGames:
-		return copyEntries[bpfobj.CGameKey, bpfobj.CGame](to, from)
-	case bpfobj.CMapDelays:
-		return copyEntries[Key, bpfobj.CRule](to, from)
-	case bpfobj.CMapFlowCounts:
+	case bpf.CMapGames:
+		return copyEntries[bpf.CGameKey, bpf.CGame](to, from)
+	case bpf.CMapDelays:
+		return copyEntries[Key, bpf.CRule](to, from)
+	case bpf.CMapFlowCounts:
 		// A flow that is learned after this goes uncounted, which only allows its rule one more.
 		return copyEntries[Key, uint64](to, from)
-	case bpfobj.CMapMoves:
-		return copyEntries[Key, bpfobj.CMove](to, from)
+	case bpf.CMapMoves:
+		return copyEntries[Key, bpf.CMove](to, from)
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func copyEntries[K, V any](to, from *ebpf.Map) error {
 // The programs have moved the flows that had a packet since, and theirs are the newer.
 func MoveFlows(to, from *ebpf.Map) error {
 	var moveErr error
-	readErr := Each(from, func(key Key, flow *bpfobj.CFlow) {
+	readErr := Each(from, func(key Key, flow *bpf.CFlow) {
 		err := to.Update(&key, flow, ebpf.UpdateNoExist)
 		if err == nil || errors.Is(err, ebpf.ErrKeyExist) {
 			err = Delete(from, &key)

@@ -3,12 +3,12 @@ package bpfmaps
 import (
 	"net/netip"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // Source selects packets by their sender. A zero field matches anything.
 type Source struct {
-	Protocol bpfobj.CProtocol
+	Protocol bpf.CProtocol
 	Addr     netip.Addr
 	Port     uint16
 }
@@ -30,10 +30,10 @@ func (s Source) ToAnyClient() Key {
 }
 
 // Key names a flow or, with zeros for "any", a rule.
-type Key bpfobj.CFlowKey
+type Key bpf.CFlowKey
 
 // Shape is the set of fields that a rule compares.
-type Shape = bpfobj.CShape
+type Shape = bpf.CShape
 
 var anyAddr [16]byte
 
@@ -64,16 +64,16 @@ func (k Key) IsAnyClient() bool { return k.Client == anyAddr }
 func (k Key) Shape() Shape {
 	var shape Shape
 	if k.Protocol != 0 {
-		shape |= bpfobj.CShapeSHAPE_PROTOCOL
+		shape |= bpf.CShapeSHAPE_PROTOCOL
 	}
 	if k.Server != anyAddr {
-		shape |= bpfobj.CShapeSHAPE_SERVER
+		shape |= bpf.CShapeSHAPE_SERVER
 	}
 	if k.GamePort != 0 {
-		shape |= bpfobj.CShapeSHAPE_GAME_PORT
+		shape |= bpf.CShapeSHAPE_GAME_PORT
 	}
 	if k.ClientPort != 0 {
-		shape |= bpfobj.CShapeSHAPE_CLIENT_PORT
+		shape |= bpf.CShapeSHAPE_CLIENT_PORT
 	}
 	return shape
 }
@@ -81,19 +81,19 @@ func (k Key) Shape() Shape {
 // Rule returns the key of the rule of that shape that covers the flow k.
 func (k Key) Rule(shape Shape) Key {
 	var rule Key
-	if shape&bpfobj.CShapeSHAPE_ANY_CLIENT == 0 {
+	if shape&bpf.CShapeSHAPE_ANY_CLIENT == 0 {
 		rule.Client = k.Client
 	}
-	if shape&bpfobj.CShapeSHAPE_PROTOCOL != 0 {
+	if shape&bpf.CShapeSHAPE_PROTOCOL != 0 {
 		rule.Protocol = k.Protocol
 	}
-	if shape&bpfobj.CShapeSHAPE_SERVER != 0 {
+	if shape&bpf.CShapeSHAPE_SERVER != 0 {
 		rule.Server = k.Server
 	}
-	if shape&bpfobj.CShapeSHAPE_GAME_PORT != 0 {
+	if shape&bpf.CShapeSHAPE_GAME_PORT != 0 {
 		rule.GamePort = k.GamePort
 	}
-	if shape&bpfobj.CShapeSHAPE_CLIENT_PORT != 0 {
+	if shape&bpf.CShapeSHAPE_CLIENT_PORT != 0 {
 		rule.ClientPort = k.ClientPort
 	}
 	return rule

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cilium/ebpf/btf"
 
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf/bpftest"
 )
 
 // A new agent goes on with an old one's maps, so a change to them needs a new version.

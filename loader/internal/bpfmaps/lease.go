@@ -6,15 +6,15 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/clock"
 )
 
 const (
 	// MaxDelay is the most that the program holds a packet.
-	MaxDelay = time.Duration(bpfobj.CLimitMAX_DELAY_NS)
+	MaxDelay = time.Duration(bpf.CLimitMAX_DELAY_NS)
 	// RampFactor is how many times longer than a change of delay its ramp takes.
-	RampFactor = time.Duration(bpfobj.CLimitSLEW)
+	RampFactor = time.Duration(bpf.CLimitSLEW)
 	// LongestRamp is how long the longest delay takes to ramp down and drain.
 	LongestRamp = (RampFactor + 1) * MaxDelay
 	// LeaseTime is how long delays go on without an agent. With LongestRamp, the last one ends after 19 s.

@@ -10,53 +10,53 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/prefixcode"
+	"evenping/bpf"
+	"evenping/bpf/prefixcode"
 )
 
 // LayoutVersion changes with the layout or the meaning of any shared map.
-const LayoutVersion = uint64(bpfobj.CLimitLAYOUT_VERSION)
+const LayoutVersion = uint64(bpf.CLimitLAYOUT_VERSION)
 
 // Shared names the maps that all devices share, and that one agent hands to the next.
 // The layout comes first: it says whether the others are those of this version.
 var Shared = []string{
-	bpfobj.CMapLayout,
-	bpfobj.CMapLease,
-	bpfobj.CMapGames,
-	bpfobj.CMapGamePorts,
-	bpfobj.CMapDelays,
-	bpfobj.CMapLags,
-	bpfobj.CMapLagShapes,
-	bpfobj.CMapGeneration,
-	bpfobj.CMapFlows,
-	bpfobj.CMapFlowCounts,
-	bpfobj.CMapHandshakes,
-	bpfobj.CMapQuake3Code,
+	bpf.CMapLayout,
+	bpf.CMapLease,
+	bpf.CMapGames,
+	bpf.CMapGamePorts,
+	bpf.CMapDelays,
+	bpf.CMapLags,
+	bpf.CMapLagShapes,
+	bpf.CMapGeneration,
+	bpf.CMapFlows,
+	bpf.CMapFlowCounts,
+	bpf.CMapHandshakes,
+	bpf.CMapQuake3Code,
 }
 
 // ownShared names those that all devices share too, but that each agent makes for itself.
-var ownShared = []string{bpfobj.CMapMoves, bpfobj.CMapExchanges, bpfobj.CMapHeads}
+var ownShared = []string{bpf.CMapMoves, bpf.CMapExchanges, bpf.CMapHeads}
 
 // Set is maps by their names.
 type Set map[string]*ebpf.Map
 
 // New makes the shared maps.
 func New(room Room) (Set, error) {
-	spec, err := bpfobj.Spec()
+	spec, err := bpf.NewSpec()
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range growing {
 		spec.Maps[name].MaxEntries = max(spec.Maps[name].MaxEntries, roundUp(room.entries(name)))
 	}
-	layout := bpfobj.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
-	spec.Maps[bpfobj.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}
+	layout := bpf.CLayout{Version: LayoutVersion, HashSeed: rand.Uint64()}
+	spec.Maps[bpf.CMapLayout].Contents = []ebpf.MapKV{{Key: OnlyKey, Value: layout}}
 
 	set, err := Set{}.withNew(spec, slices.Concat(Shared, ownShared))
 	if err != nil {
 		return nil, err
 	}
-	if err := fillQuake3Code(set[bpfobj.CMapQuake3Code]); err != nil {
+	if err := fillQuake3Code(set[bpf.CMapQuake3Code]); err != nil {
 		return nil, errors.Join(err, set.Close())
 	}
 	return set, nil
@@ -90,19 +90,19 @@ func (s Set) withNew(spec *ebpf.CollectionSpec, names []string) (Set, error) {
 // Open gets the shared maps of an earlier agent from a function that opens one, and checks their layout.
 // Those of version 1 are converted. That changes nothing for the programs that still use them.
 func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
-	spec, err := bpfobj.Spec()
+	spec, err := bpf.NewSpec()
 	if err != nil {
 		return nil, err
 	}
 	set := Set{}
-	var layout bpfobj.CLayout
+	var layout bpf.CLayout
 	for _, name := range Shared {
 		m, err := open(name)
 		if err != nil {
 			return nil, errors.Join(err, set.Close())
 		}
 		set[name] = m
-		if name != bpfobj.CMapLayout {
+		if name != bpf.CMapLayout {
 			continue
 		}
 		layout, err = set.Layout()
@@ -116,14 +116,14 @@ func Open(open func(name string) (*ebpf.Map, error)) (Set, error) {
 			return nil, errors.Join(fmt.Errorf("converting them from layout version 1: %w", err), set.Close())
 		}
 	}
-	spec.Maps[bpfobj.CMapMoves].MaxEntries = set[bpfobj.CMapFlows].MaxEntries()
+	spec.Maps[bpf.CMapMoves].MaxEntries = set[bpf.CMapFlows].MaxEntries()
 	return set.withNew(spec, ownShared)
 }
 
 // Layout reads the maps' version, and the seed of the flows' hashes.
-func (s Set) Layout() (bpfobj.CLayout, error) {
-	var layout bpfobj.CLayout
-	err := s[bpfobj.CMapLayout].Lookup(OnlyKey, &layout)
+func (s Set) Layout() (bpf.CLayout, error) {
+	var layout bpf.CLayout
+	err := s[bpf.CMapLayout].Lookup(OnlyKey, &layout)
 	return layout, err
 }
 

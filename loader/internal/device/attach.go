@@ -8,7 +8,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
 	"evenping/loader/internal/hold"
@@ -33,7 +33,7 @@ func (d *Device) Load(maps bpfmaps.Set) error {
 	}
 	objects, err := program.Load(programConfig(d.link, userspace), maps)
 	if err == nil && userspace != nil {
-		err = userspace.Start(objects.Programs[program.TAP], objects.Maps[bpfobj.CMapRelayClock])
+		err = userspace.Start(objects.Programs[program.TAP], objects.Maps[bpf.CMapRelayClock])
 	}
 	if err != nil {
 		unload(objects, userspace)

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
 	"evenping/loader/internal/ifb"
@@ -22,7 +22,7 @@ type Status struct {
 	Warning string
 
 	// Counters are the programs' totals over all processors.
-	Counters bpfobj.CCounters
+	Counters bpf.CCounters
 	Dropped  uint64
 	Repairs  uint64
 }
@@ -124,7 +124,7 @@ func (d *Device) checkFQ(stamped uint64, changed bool) error {
 func (d *Device) warning(flowsFoundNoRoom bool) string {
 	if flowsFoundNoRoom {
 		return fmt.Sprintf("some players are left alone: the maps are full, or a TCP game has over %d connections",
-			bpfobj.CLimitCONNECTION_QUOTA)
+			bpf.CLimitCONNECTION_QUOTA)
 	}
 	if !d.hasIngress {
 		return "another ingress filter has priority 1, so round trips are not timed on the wire"
@@ -140,10 +140,10 @@ func (d *Device) warnOfEarlierPrograms() string {
 	return fmt.Sprintf("%d other egress program(s) run first; what they accept is not delayed", earlier)
 }
 
-func (d *Device) readCounters() (bpfobj.CCounters, error) {
-	var total bpfobj.CCounters
-	var perCPU []bpfobj.CCounters
-	if err := d.objects.Maps[bpfobj.CMapCounters].Lookup(bpfmaps.OnlyKey, &perCPU); err != nil {
+func (d *Device) readCounters() (bpf.CCounters, error) {
+	var total bpf.CCounters
+	var perCPU []bpf.CCounters
+	if err := d.objects.Maps[bpf.CMapCounters].Lookup(bpfmaps.OnlyKey, &perCPU); err != nil {
 		return total, fmt.Errorf("reading the counters: %w", err)
 	}
 	for _, c := range perCPU {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/netdev"
 	"evenping/loader/internal/qdisc"
@@ -36,7 +36,7 @@ func (d *Device) setIFBMark() error {
 	if d.usesIFB {
 		mark = ifb.Mark
 	}
-	return d.objects.Variables[bpfobj.CVarIfbMark].Set(mark)
+	return d.objects.Variables[bpf.CVarIfbMark].Set(mark)
 }
 
 func (d *Device) installFQ() error {

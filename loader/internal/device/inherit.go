@@ -7,7 +7,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/netdev"
 )
@@ -46,7 +46,7 @@ func hadOtherDevices(devices []*Device, lease ebpf.MapID) bool {
 
 // leaseID tells one earlier agent's leftovers from another's. It is 0 without pins.
 func (d *Device) leaseID() ebpf.MapID {
-	lease, err := d.openPinnedMap(bpfobj.CMapLease)
+	lease, err := d.openPinnedMap(bpf.CMapLease)
 	if err != nil {
 		return 0
 	}

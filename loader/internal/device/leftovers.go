@@ -7,7 +7,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/qdisc"
@@ -71,9 +71,9 @@ func (d *Device) drain() error {
 
 // endOldLease reaches the lease by its pin or, given CAP_SYS_ADMIN, through the filter's program.
 func (d *Device) endOldLease() error {
-	lease, err := d.openPinnedMap(bpfobj.CMapLease)
+	lease, err := d.openPinnedMap(bpf.CMapLease)
 	if err != nil {
-		lease, err = openProgramMap(d.leftovers.program, bpfobj.CMapLease)
+		lease, err = openProgramMap(d.leftovers.program, bpf.CMapLease)
 	}
 	if err != nil {
 		return err

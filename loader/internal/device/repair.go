@@ -8,7 +8,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 	"evenping/loader/internal/ifb"
@@ -68,7 +68,7 @@ func (d *Device) reattach(link netlink.Link, shared bpfmaps.Set) error {
 	}
 
 	kept := maps.Clone(shared)
-	kept[bpfobj.CMapCounters] = d.objects.Maps[bpfobj.CMapCounters]
+	kept[bpf.CMapCounters] = d.objects.Maps[bpf.CMapCounters]
 	oldObjects := d.objects
 	oldHold := d.hold
 	if err := d.Load(kept); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/netdev"
 	"evenping/loader/internal/qdisc"
 )
@@ -85,7 +85,7 @@ func Find(dev netlink.Link, hook Hook) (found *netlink.BpfFilter, earlier int, e
 	}
 	for i, filter := range slices.DeleteFunc(filters, IsForIFB) {
 		f, ok := filter.(*netlink.BpfFilter)
-		if ok && f.Handle == qdisc.Handle && f.Name != bpfobj.CProgEvenpingRelay {
+		if ok && f.Handle == qdisc.Handle && f.Name != bpf.CProgEvenpingRelay {
 			return f, i, nil
 		}
 	}

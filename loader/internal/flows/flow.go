@@ -5,11 +5,11 @@ import (
 	"math"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
-const sampleRing = uint64(bpfobj.CLimitSAMPLE_RING)
+const sampleRing = uint64(bpf.CLimitSAMPLE_RING)
 
 // Flow is a flow as the last sweep read it. There can be very many, so it is kept small.
 type Flow struct {
@@ -47,13 +47,13 @@ type Flow struct {
 func (f *Flow) Idle() time.Duration { return max(0, f.swept-f.lastPacket) }
 
 // Certain is an early round trip of a TCP connection, with no delayed acknowledgement in it, or 0.
-func (f *Flow) Certain() time.Duration { return f.firstRoundTrip(bpfobj.CProtocolPROTOCOL_TCP) }
+func (f *Flow) Certain() time.Duration { return f.firstRoundTrip(bpf.CProtocolPROTOCOL_TCP) }
 
 // Handshake is the round trip of a UDP client's handshake, or 0.
-func (f *Flow) Handshake() time.Duration { return f.firstRoundTrip(bpfobj.CProtocolPROTOCOL_UDP) }
+func (f *Flow) Handshake() time.Duration { return f.firstRoundTrip(bpf.CProtocolPROTOCOL_UDP) }
 
 // The kernel keeps both in one place.
-func (f *Flow) firstRoundTrip(protocol bpfobj.CProtocol) time.Duration {
+func (f *Flow) firstRoundTrip(protocol bpf.CProtocol) time.Duration {
 	if f.Key.Protocol != protocol {
 		return 0
 	}
@@ -61,13 +61,13 @@ func (f *Flow) firstRoundTrip(protocol bpfobj.CProtocol) time.Duration {
 }
 
 // update takes in the kernel's value, all but its samples.
-func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
+func (f *Flow) update(value *bpf.CFlow, now time.Duration) {
 	lastPacket := time.Duration(value.SeenNs)
 	firstSweep := f.swept == 0
 	f.Gap = 0
 	if !firstSweep && f.Packets < value.Packets {
 		f.Gap = (lastPacket - f.lastPacket) / time.Duration(value.Packets-f.Packets)
-		if f.Key.Protocol != bpfobj.CProtocolPROTOCOL_TCP {
+		if f.Key.Protocol != bpf.CProtocolPROTOCOL_TCP {
 			f.Gap = cmp.Or(numberedGap(&value.Timing), f.Gap)
 		}
 	}
@@ -77,7 +77,7 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 	f.swept = now
 
 	f.Identity = uint16(value.Timing.Identity)
-	f.Identified = value.Timing.HeardNs != 0 && f.Key.Protocol != bpfobj.CProtocolPROTOCOL_TCP
+	f.Identified = value.Timing.HeardNs != 0 && f.Key.Protocol != bpf.CProtocolPROTOCOL_TCP
 
 	tcp := &value.Timing.Tcp
 	f.certainUs = 0
@@ -90,11 +90,11 @@ func (f *Flow) update(value *bpfobj.CFlow, now time.Duration) {
 }
 
 // countLoss leaves out what came before the first sweep, which may be the whole life of an inherited flow.
-func (f *Flow) countLoss(timing *bpfobj.CTiming, firstSweep bool) {
+func (f *Flow) countLoss(timing *bpf.CTiming, firstSweep bool) {
 	// As the FORM_ bits in bpf/udp_timing.h have them.
 	numbered := uint16(timing.Form >> 32)
 	lost := uint16(timing.Form >> 48)
-	if f.Key.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+	if f.Key.Protocol == bpf.CProtocolPROTOCOL_TCP {
 		numbered = uint16(timing.Tcp.Sent) + uint16(timing.Tcp.Resent)
 		lost = uint16(timing.Tcp.Resent)
 	}
@@ -108,7 +108,7 @@ func (f *Flow) countLoss(timing *bpfobj.CTiming, firstSweep bool) {
 
 // numberedGap is the mean time between the game's numbered packets, or 0 if there are too few. Other packets
 // on the flow do not shorten it. It takes the shortest of a few runs, since a stall of the server lengthens one.
-func numberedGap(timing *bpfobj.CTiming) time.Duration {
+func numberedGap(timing *bpf.CTiming) time.Duration {
 	const run = 16
 	var shortest time.Duration
 	for i := 0; i < len(timing.Sent); i += run {
@@ -127,7 +127,7 @@ func numberedGap(timing *bpfobj.CTiming) time.Duration {
 }
 
 // appendNewSamples appends those that were taken since the last sweep and are still in the ring.
-func (f *Flow) appendNewSamples(samples []Sample, timing *bpfobj.CTiming) []Sample {
+func (f *Flow) appendNewSamples(samples []Sample, timing *bpf.CTiming) []Sample {
 	var count uint64
 	if timing.Count > f.samplesEver {
 		count = min(timing.Count-f.samplesEver, sampleRing)
@@ -141,7 +141,9 @@ func (f *Flow) appendNewSamples(samples []Sample, timing *bpfobj.CTiming) []Samp
 	return samples
 }
 
-// Sample is one round trip, packed as make_sample in bpf/timing.h does it.
+// Sample is one round trip, packed as make_sample in bpf/timing.h does it. A client may wait before it
+// acknowledges a packet, so the truth lies above Least and at or below Most. If that is negative,
+// the packet was answered before it was due to leave.
 type Sample uint64
 
 const (
@@ -151,7 +153,8 @@ const (
 	invertedBit = 1 << 62
 )
 
-// Moved says that the sample stands for all those of one move's packets.
+// Moved says that the sample stands for all those of one move's packets so far: it has their highest Least
+// and their lowest Most. It comes after the flow's other samples.
 func (s Sample) Moved() bool { return s&movedBit != 0 }
 
 // Most is the time from the packet's departure to its acknowledgement.
@@ -170,4 +173,4 @@ func (s Sample) Least() time.Duration {
 func (s Sample) Skipped() uint8 { return uint8(s >> 56 & 0xf) }
 
 // Ack is how the packet was acknowledged.
-func (s Sample) Ack() bpfobj.CAck { return bpfobj.CAck(s >> 60 & 3) }
+func (s Sample) Ack() bpf.CAck { return bpf.CAck(s >> 60 & 3) }

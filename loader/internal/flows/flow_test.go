@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 func TestTheGapIsThatOfTheNumberedPackets(t *testing.T) {
@@ -18,7 +18,7 @@ func TestTheGapIsThatOfTheNumberedPackets(t *testing.T) {
 		"a stall":     {packets: 200, stallAt: 170, want: frame},
 		"too few":     {packets: 16, want: 0},
 	} {
-		var timing bpfobj.CTiming
+		var timing bpf.CTiming
 		departure := uint32(math.MaxUint32 - 8_000_000) // it wraps around
 		for sequence := 1; sequence <= c.packets; sequence++ {
 			departure += uint32(frame.Microseconds())
@@ -36,9 +36,9 @@ func TestTheGapIsThatOfTheNumberedPackets(t *testing.T) {
 func TestLossIsCountedFromSweepToSweepAcrossAWrap(t *testing.T) {
 	var (
 		udp, tcp           Flow
-		udpValue, tcpValue bpfobj.CFlow
+		udpValue, tcpValue bpf.CFlow
 	)
-	tcp.Key.Protocol = bpfobj.CProtocolPROTOCOL_TCP
+	tcp.Key.Protocol = bpf.CProtocolPROTOCOL_TCP
 	udpValue.Timing.Form = 65535<<48 | 65500<<32
 	tcpValue.Timing.Tcp.Sent = 65500
 	udp.update(&udpValue, time.Second)

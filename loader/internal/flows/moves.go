@@ -4,19 +4,19 @@ import (
 	"errors"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
 // moveResults are those of a flow's last two moves, the earlier one first.
-type moveResults [2]bpfobj.CMoveResult
+type moveResults [2]bpf.CMoveResult
 
 // readMoves fills t.moves, and removes the moves that have long ended.
 func (t *Table) readMoves(now time.Duration) error {
-	moves := t.maps[bpfobj.CMapMoves]
+	moves := t.maps[bpf.CMapMoves]
 	clear(t.moves)
 	var ended []bpfmaps.Key
-	err := t.moveBatch.Each(moves, 0, func(key bpfmaps.Key, move *bpfobj.CMove) {
+	err := t.moveBatch.Each(moves, 0, func(key bpfmaps.Key, move *bpf.CMove) {
 		t.moves[key] = moveResults{move.Earlier, move.Result}
 		// The program adds an empty entry first, and then fills it in.
 		if move.UntilNs != 0 && now-time.Duration(move.UntilNs) > idleTimeout {
@@ -45,7 +45,7 @@ func (f *Flow) appendMovedSamples(samples []Sample, results moveResults) []Sampl
 }
 
 // movedSample is the move's soonest sample, with the highest lower bound of all.
-func movedSample(result bpfobj.CMoveResult) Sample {
+func movedSample(result bpf.CMoveResult) Sample {
 	sample := Sample(result.Soonest)&^(widthMask<<32) | movedBit
 	width := sample.Most().Microseconds() - result.LeastUs
 	if width < 0 {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -19,6 +19,7 @@ const idleTimeout = 10 * time.Second
 // Reading the moves visits every bucket of one more map, so it is left out when there can be none.
 func (t *Table) Sweep(withMoves bool) error {
 	now := clock.Now()
+	t.swept = now
 	t.samples = t.samples[:0]
 	idle := map[bpfmaps.Key]bpfmaps.Shape{}
 	active := 0
@@ -28,7 +29,7 @@ func (t *Table) Sweep(withMoves bool) error {
 		movesErr = t.readMoves(now)
 	}
 
-	err := t.batch.Each(t.maps[bpfobj.CMapFlows], ebpf.LookupLock, func(key bpfmaps.Key, value *bpfobj.CFlow) {
+	err := t.batch.Each(t.maps[bpf.CMapFlows], ebpf.LookupLock, func(key bpfmaps.Key, value *bpf.CFlow) {
 		if now-time.Duration(value.SeenNs) > idleTimeout {
 			idle[key] = bpfmaps.Shape(value.LearnedBy)
 			return
@@ -55,9 +56,9 @@ func (t *Table) Sweep(withMoves bool) error {
 
 // remove may undo a count that the program makes at the same time. That only allows the rule one flow more.
 func (t *Table) remove(flow, rule bpfmaps.Key) error {
-	err := bpfmaps.Delete(t.maps[bpfobj.CMapFlows], flow)
+	err := bpfmaps.Delete(t.maps[bpf.CMapFlows], flow)
 
-	counts := t.maps[bpfobj.CMapFlowCounts]
+	counts := t.maps[bpf.CMapFlowCounts]
 	var count uint64
 	if lookupErr := counts.Lookup(rule, &count); lookupErr != nil || count <= 1 {
 		return errors.Join(err, bpfmaps.Delete(counts, rule))
@@ -68,7 +69,7 @@ func (t *Table) remove(flow, rule bpfmaps.Key) error {
 // EndOfDelays returns when no packet will be held any more, given that the lease has ended.
 func (t *Table) EndOfDelays() (time.Duration, error) {
 	var end time.Duration
-	err := t.batch.Each(t.maps[bpfobj.CMapFlows], ebpf.LookupLock, func(_ bpfmaps.Key, flow *bpfobj.CFlow) {
+	err := t.batch.Each(t.maps[bpf.CMapFlows], ebpf.LookupLock, func(_ bpfmaps.Key, flow *bpf.CFlow) {
 		endOfRamp := time.Duration(flow.SeenNs) + bpfmaps.RampFactor*time.Duration(flow.StampedNs)
 		end = max(end, endOfRamp, time.Duration(flow.DepartureNs))
 	})

@@ -7,20 +7,21 @@ import (
 	"slices"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
 // Table is our copy of the flows map. It is not safe for concurrent use.
 type Table struct {
 	maps  bpfmaps.Set
-	batch bpfmaps.Batch[bpfmaps.Key, bpfobj.CFlow]
+	batch bpfmaps.Batch[bpfmaps.Key, bpf.CFlow]
 
-	moveBatch bpfmaps.Batch[bpfmaps.Key, bpfobj.CMove]
+	moveBatch bpfmaps.Batch[bpfmaps.Key, bpf.CMove]
 	moves     map[bpfmaps.Key]moveResults
 
 	byPort  map[uint16][]*Flow // by game port, each in the order of compare
 	size    int
+	swept   time.Duration
 	samples []Sample // of all flows
 }
 
@@ -64,9 +65,12 @@ func visitPort(flows []*Flow, rule bpfmaps.Key, visit func(*Flow)) {
 	}
 }
 
-// Samples returns a flow's samples of the last sweep. The next one overwrites them.
-func (t *Table) Samples(f *Flow) []Sample {
-	return t.samples[f.firstSample:][:f.sampleCount]
+// AppendSamples appends a flow's samples of the last sweep.
+func (t *Table) AppendSamples(dst []Sample, f *Flow) []Sample {
+	if f.swept != t.swept {
+		return dst // the flow has ended
+	}
+	return append(dst, t.samples[f.firstSample:][:f.sampleCount]...)
 }
 
 // findAfter returns the flow with the key, which the sweep has come to after the previous one.

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -34,17 +34,17 @@ func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 	bpftest.Must(t, err)
 	defer maps.Close()
 	table := NewTable(maps)
-	present := map[bpfmaps.Key]*bpfobj.CFlow{}
+	present := map[bpfmaps.Key]*bpf.CFlow{}
 	// Each write gets a number of its own, both as its packet count and as its sample.
 	var serial uint64
 
 	rapid.Check(t, func(t *rapid.T) {
 		key := someSource.Draw(t, "source").To(someClient.Draw(t, "client"))
 		if present[key] == nil {
-			present[key] = new(bpfobj.CFlow)
+			present[key] = new(bpf.CFlow)
 		} else {
 			delete(present, key)
-			bpftest.Must(t, bpfmaps.Delete(maps[bpfobj.CMapFlows], key))
+			bpftest.Must(t, bpfmaps.Delete(maps[bpf.CMapFlows], key))
 		}
 		for key, flow := range present {
 			serial++
@@ -52,7 +52,7 @@ func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 			flow.SeenNs = uint64(clock.Now())
 			flow.Timing.Samples[flow.Timing.Count%sampleRing] = serial
 			flow.Timing.Count++
-			bpftest.Must(t, maps[bpfobj.CMapFlows].Put(key, flow))
+			bpftest.Must(t, maps[bpf.CMapFlows].Put(key, flow))
 		}
 		bpftest.Must(t, table.Sweep(true))
 
@@ -66,8 +66,8 @@ func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 		}
 		table.Visit(from.To(to), func(flow *Flow) {
 			got = append(got, flow.Packets)
-			if !slices.Equal(table.Samples(flow), []Sample{Sample(flow.Packets)}) {
-				t.Fatalf("%+v has the samples %v", flow, table.Samples(flow))
+			if !slices.Equal(table.AppendSamples(nil, flow), []Sample{Sample(flow.Packets)}) {
+				t.Fatalf("%+v has the samples %v", flow, table.AppendSamples(nil, flow))
 			}
 		})
 		slices.Sort(got)

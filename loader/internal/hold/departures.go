@@ -7,7 +7,7 @@ import (
 	"time"
 	"unsafe"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // departure is a packet that is being held.
@@ -23,9 +23,9 @@ var departurePool = sync.Pool{New: func() any { return new(departure) }}
 // parseDeparture copies the frame out from behind its header. It returns false if there is no header.
 func parseDeparture(data []byte) (*departure, bool) {
 	// binary.Decode would use reflection for each packet.
-	var header bpfobj.CHoldHeader
+	var header bpf.CHoldHeader
 	headerLen := copy(unsafe.Slice((*byte)(unsafe.Pointer(&header)), unsafe.Sizeof(header)), data)
-	if header.Magic != uint32(bpfobj.CLimitHOLD_MAGIC) {
+	if header.Magic != uint32(bpf.CLimitHOLD_MAGIC) {
 		return nil, false
 	}
 

@@ -14,7 +14,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
 	"evenping/loader/internal/netdev"
@@ -82,7 +82,7 @@ func (h *Hold) TAPIndex() int { return h.tap.ifindex }
 // Start attaches the program that puts departure times before the packets, and starts forwarding.
 // The clock map tells the egress program how far forwarding has got.
 func (h *Hold) Start(program *ebpf.Program, clockMap *ebpf.Map) error {
-	if err := filter.Put(h.tap.ifindex, filter.Egress, program, bpfobj.CProgEvenpingRelay); err != nil {
+	if err := filter.Put(h.tap.ifindex, filter.Egress, program, bpf.CProgEvenpingRelay); err != nil {
 		return err
 	}
 	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: h.tap.ifindex}}); err != nil {

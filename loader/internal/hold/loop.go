@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -23,7 +23,7 @@ const (
 	// After a packet that failed to reach us, the program sends no more until our progress has moved.
 	longestSleep = 5 * time.Second
 
-	releaseMargin = time.Duration(bpfobj.CLimitRELEASE_MARGIN_NS)
+	releaseMargin = time.Duration(bpf.CLimitRELEASE_MARGIN_NS)
 )
 
 // loop is the state of the goroutine that forwards packets.

@@ -11,13 +11,13 @@ import (
 	"github.com/cilium/ebpf/features"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // CheckFeatures names what the programs need and this kernel lacks.
 // A version would not tell, since distributions bring features to older kernels and leave some out of newer ones.
 func CheckFeatures() error {
-	spec, err := bpfobj.Spec()
+	spec, err := bpf.NewSpec()
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func CheckFeatures() error {
 
 // Explain words for an admin why the kernel has refused a map or a program.
 func Explain(err error) error {
-	spec, specErr := bpfobj.Spec()
+	spec, specErr := bpf.NewSpec()
 	if specErr != nil {
 		return errors.Join(err, specErr)
 	}

@@ -7,22 +7,22 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
 // The programs' names.
 const (
-	Egress  = bpfobj.CProgEvenpingEgress
-	Ingress = bpfobj.CProgEvenpingIngress
+	Egress  = bpf.CProgEvenpingEgress
+	Ingress = bpf.CProgEvenpingIngress
 	// TAP runs on the user-space hold's device.
-	TAP = bpfobj.CProgEvenpingRelay
+	TAP = bpf.CProgEvenpingRelay
 )
 
 // fallbacks names for a program the variant that is slower for other traffic, and that every kernel takes.
 var fallbacks = map[string]string{
-	Egress:  bpfobj.CProgEvenpingEgressCopying,
-	Ingress: bpfobj.CProgEvenpingIngressCopying,
+	Egress:  bpf.CProgEvenpingEgressCopying,
+	Ingress: bpf.CProgEvenpingIngressCopying,
 }
 
 // Config fits the programs to a device.
@@ -35,7 +35,7 @@ type Config struct {
 
 // Load loads the programs with the given maps, and makes those that are not given.
 func Load(config Config, given bpfmaps.Set) (*ebpf.Collection, error) {
-	spec, err := bpfobj.Spec()
+	spec, err := bpf.NewSpec()
 	if err != nil {
 		return nil, err
 	}
@@ -47,9 +47,9 @@ func Load(config Config, given bpfmaps.Set) (*ebpf.Collection, error) {
 		return nil, err
 	}
 	err = errors.Join(
-		spec.Variables[bpfobj.CVarLinkHeaderLen].Set(config.LinkHeaderLen),
-		spec.Variables[bpfobj.CVarRelayIfindex].Set(config.TAPIndex),
-		spec.Variables[bpfobj.CVarHashSeed].Set(layout.HashSeed),
+		spec.Variables[bpf.CVarLinkHeaderLen].Set(config.LinkHeaderLen),
+		spec.Variables[bpf.CVarRelayIfindex].Set(config.TAPIndex),
+		spec.Variables[bpf.CVarHashSeed].Set(layout.HashSeed),
 	)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/vishvananda/netlink"
 
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf/bpftest"
 )
 
 func TestTheFallbacksStandInForAProgramThatTheKernelRefuses(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/vishvananda/netlink/nl"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // Settings are those of fq's options that holding depends on.
@@ -21,7 +21,7 @@ var minimum = Settings{
 	// Enough for 50,000 players at 128 Hz and 150 ms.
 	Limit: 1 << 20,
 	// The program stops holding before fq would drop.
-	FlowLimit: uint32(bpfobj.CLimitHARD_BUDGET / bpfobj.CLimitPACKET_OVERHEAD),
+	FlowLimit: uint32(bpf.CLimitHARD_BUDGET / bpf.CLimitPACKET_OVERHEAD),
 	// Flows that share a queue wait for each other.
 	OrphanMask: 1<<31 - 1,
 	// This is fq's default.

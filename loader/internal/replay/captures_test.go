@@ -16,8 +16,8 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/pelletier/go-toml/v2"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/internal/game"
 	"evenping/internal/measure/transport"
 )
@@ -33,7 +33,7 @@ type traffic struct {
 
 // isReadInKernel is false for a format that only user space reads.
 func (tr traffic) isReadInKernel() bool {
-	_, ok := bpfobj.Formats[tr.format]
+	_, ok := bpf.Formats[tr.format]
 	return ok
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/cilium/ebpf/ringbuf"
 
 	"evenping/balancer"
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/internal/measure/transport"
 	"evenping/loader/internal/clock"
 )
@@ -21,7 +21,7 @@ import (
 // copiedHeads returns what the programs copy to user space of one player's packets.
 func (k *kernel) copiedHeads(t *testing.T, packets []packet) (heads []transport.Packet) {
 	t.Helper()
-	reader, err := ringbuf.NewReader(k.maps[bpfobj.CMapHeads])
+	reader, err := ringbuf.NewReader(k.maps[bpf.CMapHeads])
 	bpftest.Must(t, err)
 	defer reader.Close()
 	reader.SetDeadline(time.Now())
@@ -33,7 +33,7 @@ func (k *kernel) copiedHeads(t *testing.T, packets []packet) (heads []transport.
 			return heads
 		}
 		bpftest.Must(t, err)
-		head := (*bpfobj.CHead)(unsafe.Pointer(&record.RawSample[0]))
+		head := (*bpf.CHead)(unsafe.Pointer(&record.RawSample[0]))
 		heads = append(heads, transport.Packet{
 			Client:     clientAddr,
 			FromClient: head.FromClient != 0,

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"evenping/balancer"
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 	"evenping/loader/internal/flows"
@@ -25,7 +25,7 @@ const ethernetLen = 14
 var (
 	serverAddr = netip.MustParseAddrPort("192.0.2.1:27960")
 	clientAddr = netip.MustParseAddrPort("192.0.2.2:40000")
-	gameSource = bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_UDP, Port: serverAddr.Port()}
+	gameSource = bpfmaps.Source{Protocol: bpf.CProtocolPROTOCOL_UDP, Port: serverAddr.Port()}
 )
 
 // packet is a datagram at the time that it left or reached the server, counted from the first.
@@ -64,10 +64,10 @@ func newKernel(t *testing.T) *kernel {
 	t.Cleanup(k.now.Close)
 
 	spec := bpftest.Spec(t)
-	bpftest.Must(t, spec.Variables[bpfobj.CVarLinkHeaderLen].Set(uint32(ethernetLen)))
+	bpftest.Must(t, spec.Variables[bpf.CVarLinkHeaderLen].Set(uint32(ethernetLen)))
 	spec.Programs = map[string]*ebpf.ProgramSpec{
-		"egress":  withClock(withoutSending(spec.Programs[bpfobj.CProgEvenpingEgress]), clockMap),
-		"ingress": withClock(spec.Programs[bpfobj.CProgEvenpingIngress], clockMap),
+		"egress":  withClock(withoutSending(spec.Programs[bpf.CProgEvenpingEgress]), clockMap),
+		"ingress": withClock(spec.Programs[bpf.CProgEvenpingIngress], clockMap),
 	}
 	for name, m := range maps {
 		spec.Maps[name].MaxEntries = m.MaxEntries()
@@ -115,7 +115,7 @@ func withClock(program *ebpf.ProgramSpec, clockMap *ebpf.Map) *ebpf.ProgramSpec 
 // a sweep finds after each interval. The player has a delay of zero, so nothing is held.
 func (k *kernel) replay(t *testing.T, format string, packets []packet, interval time.Duration) [][]balancer.Sample {
 	t.Helper()
-	bpftest.Must(t, k.rules.SetGames(rules.Games{gameSource: bpfobj.Formats[format]}))
+	bpftest.Must(t, k.rules.SetGames(rules.Games{gameSource: bpf.Formats[format]}))
 	bpftest.Must(t, k.rules.SetDelays(gameSource, []rules.Delay{{Client: clientAddr}}))
 	table := flows.NewTable(k.maps)
 	defer k.forgetFlows(t)
@@ -150,15 +150,15 @@ func (k *kernel) forgetFlows(t *testing.T) {
 	rule := gameSource.To(clientAddr)
 	flow := rule
 	flow.Server = serverAddr.Addr().As16()
-	bpftest.Must(t, bpfmaps.Delete(k.maps[bpfobj.CMapFlows], flow))
-	bpftest.Must(t, bpfmaps.Delete(k.maps[bpfobj.CMapFlowCounts], rule))
+	bpftest.Must(t, bpfmaps.Delete(k.maps[bpf.CMapFlows], flow))
+	bpftest.Must(t, bpfmaps.Delete(k.maps[bpf.CMapFlowCounts], rule))
 }
 
 func sweep(t *testing.T, table *flows.Table) (samples []balancer.Sample) {
 	t.Helper()
 	bpftest.Must(t, table.Sweep(true))
 	table.Visit(gameSource.To(clientAddr), func(flow *flows.Flow) {
-		for _, s := range table.Samples(flow) {
+		for _, s := range table.AppendSamples(nil, flow) {
 			samples = append(samples, balancer.Sample{Least: s.Least(), Most: s.Most()})
 		}
 	})

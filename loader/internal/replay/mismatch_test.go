@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"evenping/balancer"
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 var otherClientAddr = netip.MustParseAddrPort("192.0.2.3:40000")
 
 // udpFormats returns the names of those that time UDP in the kernel.
 func udpFormats() []string {
-	names := slices.Sorted(maps.Keys(bpfobj.Formats))
+	names := slices.Sorted(maps.Keys(bpf.Formats))
 	return slices.DeleteFunc(names, func(name string) bool { return name == "tcp" || name == "sampled" })
 }
 

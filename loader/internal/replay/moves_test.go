@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/rules"
 )
 
@@ -91,7 +91,7 @@ func TestAnOrderIsTakenOnlyOnce(t *testing.T) {
 	s.wantHold(40*ms, numbered(3), 5*ms)
 
 	// A new agent has a new map of moves.
-	bpftest.Must(t, s.maps[bpfobj.CMapMoves].Delete(s.flow().Key))
+	bpftest.Must(t, s.maps[bpf.CMapMoves].Delete(s.flow().Key))
 	s.restart()
 	s.setLag(0)
 	s.wantHold(60*ms, numbered(4), 0)
@@ -123,8 +123,8 @@ func TestAMovedPacketIsTimedFromItsTrueDeparture(t *testing.T) {
 	s.wantSamples(sample{Least: -2 * ms, Most: 14 * ms}, sample{Least: 5 * ms, Most: 13 * ms, Moved: true})
 	s.wantSamples()
 
-	var flow bpfobj.CFlow
-	bpftest.Must(t, s.maps[bpfobj.CMapFlows].Lookup(s.flow().Key, &flow))
+	var flow bpf.CFlow
+	bpftest.Must(t, s.maps[bpf.CMapFlows].Lookup(s.flow().Key, &flow))
 	if uint32(flow.CachedDelay) != 0 {
 		t.Errorf("the flow's packets still look their rules up: %#x", flow.CachedDelay)
 	}

@@ -4,14 +4,14 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/rules"
 )
 
 const (
 	target        = 70 * ms
-	newcomerQuota = int(bpfobj.CLimitNEWCOMER_QUOTA)
+	newcomerQuota = int(bpf.CLimitNEWCOMER_QUOTA)
 )
 
 // Of a sampled game.

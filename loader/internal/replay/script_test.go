@@ -14,8 +14,8 @@ import (
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 	"evenping/loader/internal/flows"
@@ -42,17 +42,17 @@ func newScript(t *testing.T, format string) *script {
 	t.Helper()
 	s := &script{kernel: newKernel(t), t: t, game: gameSource, client: clientAddr}
 	if format == "tcp" {
-		s.game.Protocol = bpfobj.CProtocolPROTOCOL_TCP
+		s.game.Protocol = bpf.CProtocolPROTOCOL_TCP
 	}
 	s.start = clock.Now().Truncate(time.Microsecond) + time.Minute
 	s.table = flows.NewTable(s.maps)
 	s.leaseUntil(time.Hour)
-	bpftest.Must(t, s.rules.SetGames(rules.Games{s.game: bpfobj.Formats[format]}))
+	bpftest.Must(t, s.rules.SetGames(rules.Games{s.game: bpf.Formats[format]}))
 	return s
 }
 
 func (s *script) leaseUntil(at time.Duration) {
-	bpftest.Must(s.t, s.maps[bpfobj.CMapLease].Put(bpfmaps.OnlyKey, uint64(s.start+at)))
+	bpftest.Must(s.t, s.maps[bpf.CMapLease].Put(bpfmaps.OnlyKey, uint64(s.start+at)))
 }
 
 // restart goes on with rules that know only what is in the maps.
@@ -126,7 +126,7 @@ func (s *script) play(p packet) (hold time.Duration) {
 		stampStart = 152 // in struct __sk_buff
 	)
 	data := frame(p)
-	if s.game.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+	if s.game.Protocol == bpf.CProtocolPROTOCOL_TCP {
 		data = slices.Delete(data, portsStart+4, portsStart+8)
 		data[ipStart+9] = unix.IPPROTO_TCP
 		binary.BigEndian.PutUint16(data[ipStart+2:], uint16(len(data)-ipStart))
@@ -166,7 +166,7 @@ type sample struct {
 
 func (s *script) samples() (samples []sample) {
 	s.t.Helper()
-	for _, taken := range s.table.Samples(s.flow()) {
+	for _, taken := range s.table.AppendSamples(nil, s.flow()) {
 		samples = append(samples, sample{taken.Least(), taken.Most(), taken.Skipped(), taken.Moved()})
 	}
 	return samples
@@ -180,9 +180,9 @@ func (s *script) wantSamples(want ...sample) {
 }
 
 // heads empties the ring.
-func (s *script) heads() (heads []bpfobj.CHead) {
+func (s *script) heads() (heads []bpf.CHead) {
 	s.t.Helper()
-	reader, err := ringbuf.NewReader(s.maps[bpfobj.CMapHeads])
+	reader, err := ringbuf.NewReader(s.maps[bpf.CMapHeads])
 	bpftest.Must(s.t, err)
 	defer reader.Close()
 	reader.SetDeadline(time.Now())
@@ -192,6 +192,6 @@ func (s *script) heads() (heads []bpfobj.CHead) {
 			return heads
 		}
 		bpftest.Must(s.t, err)
-		heads = append(heads, *(*bpfobj.CHead)(unsafe.Pointer(&record.RawSample[0])))
+		heads = append(heads, *(*bpf.CHead)(unsafe.Pointer(&record.RawSample[0])))
 	}
 }

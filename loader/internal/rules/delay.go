@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
@@ -79,7 +79,7 @@ func (m Move) check() error {
 }
 
 func (s Selector) check() error {
-	const bytes = uint8(bpfobj.CLimitSELECTOR_BYTES)
+	const bytes = uint8(bpf.CLimitSELECTOR_BYTES)
 	if s.Offset >= bytes {
 		return fmt.Errorf("a selector's offset must be below %d, not %d", bytes, s.Offset)
 	}
@@ -87,14 +87,14 @@ func (s Selector) check() error {
 }
 
 // forKernel takes the generation that will begin once the rule is written.
-func (d *Delay) forKernel(created time.Duration, generation uint64) bpfobj.CRule {
-	rule := bpfobj.CRule{DelayNs: uint64(d.Added), CreatedNs: uint64(created), StepsUp: d.StepUp}
+func (d *Delay) forKernel(created time.Duration, generation uint64) bpf.CRule {
+	rule := bpf.CRule{DelayNs: uint64(d.Added), CreatedNs: uint64(created), StepsUp: d.StepUp}
 	if d.Limited {
 		rule.Limited = true
 		rule.LimitNs = uint32(d.limit())
 	}
 	if d.Move.Shift != 0 {
-		rule.Order = bpfobj.COrder{
+		rule.Order = bpf.COrder{
 			ShiftNs:    int32(d.Move.Shift),
 			ForNs:      uint64(d.Move.For),
 			From:       d.Move.From.forKernel(),
@@ -104,6 +104,6 @@ func (d *Delay) forKernel(created time.Duration, generation uint64) bpfobj.CRule
 	return rule
 }
 
-func (s Selector) forKernel() bpfobj.CSelector {
-	return bpfobj.CSelector{Offset: s.Offset, Mask: s.Mask, Value: s.Value}
+func (s Selector) forKernel() bpf.CSelector {
+	return bpf.CSelector{Offset: s.Offset, Mask: s.Mask, Value: s.Value}
 }

@@ -6,17 +6,17 @@ import (
 	"maps"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
 
 // Games has each game's packet format.
-type Games map[bpfmaps.Source]bpfobj.CFormat
+type Games map[bpfmaps.Source]bpf.CFormat
 
 // port is our copy of an entry of the games map.
 type port struct {
-	game        bpfobj.CGame
+	game        bpf.CGame
 	unusedSince time.Duration // 0 while a game has the port
 }
 
@@ -50,8 +50,8 @@ func (games Games) has(game bpfmaps.Source) bool {
 }
 
 // withUnusedPorts returns the wanted ports, and those of games that have gone and may still be ramping down.
-func (r *Rules) withUnusedPorts(wanted map[bpfobj.CGameKey]bpfobj.CGame) map[bpfobj.CGameKey]port {
-	ports := map[bpfobj.CGameKey]port{}
+func (r *Rules) withUnusedPorts(wanted map[bpf.CGameKey]bpf.CGame) map[bpf.CGameKey]port {
+	ports := map[bpf.CGameKey]port{}
 	for key, p := range r.ports {
 		if p.unusedSince == 0 {
 			p.unusedSince = clock.Now()
@@ -65,25 +65,25 @@ func (r *Rules) withUnusedPorts(wanted map[bpfobj.CGameKey]bpfobj.CGame) map[bpf
 }
 
 // writeGames changes only the maps. It removes last, so that a lack of room never touches a player's delay.
-func (r *Rules) writeGames(tx *transaction, games Games, ports map[bpfobj.CGameKey]port) error {
+func (r *Rules) writeGames(tx *transaction, games Games, ports map[bpf.CGameKey]port) error {
 	for key, p := range ports {
 		if old, ok := r.ports[key]; ok && old.game == p.game {
 			continue
 		}
-		if err := tx.put(r.maps[bpfobj.CMapGames], key, p.game); err != nil {
+		if err := tx.put(r.maps[bpf.CMapGames], key, p.game); err != nil {
 			return fmt.Errorf("adding the game on port %d: %w", key.Port, err)
 		}
 	}
 	for game, format := range games {
-		if format != bpfobj.CFormatFORMAT_TCP {
+		if format != bpf.CFormatFORMAT_TCP {
 			continue
 		}
 		// By this rule a TCP game learns its connections.
-		if err := tx.put(r.maps[bpfobj.CMapDelays], game.ToAnyClient(), bpfobj.CRule{}); err != nil {
+		if err := tx.put(r.maps[bpf.CMapDelays], game.ToAnyClient(), bpf.CRule{}); err != nil {
 			return fmt.Errorf("adding the game on port %d: %w", game.Port, err)
 		}
 	}
-	if err := tx.put(r.maps[bpfobj.CMapGamePorts], bpfmaps.OnlyKey, portBitmap(ports)); err != nil {
+	if err := tx.put(r.maps[bpf.CMapGamePorts], bpfmaps.OnlyKey, portBitmap(ports)); err != nil {
 		return fmt.Errorf("marking the games' ports: %w", err)
 	}
 	for game, set := range r.delays {
@@ -91,7 +91,7 @@ func (r *Rules) writeGames(tx *transaction, games Games, ports map[bpfobj.CGameK
 			continue
 		}
 		for _, key := range append(set.keys(), game.ToAnyClient()) {
-			if err := tx.delete(r.maps[bpfobj.CMapDelays], key); err != nil {
+			if err := tx.delete(r.maps[bpf.CMapDelays], key); err != nil {
 				return fmt.Errorf("removing the game on port %d: %w", game.Port, err)
 			}
 		}
@@ -100,41 +100,41 @@ func (r *Rules) writeGames(tx *transaction, games Games, ports map[bpfobj.CGameK
 }
 
 // ports returns the entries of the games map, or why the games do not go together.
-func (games Games) ports() (map[bpfobj.CGameKey]bpfobj.CGame, error) {
-	ports := map[bpfobj.CGameKey]bpfobj.CGame{}
+func (games Games) ports() (map[bpf.CGameKey]bpf.CGame, error) {
+	ports := map[bpf.CGameKey]bpf.CGame{}
 	for source, format := range games {
-		isTCP := source.Protocol == bpfobj.CProtocolPROTOCOL_TCP
-		if source.Port == 0 || source.Protocol == 0 || isTCP != (format == bpfobj.CFormatFORMAT_TCP) {
+		isTCP := source.Protocol == bpf.CProtocolPROTOCOL_TCP
+		if source.Port == 0 || source.Protocol == 0 || isTCP != (format == bpf.CFormatFORMAT_TCP) {
 			return nil, errors.New("a game needs a port, and a protocol that fits its format")
 		}
 		if !isKnown(format) {
 			return nil, fmt.Errorf("the game on port %d has format %d, which does not exist", source.Port, format)
 		}
-		key := bpfobj.CGameKey{Port: uint32(source.Port), Protocol: source.Protocol}
-		game := bpfobj.CGame{Format: format, Shape: uint32(source.ToAnyClient().Shape())}
+		key := bpf.CGameKey{Port: uint32(source.Port), Protocol: source.Protocol}
+		game := bpf.CGame{Format: format, Shape: uint32(source.ToAnyClient().Shape())}
 		other, shared := ports[key]
 		if shared && other.Shape != game.Shape {
 			return nil, fmt.Errorf("games that share port %d need an address each", source.Port)
 		}
 		if shared {
-			game.Format = bpfobj.SharedFormat(other.Format, format)
+			game.Format = bpf.SharedFormat(other.Format, format)
 		}
 		ports[key] = game
 	}
 	return ports, nil
 }
 
-func isKnown(format bpfobj.CFormat) bool {
-	for _, known := range bpfobj.Formats {
+func isKnown(format bpf.CFormat) bool {
+	for _, known := range bpf.Formats {
 		if format == known {
 			return true
 		}
 	}
-	return format == bpfobj.CFormatFORMAT_OPAQUE
+	return format == bpf.CFormatFORMAT_OPAQUE
 }
 
-func portBitmap(ports map[bpfobj.CGameKey]port) *bpfobj.CPorts {
-	var bitmap bpfobj.CPorts
+func portBitmap(ports map[bpf.CGameKey]port) *bpf.CPorts {
+	var bitmap bpf.CPorts
 	for key := range ports {
 		bitmap.Words[key.Port/64] |= 1 << (key.Port % 64)
 	}
@@ -149,7 +149,7 @@ func (r *Rules) prunePorts() error {
 		if p.unusedSince == 0 || now-p.unusedSince <= bpfmaps.LongestRamp {
 			continue
 		}
-		if err := bpfmaps.Delete(r.maps[bpfobj.CMapGames], key); err != nil {
+		if err := bpfmaps.Delete(r.maps[bpf.CMapGames], key); err != nil {
 			return fmt.Errorf("removing the game on port %d: %w", key.Port, err)
 		}
 		delete(r.ports, key)
@@ -158,7 +158,7 @@ func (r *Rules) prunePorts() error {
 	if !pruned {
 		return nil
 	}
-	if err := r.maps[bpfobj.CMapGamePorts].Put(bpfmaps.OnlyKey, portBitmap(r.ports)); err != nil {
+	if err := r.maps[bpf.CMapGamePorts].Put(bpfmaps.OnlyKey, portBitmap(r.ports)); err != nil {
 		return fmt.Errorf("marking the games' ports: %w", err)
 	}
 	return nil

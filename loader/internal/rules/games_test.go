@@ -8,53 +8,53 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 )
 
-func gameOn(protocol bpfobj.CProtocol, port uint16) bpfmaps.Source {
+func gameOn(protocol bpf.CProtocol, port uint16) bpfmaps.Source {
 	return bpfmaps.Source{Protocol: protocol, Port: port}
 }
 
 // kernelState is all that the programs read of the games and their delays.
 type kernelState struct {
-	Games  map[bpfobj.CGameKey]bpfobj.CGame
-	Delays map[bpfmaps.Key]bpfobj.CRule
-	Ports  bpfobj.CPorts
+	Games  map[bpf.CGameKey]bpf.CGame
+	Delays map[bpfmaps.Key]bpf.CRule
+	Ports  bpf.CPorts
 }
 
 func readKernel(t *testing.T, r *Rules) kernelState {
 	t.Helper()
 	state := kernelState{
-		Games:  map[bpfobj.CGameKey]bpfobj.CGame{},
-		Delays: map[bpfmaps.Key]bpfobj.CRule{},
+		Games:  map[bpf.CGameKey]bpf.CGame{},
+		Delays: map[bpfmaps.Key]bpf.CRule{},
 	}
-	bpftest.Must(t, bpfmaps.Each(r.maps[bpfobj.CMapGames], func(key bpfobj.CGameKey, game *bpfobj.CGame) {
+	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game *bpf.CGame) {
 		state.Games[key] = *game
 	}))
-	bpftest.Must(t, bpfmaps.Each(r.maps[bpfobj.CMapDelays], func(key bpfmaps.Key, rule *bpfobj.CRule) {
+	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule *bpf.CRule) {
 		state.Delays[key] = *rule
 	}))
-	bpftest.Must(t, r.maps[bpfobj.CMapGamePorts].Lookup(bpfmaps.OnlyKey, &state.Ports))
+	bpftest.Must(t, r.maps[bpf.CMapGamePorts].Lookup(bpfmaps.OnlyKey, &state.Ports))
 	return state
 }
 
 func TestAFailedSetGamesLeavesTheGamesAndDelaysAsTheyWere(t *testing.T) {
-	const udp = bpfobj.CProtocolPROTOCOL_UDP
-	const tcp = bpfobj.CProtocolPROTOCOL_TCP
+	const udp = bpf.CProtocolPROTOCOL_UDP
+	const tcp = bpf.CProtocolPROTOCOL_TCP
 	old := Games{
-		gameOn(udp, 1): bpfobj.CFormatFORMAT_QUAKE3,
-		gameOn(udp, 2): bpfobj.CFormatFORMAT_QUAKE3,
-		gameOn(tcp, 3): bpfobj.CFormatFORMAT_TCP,
+		gameOn(udp, 1): bpf.CFormatFORMAT_QUAKE3,
+		gameOn(udp, 2): bpf.CFormatFORMAT_QUAKE3,
+		gameOn(tcp, 3): bpf.CFormatFORMAT_TCP,
 	}
 	// One game changes its format, two go, and four come.
 	wanted := Games{
-		gameOn(udp, 1): bpfobj.CFormatFORMAT_NETCHAN,
-		gameOn(udp, 4): bpfobj.CFormatFORMAT_QUAKE3,
-		gameOn(tcp, 5): bpfobj.CFormatFORMAT_TCP,
-		gameOn(tcp, 6): bpfobj.CFormatFORMAT_TCP,
-		gameOn(tcp, 7): bpfobj.CFormatFORMAT_TCP,
+		gameOn(udp, 1): bpf.CFormatFORMAT_NETCHAN,
+		gameOn(udp, 4): bpf.CFormatFORMAT_QUAKE3,
+		gameOn(tcp, 5): bpf.CFormatFORMAT_TCP,
+		gameOn(tcp, 6): bpf.CFormatFORMAT_TCP,
+		gameOn(tcp, 7): bpf.CFormatFORMAT_TCP,
 	}
 	client := netip.MustParseAddrPort("192.0.2.1:5000")
 
@@ -63,12 +63,12 @@ func TestAFailedSetGamesLeavesTheGamesAndDelaysAsTheyWere(t *testing.T) {
 		frozen string
 		more   Games
 	}{
-		"a game without a port":     {more: Games{gameOn(udp, 0): bpfobj.CFormatFORMAT_QUAKE3}},
+		"a game without a port":     {more: Games{gameOn(udp, 0): bpf.CFormatFORMAT_QUAKE3}},
 		"an unknown format":         {more: Games{gameOn(udp, 8): 9999}},
-		"the games map is full":     {room: map[string]uint32{bpfobj.CMapGames: 5}},
-		"the delays map is full":    {room: map[string]uint32{bpfobj.CMapDelays: 4}},
-		"the games are read-only":   {frozen: bpfobj.CMapGames},
-		"the last write is refused": {frozen: bpfobj.CMapGamePorts},
+		"the games map is full":     {room: map[string]uint32{bpf.CMapGames: 5}},
+		"the delays map is full":    {room: map[string]uint32{bpf.CMapDelays: 4}},
+		"the games are read-only":   {frozen: bpf.CMapGames},
+		"the last write is refused": {frozen: bpf.CMapGamePorts},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRules(t, c.room)
@@ -108,15 +108,15 @@ func TestAFailedSetGamesLeavesTheGamesAndDelaysAsTheyWere(t *testing.T) {
 
 func TestSetGamesKeepsTheDelaysOfThoseThatStay(t *testing.T) {
 	r := newRules(t, nil)
-	stays := gameOn(bpfobj.CProtocolPROTOCOL_UDP, 1)
-	goes := gameOn(bpfobj.CProtocolPROTOCOL_TCP, 2)
+	stays := gameOn(bpf.CProtocolPROTOCOL_UDP, 1)
+	goes := gameOn(bpf.CProtocolPROTOCOL_TCP, 2)
 	client := netip.MustParseAddrPort("192.0.2.1:5000")
-	bpftest.Must(t, r.SetGames(Games{stays: bpfobj.CFormatFORMAT_QUAKE3, goes: bpfobj.CFormatFORMAT_TCP}))
+	bpftest.Must(t, r.SetGames(Games{stays: bpf.CFormatFORMAT_QUAKE3, goes: bpf.CFormatFORMAT_TCP}))
 	for _, game := range []bpfmaps.Source{stays, goes} {
 		bpftest.Must(t, r.SetDelays(game, []Delay{{Client: client, Added: time.Millisecond}}))
 	}
 
-	bpftest.Must(t, r.SetGames(Games{stays: bpfobj.CFormatFORMAT_NETCHAN}))
+	bpftest.Must(t, r.SetGames(Games{stays: bpf.CFormatFORMAT_NETCHAN}))
 	state := readKernel(t, r)
 	if len(state.Delays) != 1 || state.Delays[stays.To(client)].DelayNs != uint64(time.Millisecond) {
 		t.Errorf("the kernel has the delays %v", state.Delays)
@@ -129,7 +129,7 @@ func TestSetGamesKeepsTheDelaysOfThoseThatStay(t *testing.T) {
 func TestARollBackRestoresADeletedDelay(t *testing.T) {
 	r := newRules(t, nil)
 	client := netip.MustParseAddrPort("192.0.2.1:5000")
-	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3}))
+	bpftest.Must(t, r.SetGames(Games{udpGame: bpf.CFormatFORMAT_QUAKE3}))
 	bpftest.Must(t, r.SetDelays(udpGame, []Delay{{Client: client, Added: time.Millisecond}}))
 	before := readKernel(t, r)
 

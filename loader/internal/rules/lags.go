@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -59,7 +59,7 @@ func (r *Rules) Lag(flow bpfmaps.Key) time.Duration {
 // lagsOf makes the source's set if it has none.
 func (r *Rules) lagsOf(from bpfmaps.Source) *ruleSet {
 	if r.lags[from] == nil {
-		r.lags[from] = &ruleSet{mapName: bpfobj.CMapLags, from: from}
+		r.lags[from] = &ruleSet{mapName: bpf.CMapLags, from: from}
 	}
 	return r.lags[from]
 }
@@ -83,7 +83,7 @@ func (r *Rules) setLagShapes(shapes uint64) error {
 	if shapes == r.lagShapes {
 		return nil
 	}
-	if err := r.maps[bpfobj.CMapLagShapes].Put(bpfmaps.OnlyKey, shapes); err != nil {
+	if err := r.maps[bpf.CMapLagShapes].Put(bpfmaps.OnlyKey, shapes); err != nil {
 		return fmt.Errorf("writing the lags' shapes: %w", err)
 	}
 	r.lagShapes = shapes

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
@@ -18,13 +18,13 @@ type Newcomers struct {
 
 func (n Newcomers) needsRule() bool { return n.Learn || n.Target > 0 }
 
-func (n Newcomers) rule() bpfobj.CRule {
-	return bpfobj.CRule{
-		Newcomers: bpfobj.CNewcomers{TargetNs: uint32(n.Target), Game: n.Game.forKernel(), Only: !n.Learn},
+func (n Newcomers) rule() bpf.CRule {
+	return bpf.CRule{
+		Newcomers: bpf.CNewcomers{TargetNs: uint32(n.Target), Game: n.Game.forKernel(), Only: !n.Learn},
 	}
 }
 
-func newcomersOf(rule *bpfobj.CRule) Newcomers {
+func newcomersOf(rule *bpf.CRule) Newcomers {
 	n := &rule.Newcomers
 	return Newcomers{
 		Learn:  !n.Only,
@@ -39,7 +39,7 @@ func (r *Rules) SetNewcomers(game bpfmaps.Source, n Newcomers) error {
 	if !ok {
 		return fmt.Errorf("there is no game on port %d", game.Port)
 	}
-	if set.newcomers == n || game.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+	if set.newcomers == n || game.Protocol == bpf.CProtocolPROTOCOL_TCP {
 		return nil
 	}
 	if err := errors.Join(checkDelay(n.Target), n.Game.check()); err != nil {
@@ -48,7 +48,7 @@ func (r *Rules) SetNewcomers(game bpfmaps.Source, n Newcomers) error {
 
 	// The generation stays, since newcomers read this rule with each packet, and no other flow depends on it.
 	var err error
-	delays := r.maps[bpfobj.CMapDelays]
+	delays := r.maps[bpf.CMapDelays]
 	if n.needsRule() {
 		err = delays.Put(game.ToAnyClient(), n.rule())
 	} else {

@@ -5,19 +5,19 @@ import (
 	"testing"
 	"time"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 )
 
 func TestOnlyAUDPGameLosesItsRuleForAnyClient(t *testing.T) {
 	r := newRules(t, nil)
-	tcpGame := gameOn(bpfobj.CProtocolPROTOCOL_TCP, 2)
-	games := Games{udpGame: bpfobj.CFormatFORMAT_NETCHAN, tcpGame: bpfobj.CFormatFORMAT_TCP}
+	tcpGame := gameOn(bpf.CProtocolPROTOCOL_TCP, 2)
+	games := Games{udpGame: bpf.CFormatFORMAT_NETCHAN, tcpGame: bpf.CFormatFORMAT_TCP}
 	bpftest.Must(t, r.SetGames(games))
 	bpftest.Must(t, r.SetNewcomers(udpGame, Newcomers{Learn: true}))
 	bpftest.Must(t, r.SetDelays(udpGame, nil))
-	wantRules(t, r, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{udpGame.ToAnyClient(): 0, tcpGame.ToAnyClient(): 0})
+	wantRules(t, r, bpf.CMapDelays, map[bpfmaps.Key]uint64{udpGame.ToAnyClient(): 0, tcpGame.ToAnyClient(): 0})
 
 	// The next agent finds the rule, and has no use for it.
 	next, err := New(r.maps)
@@ -28,12 +28,12 @@ func TestOnlyAUDPGameLosesItsRuleForAnyClient(t *testing.T) {
 	for game := range games {
 		bpftest.Must(t, next.SetNewcomers(game, Newcomers{}))
 	}
-	wantRules(t, next, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{tcpGame.ToAnyClient(): 0})
+	wantRules(t, next, bpf.CMapDelays, map[bpfmaps.Key]uint64{tcpGame.ToAnyClient(): 0})
 }
 
 func TestASampledGamesTargetAsksForRoomForForgedFlows(t *testing.T) {
 	r := newRules(t, nil)
-	games := Games{udpGame: bpfobj.CFormatFORMAT_SAMPLED}
+	games := Games{udpGame: bpf.CFormatFORMAT_SAMPLED}
 	bpftest.Must(t, r.SetGames(games))
 	newcomers := Newcomers{Target: time.Millisecond}
 	before := r.RoomForNewcomers(udpGame, newcomers)
@@ -47,7 +47,7 @@ func TestASampledGamesTargetAsksForRoomForForgedFlows(t *testing.T) {
 
 func TestWhatIsOutOfRangeIsRefused(t *testing.T) {
 	r := newRules(t, nil)
-	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_SAMPLED}))
+	bpftest.Must(t, r.SetGames(Games{udpGame: bpf.CFormatFORMAT_SAMPLED}))
 	for _, n := range []Newcomers{{Target: -1}, {Target: 2 * time.Second}, {Target: 1, Game: Selector{Offset: 64}}} {
 		if r.SetNewcomers(udpGame, n) == nil {
 			t.Errorf("%+v is accepted", n)
@@ -64,5 +64,5 @@ func TestWhatIsOutOfRangeIsRefused(t *testing.T) {
 			t.Errorf("%+v is accepted", delay)
 		}
 	}
-	wantRules(t, r, bpfobj.CMapDelays, map[bpfmaps.Key]uint64{})
+	wantRules(t, r, bpf.CMapDelays, map[bpfmaps.Key]uint64{})
 }

@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 )
 
@@ -11,7 +11,7 @@ const usualPlayers = 32
 // expectedPlayers is how many to keep room for in a game that has so many delays.
 // A TCP game's flows come with its connections, before there is any delay for them.
 func expectedPlayers(game bpfmaps.Source, delays int) int {
-	if game.Protocol == bpfobj.CProtocolPROTOCOL_TCP {
+	if game.Protocol == bpf.CProtocolPROTOCOL_TCP {
 		return MaxPlayers
 	}
 	return min(max(delays, usualPlayers), MaxPlayers)
@@ -20,11 +20,11 @@ func expectedPlayers(game bpfmaps.Source, delays int) int {
 // forgedFlows is how many flows anyone can have a game learn, by asking it for connections.
 // Only a sampled game's first packet already counts as a game packet.
 func (r *Rules) forgedFlows(game bpfmaps.Source, n Newcomers) int {
-	format := r.ports[bpfobj.CGameKey{Port: uint32(game.Port), Protocol: game.Protocol}].game.Format
-	if n.Target <= 0 || format != bpfobj.CFormatFORMAT_SAMPLED {
+	format := r.ports[bpf.CGameKey{Port: uint32(game.Port), Protocol: game.Protocol}].game.Format
+	if n.Target <= 0 || format != bpf.CFormatFORMAT_SAMPLED {
 		return 0
 	}
-	return int(bpfobj.CLimitNEWCOMER_QUOTA)
+	return int(bpf.CLimitNEWCOMER_QUOTA)
 }
 
 func (r *Rules) countPlayers(games Games) int {
@@ -49,7 +49,7 @@ func (r *Rules) RoomForGames(games Games) (bpfmaps.Room, error) {
 	// The ports of games that go stay for a while.
 	room := bpfmaps.Room{Ports: len(r.ports), Players: r.countPlayers(games)}
 	for key, game := range ports {
-		room.Sampled = room.Sampled || game.Format == bpfobj.CFormatFORMAT_SAMPLED
+		room.Sampled = room.Sampled || game.Format == bpf.CFormatFORMAT_SAMPLED
 		if _, ok := r.ports[key]; !ok {
 			room.Ports++
 		}

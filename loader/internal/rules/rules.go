@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"time"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -19,7 +19,7 @@ type Rules struct {
 	// Raising the generation has each flow look its rules up again.
 	generation *bpfmaps.MappedUint64
 
-	ports  map[bpfobj.CGameKey]port
+	ports  map[bpf.CGameKey]port
 	delays map[bpfmaps.Source]*ruleSet // one for each game
 	// players is the sum of expectedPlayers over the games, kept so that SetDelays need not visit them all.
 	players int
@@ -35,14 +35,14 @@ type Rules struct {
 
 // New returns the rules of empty maps. For others, call Restore.
 func New(maps bpfmaps.Set) (*Rules, error) {
-	generation, err := bpfmaps.MapUint64(maps[bpfobj.CMapGeneration])
+	generation, err := bpfmaps.MapUint64(maps[bpf.CMapGeneration])
 	if err != nil {
 		return nil, err
 	}
 	return &Rules{
 		maps:       maps,
 		generation: generation,
-		ports:      map[bpfobj.CGameKey]port{},
+		ports:      map[bpf.CGameKey]port{},
 		delays:     map[bpfmaps.Source]*ruleSet{},
 		lags:       map[bpfmaps.Source]*ruleSet{},
 	}, nil
@@ -54,17 +54,17 @@ func (r *Rules) Close() { r.generation.Close() }
 // Restore reads the rules that an earlier agent has left.
 // If their lease has expired it removes them: they must not come back with ours.
 func (r *Rules) Restore() error {
-	expired, leaseErr := bpfmaps.LeaseExpired(r.maps[bpfobj.CMapLease])
+	expired, leaseErr := bpfmaps.LeaseExpired(r.maps[bpf.CMapLease])
 	err := errors.Join(
 		leaseErr,
-		r.maps[bpfobj.CMapLagShapes].Lookup(bpfmaps.OnlyKey, &r.lagShapes),
-		bpfmaps.Each(r.maps[bpfobj.CMapGames], func(key bpfobj.CGameKey, game *bpfobj.CGame) {
+		r.maps[bpf.CMapLagShapes].Lookup(bpfmaps.OnlyKey, &r.lagShapes),
+		bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game *bpf.CGame) {
 			r.ports[key] = port{game: *game}
 		}),
-		bpfmaps.Each(r.maps[bpfobj.CMapDelays], func(key bpfmaps.Key, value *bpfobj.CRule) {
+		bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, value *bpf.CRule) {
 			r.delaysOf(key.Source()).restore(key, value)
 		}),
-		bpfmaps.Each(r.maps[bpfobj.CMapLags], func(key bpfmaps.Key, value *bpfobj.CRule) {
+		bpfmaps.Each(r.maps[bpf.CMapLags], func(key bpfmaps.Key, value *bpf.CRule) {
 			r.lagsOf(key.Source()).restore(key, value)
 		}),
 	)
@@ -88,7 +88,7 @@ func (r *Rules) Prune() error {
 }
 
 // MaxPlayers is the most delays of one game.
-const MaxPlayers = int(bpfobj.CLimitCONNECTION_QUOTA)
+const MaxPlayers = int(bpf.CLimitCONNECTION_QUOTA)
 
 // Delays returns a game's delays.
 func (r *Rules) Delays(game bpfmaps.Source) map[netip.AddrPort]time.Duration {
@@ -123,7 +123,7 @@ func (r *Rules) SetDelays(game bpfmaps.Source, delays []Delay) error {
 // delaysOf makes the game's set if it has none.
 func (r *Rules) delaysOf(game bpfmaps.Source) *ruleSet {
 	if r.delays[game] == nil {
-		r.delays[game] = &ruleSet{mapName: bpfobj.CMapDelays, from: game}
+		r.delays[game] = &ruleSet{mapName: bpf.CMapDelays, from: game}
 	}
 	return r.delays[game]
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/cilium/ebpf"
 	"pgregory.net/rapid"
 
-	"evenping/internal/bpfobj"
-	"evenping/internal/bpfobj/bpftest"
+	"evenping/bpf"
+	"evenping/bpf/bpftest"
 	"evenping/loader/internal/bpfmaps"
 )
 
@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var udpGame = bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_UDP, Port: 27960}
+var udpGame = bpfmaps.Source{Protocol: bpf.CProtocolPROTOCOL_UDP, Port: 27960}
 
 // newRules makes real maps that no program uses. Those that are named get so many entries.
 func newRules(t *testing.T, room map[string]uint32) *Rules {
@@ -53,8 +53,8 @@ var someDelay = rapid.Custom(func(t *rapid.T) Delay {
 
 func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
 	const room = 5
-	r := newRules(t, map[string]uint32{bpfobj.CMapDelays: room})
-	bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_OPAQUE}))
+	r := newRules(t, map[string]uint32{bpf.CMapDelays: room})
+	bpftest.Must(t, r.SetGames(Games{udpGame: bpf.CFormatFORMAT_OPAQUE}))
 
 	rapid.Check(t, func(t *rapid.T) {
 		delays := rapid.SliceOfN(someDelay, 0, 9).Draw(t, "delays")
@@ -71,7 +71,7 @@ func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
 			err := r.SetDelays(udpGame, delays)
 
 			got := map[netip.AddrPort]time.Duration{}
-			bpftest.Must(t, bpfmaps.Each(r.maps[bpfobj.CMapDelays], func(key bpfmaps.Key, rule *bpfobj.CRule) {
+			bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule *bpf.CRule) {
 				got[key.ClientAddr()] = time.Duration(rule.DelayNs)
 			}))
 			if (err != nil) != (len(want) > room) || len(got) != min(len(want), room) {
@@ -95,8 +95,8 @@ func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
 
 func TestRoomIsAskedForEachGameAndForEachPlayerBeyondTheUsual(t *testing.T) {
 	r := newRules(t, nil)
-	tcpGame := bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_TCP, Port: 25565}
-	games := Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3, tcpGame: bpfobj.CFormatFORMAT_TCP}
+	tcpGame := bpfmaps.Source{Protocol: bpf.CProtocolPROTOCOL_TCP, Port: 25565}
+	games := Games{udpGame: bpf.CFormatFORMAT_QUAKE3, tcpGame: bpf.CFormatFORMAT_TCP}
 	wantRoom := func(got bpfmaps.Room, ports, players int) {
 		t.Helper()
 		if want := (bpfmaps.Room{Ports: ports, Players: players}); got != want {
@@ -124,7 +124,7 @@ func TestRoomIsAskedForEachGameAndForEachPlayerBeyondTheUsual(t *testing.T) {
 }
 
 func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
-	tcpGame := bpfmaps.Source{Protocol: bpfobj.CProtocolPROTOCOL_TCP, Port: 25565}
+	tcpGame := bpfmaps.Source{Protocol: bpf.CProtocolPROTOCOL_TCP, Port: 25565}
 	player := Delay{Client: netip.MustParseAddrPort("192.0.2.1:5000"), Added: 60 * time.Millisecond}
 	for _, nobody := range []netip.AddrPort{
 		{},
@@ -133,7 +133,7 @@ func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
 		netip.MustParseAddrPort("[::%eth0]:5000"),
 	} {
 		r := newRules(t, nil)
-		bpftest.Must(t, r.SetGames(Games{udpGame: bpfobj.CFormatFORMAT_QUAKE3, tcpGame: bpfobj.CFormatFORMAT_TCP}))
+		bpftest.Must(t, r.SetGames(Games{udpGame: bpf.CFormatFORMAT_QUAKE3, tcpGame: bpf.CFormatFORMAT_TCP}))
 		delays := []Delay{{Client: nobody, Added: time.Second}, player}
 		for _, err := range []error{
 			r.SetDelays(udpGame, delays),
@@ -150,19 +150,19 @@ func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
 			tcpGame.To(player.Client): uint64(player.Added),
 			tcpGame.ToAnyClient():     0,
 		}
-		wantRules(t, r, bpfobj.CMapDelays, want)
-		wantRules(t, r, bpfobj.CMapLags, map[bpfmaps.Key]uint64{udpGame.To(player.Client): uint64(player.Added)})
+		wantRules(t, r, bpf.CMapDelays, want)
+		wantRules(t, r, bpf.CMapLags, map[bpfmaps.Key]uint64{udpGame.To(player.Client): uint64(player.Added)})
 
 		// Nor may its leaving take away the rule by which the TCP game learns its connections.
 		bpftest.Must(t, r.SetDelays(tcpGame, []Delay{player}))
-		wantRules(t, r, bpfobj.CMapDelays, want)
+		wantRules(t, r, bpf.CMapDelays, want)
 	}
 }
 
 func wantRules(t *testing.T, r *Rules, mapName string, want map[bpfmaps.Key]uint64) {
 	t.Helper()
 	got := map[bpfmaps.Key]uint64{}
-	bpftest.Must(t, bpfmaps.Each(r.maps[mapName], func(key bpfmaps.Key, rule *bpfobj.CRule) { got[key] = rule.DelayNs }))
+	bpftest.Must(t, bpfmaps.Each(r.maps[mapName], func(key bpfmaps.Key, rule *bpf.CRule) { got[key] = rule.DelayNs }))
 	if !maps.Equal(got, want) {
 		t.Errorf("%s has %v, want %v", mapName, got, want)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/clock"
 )
@@ -41,7 +41,7 @@ func (r *rule) is(wanted *Delay) bool {
 }
 
 // set notes what the map has.
-func (r *rule) set(value *bpfobj.CRule) {
+func (r *rule) set(value *bpf.CRule) {
 	r.delay = time.Duration(value.DelayNs)
 	r.created = time.Duration(value.CreatedNs)
 	r.stepsUp = value.StepsUp
@@ -56,7 +56,7 @@ func (r *rule) set(value *bpfobj.CRule) {
 const unwritten = -1
 
 // restore adds a rule that is in the map already.
-func (s *ruleSet) restore(key bpfmaps.Key, value *bpfobj.CRule) {
+func (s *ruleSet) restore(key bpfmaps.Key, value *bpf.CRule) {
 	if key.IsAnyClient() {
 		s.newcomers = newcomersOf(value)
 		return
@@ -179,7 +179,7 @@ func (s *ruleSet) setClients(m *ebpf.Map, wanted []Delay) (deleted bool, err err
 // writes are map entries to write in one system call, each with the index of its rule.
 type writes struct {
 	keys    []bpfmaps.Key
-	values  []bpfobj.CRule
+	values  []bpf.CRule
 	indexes []int
 }
 

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/vishvananda/netns"
@@ -203,7 +202,7 @@ func attach(t rig.T, box *rig.Host, backend loader.Backend, table delayTable) *l
 func timedFlows(path *loader.Datapath, players int) (timed int) {
 	for p := range player(players) {
 		flows := path.AppendFlows(nil, p.game(), p.addr())
-		if len(flows) == 1 && slices.Collect(flows[0].Samples()) != nil {
+		if len(flows) == 1 && path.AppendSamples(nil, &flows[0]) != nil {
 			timed++
 		}
 	}

@@ -1,4 +1,4 @@
-package bpfobj
+package bpf
 
 // SharedFormat returns the format that reads the packets of two games on one port, or FORMAT_OPAQUE if none does.
 func SharedFormat(a, b CFormat) CFormat {

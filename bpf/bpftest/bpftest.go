@@ -7,7 +7,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	"evenping/internal/bpfobj"
+	"evenping/bpf"
 )
 
 // NeedRoot skips a test that cannot make maps. Under `make test` it fails it.
@@ -36,7 +36,7 @@ func Must(t interface {
 // Spec returns the compiled programs.
 func Spec(t *testing.T) *ebpf.CollectionSpec {
 	t.Helper()
-	spec, err := bpfobj.LoadC()
+	spec, err := bpf.LoadC()
 	Must(t, err)
 	return spec
 }
