@@ -68,9 +68,7 @@ func serveMockAgent(t *testing.T, socket, status string) {
 // codeBlock returns the API page's first fenced block in the given language.
 func codeBlock(t *testing.T, language string) string {
 	t.Helper()
-	source, err := os.ReadFile("api.md")
-	must(t, err)
-	_, rest, _ := strings.Cut(string(source), "```"+language+"\n")
+	_, rest, _ := strings.Cut(read(t, "api.md"), "```"+language+"\n")
 	block, _, found := strings.Cut(rest, "```")
 	if !found {
 		t.Fatalf("api.md has no block of %s", language)

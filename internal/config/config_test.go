@@ -292,7 +292,7 @@ func TestAPasswordFileIsFoundBesideTheConfig(t *testing.T) {
 }
 
 func TestTheManualsExampleLoads(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
+	manual, err := os.ReadFile("../../docs/getting-started.md")
 	if err != nil {
 		t.Fatal(err)
 	}

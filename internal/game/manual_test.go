@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -11,78 +12,75 @@ import (
 	"evenping/internal/game"
 )
 
-const manualPath = "../../docs/games.md"
-
-var update = flag.Bool("update", false, "rewrite the tables of docs/games.md from the descriptors")
+var update = flag.Bool("update", false, "rewrite the manual's tables of games from the descriptors")
 
 // manualTable is a table of the manual, with a row for each game. It is found by its header.
 type manualTable struct {
+	page   string
 	titles []string
 	cells  func(game.Game) []string
-	// byHand are the last cells of a new game's row. No descriptor has them, so they stay as someone edits them.
-	byHand []string
 }
 
 var manualTables = []manualTable{
 	{
+		page:   "docs/reference.md",
 		titles: []string{"`game`", "servers", "other names", "port", "`max_ping`", "shortest `interval`"},
 		cells:  defaultsCells,
 	},
 	{
-		titles: []string{"`game`", "round trips from", "spread measured", "real server", "real clients"},
-		cells:  sourceCells,
-		byHand: []string{"not measured", "no", "no"},
-	},
-	{
-		titles: []string{"`game`", "rounding of the game's ping", "wait after a change", "teams", "announcements"},
-		cells:  abilitiesCells,
+		page: "docs/dev/engines.md",
+		titles: []string{
+			"`game`", "round trips from", "rounding of the game's ping", "wait after a change", "teams", "announcements",
+		},
+		cells: abilitiesCells,
 	},
 }
 
 func TestTheManualsTablesMatchTheDescriptors(t *testing.T) {
-	text, err := os.ReadFile(manualPath)
+	for _, table := range manualTables {
+		header := row(table.titles)
+		before, rest, found := strings.Cut(readPage(t, table.page), header)
+		if !found {
+			t.Fatalf("%s has no table that starts with\n%s", table.page, header)
+		}
+		got := regexp.MustCompile(`^(\|.*\n)*`).FindString(rest)
+		want := table.body()
+		if *update {
+			text := before + header + want + rest[len(got):]
+			if err := os.WriteFile("../../"+table.page, []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		} else if got != want {
+			t.Errorf("run `go test ./internal/game -update`: %s should have\n%s%s", table.page, header, want)
+		}
+	}
+}
+
+func TestThePageOfGamesNamesEveryGame(t *testing.T) {
+	page := readPage(t, "docs/games.md")
+	for _, g := range game.All() {
+		if !strings.Contains(page, "`"+g.Name+"`") {
+			t.Errorf("docs/games.md lists %s neither as run nor as untried", g.Name)
+		}
+	}
+}
+
+func readPage(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile("../../" + page)
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual := string(text)
-	for _, table := range manualTables {
-		header := row(table.titles)
-		before, rest, found := strings.Cut(manual, header)
-		if !found {
-			t.Fatalf("docs/games.md has no table that starts with\n%s", header)
-		}
-		got, after, _ := strings.Cut(rest, "\n\n")
-		want := table.body(got)
-		if got+"\n" != want && !*update {
-			t.Errorf("run `go test ./internal/game -update`: docs/games.md should have\n%s%s", header, want)
-		}
-		manual = before + header + want + "\n" + after
-	}
-	if *update {
-		if err := os.WriteFile(manualPath, []byte(manual), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
+	return string(text)
 }
 
 // body is all that follows the titles.
-func (m manualTable) body(old string) string {
+func (m manualTable) body() string {
 	text := strings.Repeat("|---", len(m.titles)) + "|\n"
 	for _, g := range game.All() {
-		cells := m.cells(g)
-		text += row(append(cells, m.cellsByHand(old, cells[0])...))
+		text += row(m.cells(g))
 	}
 	return text
-}
-
-func (m manualTable) cellsByHand(body, firstCell string) []string {
-	for line := range strings.Lines(body) {
-		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
-		if cells[0] == firstCell && len(cells) == len(m.titles) {
-			return cells[len(cells)-len(m.byHand):]
-		}
-	}
-	return m.byHand
 }
 
 func row(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
@@ -103,15 +101,14 @@ func defaultsCells(g game.Game) []string {
 	return []string{"`" + g.Name + "`", g.Engines, strings.Join(aliases, ", "), port, milliseconds(g.MaxPing), interval}
 }
 
-func sourceCells(g game.Game) []string {
-	source := "the game's ping"
+func source(g game.Game) string {
 	switch {
 	case g.Packets.Confirmed:
-		source = "the wire"
+		return "the wire"
 	case g.Packets.Format != "":
-		source = "the wire, once proved"
+		return "the wire, once proved"
 	}
-	return []string{"`" + g.Name + "`", source}
+	return "the game's ping"
 }
 
 func abilitiesCells(g game.Game) []string {
@@ -125,7 +122,7 @@ func abilitiesCells(g game.Game) []string {
 			rounding = "one frame: " + rounding
 		}
 	}
-	return []string{"`" + g.Name + "`", rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(len(g.Rcon.Tell) > 0)}
+	return []string{"`" + g.Name + "`", source(g), rounding, wait, yesNo(g.Rcon.Teams != ""), yesNo(len(g.Rcon.Tell) > 0)}
 }
 
 func milliseconds(d time.Duration) string {

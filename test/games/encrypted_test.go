@@ -232,9 +232,10 @@ func TestEngineQUICIsLevelByPushedPings(t *testing.T) {
 
 func TestEngineTheManualsCurlExamplePushesARoster(t *testing.T) {
 	rig.NeedSlow(t, "curl")
-	manual, err := os.ReadFile("../../docs/push.md")
+	manual, err := os.ReadFile("../../docs/api.md")
 	rig.Must(t, err)
-	_, example, _ := strings.Cut(string(manual), "```sh\n")
+	_, section, _ := strings.Cut(string(manual), "## Pushing the players\n")
+	_, example, _ := strings.Cut(section, "```sh\n")
 	example, _, _ = strings.Cut(example, "```")
 
 	bed := twoHosts(t, quicPort)

@@ -12,7 +12,7 @@ func mmorpgCommand() *cobra.Command {
 		Use:   "mmorpg",
 		Short: "Play an MMORPG's TCP traffic in a VM: beside other traffic, and equalized",
 		Long: "Plays an MMORPG's TCP traffic in a VM: beside other traffic, and equalized.\n" +
-			"Trials that --out already has are not run again. See docs/tcp-games.md.",
+			"Trials that --out already has are not run again. See docs/measurements/tcp-games.md.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return plan.Run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())

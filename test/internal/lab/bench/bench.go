@@ -1,5 +1,5 @@
 // Package bench measures what evenping costs, beside tc-netem and no shaping at all.
-// docs/performance.md has the methods and the results.
+// docs/measurements/performance.md has the methods and the results.
 package bench
 
 import (

@@ -1,5 +1,5 @@
 // Package fairness repeats the experiment of Zander, Leeder and Armitage (2005) on the real agent.
-// docs/fairness.md explains the design.
+// docs/measurements/fairness.md explains the design.
 package fairness
 
 import (

@@ -13,8 +13,8 @@ import (
 // A finished run is resumed without a guest, and the plan has no kernel to boot one.
 func TestTheManualHasTheTablesOfItsData(t *testing.T) {
 	dir := t.TempDir()
-	rig.Must(t, rig.CopyFile("../../../../docs/tcp-games/trials.csv", filepath.Join(dir, "trials.csv")))
-	manual, err := os.ReadFile("../../../../docs/tcp-games.md")
+	rig.Must(t, rig.CopyFile("../../../../docs/measurements/tcp-games/trials.csv", filepath.Join(dir, "trials.csv")))
+	manual, err := os.ReadFile("../../../../docs/measurements/tcp-games.md")
 	rig.Must(t, err)
 
 	for _, study := range []string{"bulk", "udp", "rtt", "population", "equalize"} {
@@ -23,7 +23,7 @@ func TestTheManualHasTheTablesOfItsData(t *testing.T) {
 		rig.Must(t, plan.Run(t.Context(), &out, io.Discard))
 		_, table, found := strings.Cut(out.String(), "\n|")
 		if !found || !strings.Contains(string(manual), table) {
-			t.Errorf("docs/tcp-games.md lacks this table:\n%s", &out)
+			t.Errorf("docs/measurements/tcp-games.md lacks this table:\n%s", &out)
 		}
 		if _, err := os.Stat(filepath.Join(dir, study+".svg")); err != nil {
 			t.Error(err)

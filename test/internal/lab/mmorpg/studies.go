@@ -1,5 +1,5 @@
 // Package mmorpg repeats the studies of Suznjevic et al. (2014) on Linux's TCP, and has the agent equalize
-// such a game. docs/tcp-games.md has the method. Every figure comes from the endpoints, none from the agent.
+// such a game. docs/measurements/tcp-games.md has the method. Every figure comes from the endpoints, none from the agent.
 package mmorpg
 
 import (
