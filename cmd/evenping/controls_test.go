@@ -8,6 +8,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
+	"evenping/internal/referee"
 )
 
 // controlledAgent answers a referee with fixed results.
@@ -18,7 +19,7 @@ type controlledAgent struct {
 	requests chan any
 }
 
-func (a controlledAgent) Referee(_ control.Caller, request api.MatchRequest) ([]api.Match, error) {
+func (a controlledAgent) Control(_ referee.Caller, request api.MatchRequest) ([]api.Match, error) {
 	a.requests <- request
 	return a.matches, nil
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/plain"
-
-	"github.com/spf13/cobra"
+	"evenping/internal/referee"
 )
 
 func lagCommand(agent *api.Client) *cobra.Command {
@@ -55,7 +55,7 @@ func lagSetCommand(agent *api.Client) *cobra.Command {
 			}
 			request.Delay = api.ToMillis(delay)
 			request.For = api.ToMillis(lasts)
-			if err := control.CheckLag(request); err != nil {
+			if err := referee.CheckLag(request); err != nil {
 				return err
 			}
 			lag, err := agent.SetLag(cmd.Context(), request)

@@ -10,8 +10,8 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/plain"
+	"evenping/internal/referee"
 	"evenping/internal/referee/verdict"
 )
 
@@ -78,7 +78,7 @@ func parseTolerance(text string) (api.Millis, error) {
 	}
 	d, err := config.ParseDelay(text)
 	if err == nil {
-		err = control.CheckTolerance(max(api.ToMillis(d), 0.001)) // here 0 is no way to ask for the default
+		err = referee.CheckTolerance(max(api.ToMillis(d), 0.001)) // here 0 is no way to ask for the default
 	}
 	if err != nil {
 		return 0, usagef("--tolerance: %w", err)

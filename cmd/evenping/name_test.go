@@ -9,6 +9,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/control"
+	"evenping/internal/referee"
 )
 
 // namingAgent gives each name to the same client.
@@ -18,7 +19,7 @@ type namingAgent struct {
 	requests chan api.NameRequest
 }
 
-func (a namingAgent) Name(_ control.Caller, request api.NameRequest) ([]api.NamedClient, error) {
+func (a namingAgent) Name(_ referee.Caller, request api.NameRequest) ([]api.NamedClient, error) {
 	a.requests <- request
 	addr := netip.MustParseAddrPort("192.0.2.1:0")
 	return []api.NamedClient{{Server: "duel", Addr: addr, Identity: request.Identity}}, nil

@@ -19,6 +19,7 @@ import (
 	"evenping/internal/discovery/docker"
 	"evenping/internal/measure"
 	"evenping/internal/measure/echo"
+	"evenping/internal/referee"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 	"evenping/internal/view/events"
@@ -58,9 +59,8 @@ type agent struct {
 	systemd   systemd
 	matchLog  *matchlog.Log // nil in a dry run, or if it has no place
 	recordAll bool          // also the servers without a match
-	statePath string        // empty if nothing is saved
-	lags      *lags
-	matches   matches
+	referee   *referee.Referee
+	store     store
 	refusals  *roster.Refusals
 	events    events.Hub
 	lastCycle atomic.Pointer[time.Time]
@@ -79,12 +79,9 @@ type agent struct {
 	ctx        context.Context
 	background sync.WaitGroup
 
-	// commands lets one command at a time change things and save them. The cycle never takes it.
-	commands      sync.Mutex
+	// These change only within a command: see store.
 	schedule      *roster.Schedule
-	saveErr       error
 	configCopyErr error
-	stopping      bool
 	// The servers are made of these two.
 	file       discovery.List
 	containers discovery.Containers
@@ -109,7 +106,6 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 		connect:   connect,
 		datapath:  dp,
 		measuring: measure.NewHub(dp, echo.NewPinger()),
-		lags:      &lags{datapath: dp},
 		deviceLog: deviceLog{log: opts.Log},
 		schedule:  roster.NewSchedule(),
 
@@ -123,6 +119,19 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os.Signal, serve func() func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	a.ctx = ctx
+	a.store.log = a.log
+	a.store.collect = a.state
+	a.referee = referee.New(referee.Options{
+		Servers:   a.refereedServers,
+		Store:     &a.store,
+		Datapath:  a.datapath,
+		Warnings:  a.configWarnings,
+		Stopping:  ctx.Done(),
+		Log:       a.log,
+		Publish:   a.events.Publish,
+		MatchLog:  a.matchLog,
+		RecordAll: a.recordAll,
+	})
 	defer a.finish()
 	defer cancel()
 
@@ -154,16 +163,17 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 
 // start applies the first list of servers, with what the agent before has saved.
 func (a *agent) start(first discovery.List) error {
-	saved := a.loadState()
+	saved := a.store.load()
 	a.refusals = roster.NewRefusals(saved.Refusals)
 	all, containers := a.savedContainers(saved).Admit(first)
-	a.restoreLags(saved, all.Servers)
+	if err := a.referee.RestoreLags(saved.Saved, all.Servers); err != nil {
+		a.store.keepAside(saved, err)
+	}
 	result, err := a.applyServers(first, containers, saved)
 	if err != nil {
 		return err
 	}
 
-	a.restoreExemptions(saved.Exemptions)
 	a.startedWith = first.Copy
 	a.keepConfig()
 	if a.configErr != nil {
@@ -177,23 +187,23 @@ func (a *agent) start(first discovery.List) error {
 	if len(first.Servers) == 0 && !a.origins.On() {
 		a.log.Info().Msg("no server is configured: manual lag only")
 	}
-	if lags := len(a.lags.list()); lags+len(saved.Matches)+len(saved.Exemptions) > 0 {
-		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Matches)).Int("exemptions", len(saved.Exemptions)).
+	if lags := len(a.referee.Saved().Lags); lags+len(saved.Controls)+len(saved.Exemptions) > 0 {
+		a.log.Warn().Int("lags", lags).Int("servers", len(saved.Controls)).Int("exemptions", len(saved.Exemptions)).
 			Msg("exemptions, manual lags, locks and pauses from before the restart are in force")
 	}
-	a.record("", matchlog.Command{Action: matchlog.Start})
-	a.restoreMatches(saved)
+	a.matchLog.Command(matchlog.Command{Action: matchlog.Start})
+	a.referee.RestoreMatches(saved.Saved)
 	return nil
 }
 
 // finish waits for a command that is under way, refuses later ones, and waits for the background work.
 func (a *agent) finish() {
-	a.commands.Lock()
-	a.stopping = true
+	_ = a.store.Begin() // only this function makes it fail
+	a.store.stopping = true
 	if len(a.currentServers()) > 0 { // or the start may have failed, and the file is still of use
-		a.save()
+		a.store.Save()
 	}
-	a.commands.Unlock()
+	a.store.End()
 	a.background.Wait()
 }
 
@@ -210,10 +220,8 @@ func (a *agent) cycle() {
 	}
 	a.mu.RUnlock()
 
-	a.expireLags()
-	status := a.judge()
+	a.referee.Cycle(a.unjudgedStatus)
 	a.events.PublishChanges(a.Status)
-	a.recordStatus(status)
 	a.systemd.alive()
 	a.lastCycle.Store(new(time.Now()))
 }
@@ -228,6 +236,13 @@ func (a *agent) currentServers() []*server {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	return a.servers
+}
+
+func (a *agent) refereedServers() (servers []referee.Server) {
+	for _, s := range a.currentServers() {
+		servers = append(servers, s)
+	}
+	return servers
 }
 
 func (a *agent) warn(warnings []string) {

@@ -118,7 +118,7 @@ func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 				request.Delay = 100
 				w.setLag(t, request)
 			}
-			cleared, err := w.agent.ClearLags("", c.request)
+			cleared, err := w.agent.referee.ClearLags("", c.request)
 			if len(cleared) != c.want || len(w.agent.Status().Lags) != 3-c.want {
 				t.Errorf("%s: cleared %v, %v", name, cleared, err)
 			}
@@ -128,7 +128,7 @@ func TestClearingSelectsByWhatIsGiven(t *testing.T) {
 
 func (w *world) referee(t *testing.T, request api.MatchRequest) {
 	t.Helper()
-	if _, err := w.agent.Referee("", request); err != nil {
+	if _, err := w.agent.referee.Control("", request); err != nil {
 		t.Fatal(err)
 	}
 	time.Sleep(time.Second)
@@ -169,7 +169,7 @@ func TestBadControlsAreRefused(t *testing.T) {
 			`no server is named "ffa"; the agent has: duel`:             {Action: api.Pause, Server: "ffa"},
 			`unknown action "halt"`:                                     {Action: "halt"},
 		} {
-			if _, err := w.agent.Referee("", request); !errors.Is(err, api.BadRequest(want)) {
+			if _, err := w.agent.referee.Control("", request); !errors.Is(err, api.BadRequest(want)) {
 				t.Errorf("got %v, want %s", err, want)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 
 func (w *world) control(t *testing.T, request api.MatchRequest) []api.Match {
 	t.Helper()
-	matches, err := w.agent.Referee("alice", request)
+	matches, err := w.agent.referee.Control("alice", request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +69,7 @@ func TestAControlWithoutAServerIsRefusedIfEachHasAMatch(t *testing.T) {
 		w.restartWithFile(t, twoServers)
 		w.startMatch(t, api.StartMatchRequest{Server: "duel"})
 		w.startMatch(t, api.StartMatchRequest{Server: "public"})
-		_, err := w.agent.Referee("", api.MatchRequest{Action: api.Pause})
+		_, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Pause})
 		wantRefusal(t, err, "matches are running on duel, public: to change one, name it with --server")
 	})
 }
@@ -96,8 +96,8 @@ func TestAVerdictSaysWhatARefereeChangedDuringTheMatch(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		w.control(t, api.MatchRequest{Action: api.Unlock, Server: "duel"})
 		time.Sleep(10 * time.Second)
-		spectator := api.NameRequest{Addr: bob, Identity: api.Identity{Name: "bob", Spectator: new(true)}}
-		if _, err := w.agent.Name("", spectator); err != nil {
+		spectator := api.NameRequest{Server: "duel", Addr: bob, Identity: api.Identity{Name: "bob", Spectator: new(true)}}
+		if _, err := w.agent.referee.Name("", spectator); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(20 * time.Second)

@@ -14,7 +14,7 @@ func (a *agent) keepConfig() {
 
 // dropConfig is for a stop. Unless a match goes on, the next start is a fresh one, and a mistake should stop it.
 func (a *agent) dropConfig() {
-	if len(a.matches.servers()) == 0 {
+	if !a.referee.HasMatches() {
 		a.storeConfig(config.Copy{})
 	}
 }

@@ -48,10 +48,10 @@ func (a *agent) takeDockerReport(containers []api.Container, err error) {
 
 // setContainers replaces those of one source.
 func (a *agent) setContainers(origin discovery.Origin, listed []api.Container) error {
-	if err := a.beginCommand(); err != nil {
+	if err := a.store.Begin(); err != nil {
 		return err
 	}
-	defer a.endCommand()
+	defer a.store.End()
 
 	containers, changed := a.containers.Replace(origin, listed)
 	if !changed {
@@ -66,8 +66,8 @@ func (a *agent) setContainers(origin discovery.Origin, listed []api.Container) e
 			Msg("the containers have changed")
 	}
 	a.warn(result.Warnings[len(a.file.Warnings):]) // the file's own have been logged
-	a.endOrphanedMatches("")
-	a.save()
+	a.referee.EndOrphanedMatches("")
+	a.store.Save()
 	return nil
 }
 
@@ -112,5 +112,5 @@ func (a *agent) savedContainers(saved state.State) discovery.Containers {
 		return nil
 	}
 	on := map[discovery.Origin]bool{discovery.FromDocker: a.origins.DockerSocket != "", discovery.FromFeed: a.origins.Feed}
-	return filter(saved.Containers, func(c discovery.Container) bool { return on[c.Origin] })
+	return slices.DeleteFunc(slices.Clone(saved.Containers), func(c discovery.Container) bool { return !on[c.Origin] })
 }

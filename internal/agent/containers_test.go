@@ -79,7 +79,7 @@ func TestABadContainerStopsOnlyItselfAndIsLoggedOnce(t *testing.T) {
 
 func TestAContainerKeepsItsDelaysAndItsLockThroughARestartWithoutItsFeed(t *testing.T) {
 	inContainer(t, func(t *testing.T, w *world) {
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock}); err != nil {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock}); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(10 * time.Minute)

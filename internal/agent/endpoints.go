@@ -70,7 +70,11 @@ func (e *endpoints) listen(addr, ifTaken string, log zerolog.Logger) (net.Listen
 func (e *endpoints) serve(a *agent) (stop func()) {
 	var stops []func()
 	if e.socket != nil {
-		stops = append(stops, control.Serve(e.socket, a))
+		type both struct {
+			control.Process
+			control.Referee
+		}
+		stops = append(stops, control.Serve(e.socket, both{a, a.referee}))
 	}
 	if e.metrics != nil {
 		stops = append(stops, metrics.Serve(e.metrics, a.Status, a.healthy))

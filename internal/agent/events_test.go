@@ -44,7 +44,7 @@ func TestASubscriberIsToldOfChangesOnly(t *testing.T) {
 		w.with(func() { w.extraRows = nil })
 		wantEvents(t, s, "duel leave: cy left")
 
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock, Target: 90}); err != nil {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock, Target: 90}); err != nil {
 			t.Fatal(err)
 		}
 		wantEvents(t, s, "duel target: the target is locked at 90.0 ms")

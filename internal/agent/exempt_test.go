@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/referee"
 	"evenping/rcon"
 )
 
@@ -36,7 +37,7 @@ func (w *world) wantTarget(t *testing.T, want api.Millis) {
 
 func (w *world) exempt(t *testing.T, request api.ExemptRequest) {
 	t.Helper()
-	if _, err := w.agent.Exempt("", request); err != nil {
+	if _, err := w.agent.referee.Exempt("", request); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -55,7 +56,7 @@ func TestAPlayerIsExemptedByNameSlotOrAddress(t *testing.T) {
 			time.Sleep(time.Second)
 			w.wantTarget(t, 70)
 
-			if ended, err := w.agent.Unexempt("", request); len(ended) != 1 {
+			if ended, err := w.agent.referee.Unexempt("", request); len(ended) != 1 {
 				t.Fatalf("%+v: got %v, %v", request, ended, err)
 			}
 			time.Sleep(time.Second)
@@ -81,7 +82,7 @@ func TestAnExemptionOutlastsAReloadARestartAndItsPlayer(t *testing.T) {
 
 		w.with(func() { w.extraRows = nil })
 		time.Sleep(5 * time.Second)
-		ended, err := w.agent.Unexempt("", api.ExemptRequest{Player: "caster"})
+		ended, err := w.agent.referee.Unexempt("", api.ExemptRequest{Player: "caster"})
 		if fmt.Sprint(ended) != "[{duel 192.0.2.12:0 caster}]" {
 			t.Fatalf("got %v, %v", ended, err)
 		}
@@ -129,11 +130,11 @@ func TestAWordThatSelectsNoOnePlayerIsRefusedWithTheCandidates(t *testing.T) {
 			"neighbour": "shares an address",
 			"":          "needs the address of one client",
 		} {
-			_, err := w.agent.Exempt("", api.ExemptRequest{Player: word})
+			_, err := w.agent.referee.Exempt("", api.ExemptRequest{Player: word})
 			wantRefusal(t, err, want)
-			_, err = w.agent.Unexempt("", api.ExemptRequest{Player: word})
+			_, err = w.agent.referee.Unexempt("", api.ExemptRequest{Player: word})
 			wantRefusal(t, err, want)
-			_, err = w.agent.SetLag("", api.LagRequest{Player: word, Delay: 100})
+			_, err = w.agent.referee.SetLag("", api.LagRequest{Player: word, Delay: 100})
 			wantRefusal(t, err, want)
 		}
 		if status := w.agent.Status(); len(status.Lags)+len(status.Servers[0].Exemptions) != 0 {
@@ -145,9 +146,9 @@ func TestAWordThatSelectsNoOnePlayerIsRefusedWithTheCandidates(t *testing.T) {
 func TestUnexemptSaysWhyThereIsNothingToEnd(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.reload(t, "exempt", "192.0.2.11")
-		_, err := w.agent.Unexempt("", api.ExemptRequest{Addr: ann})
+		_, err := w.agent.referee.Unexempt("", api.ExemptRequest{Addr: ann})
 		wantRefusal(t, err, "192.0.2.10 is not exempt")
-		_, err = w.agent.Unexempt("", api.ExemptRequest{Addr: bob})
+		_, err = w.agent.referee.Unexempt("", api.ExemptRequest{Addr: bob})
 		wantRefusal(t, err, "duel: the config file exempts 192.0.2.11")
 	})
 }
@@ -155,12 +156,12 @@ func TestUnexemptSaysWhyThereIsNothingToEnd(t *testing.T) {
 func TestExemptionsHaveALimit(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		var full []api.Exemption
-		for port := range uint16(maxExemptions) {
+		for port := range uint16(256) {
 			full = append(full, api.Exemption{Server: "duel", Addr: netip.AddrPortFrom(caster.Addr.Addr(), port)})
 		}
-		w.agent.restoreExemptions(full)
+		w.agent.currentServers()[0].SetRulings(referee.Rulings{Exemptions: full})
 		w.exempt(t, api.ExemptRequest{Addr: caster.Addr}) // this one is there already
-		_, err := w.agent.Exempt("", api.ExemptRequest{Addr: ann})
+		_, err := w.agent.referee.Exempt("", api.ExemptRequest{Addr: ann})
 		wantRefusal(t, err, "at most 256 exemptions")
 	})
 }
@@ -178,7 +179,7 @@ func TestALagIsSetAndClearedByName(t *testing.T) {
 		w.with(func() { w.extraRows = nil })
 		time.Sleep(5 * time.Second)
 		for _, word := range []string{"caster", "0"} {
-			if cleared, err := w.agent.ClearLags("", api.LagRequest{Player: word}); len(cleared) != 1 {
+			if cleared, err := w.agent.referee.ClearLags("", api.LagRequest{Player: word}); len(cleared) != 1 {
 				t.Errorf("%s: cleared %v, %v", word, cleared, err)
 			}
 		}

@@ -85,7 +85,7 @@ func TestBadPacketsEndNobodysBaseOrDelay(t *testing.T) {
 
 func TestNewLimitsHoldFromTheNextCycleUnderASlowRamp(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock}); err != nil {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock}); err != nil {
 			t.Fatal(err)
 		}
 		w.settings["ramp"] = "linear"
@@ -98,7 +98,7 @@ func TestNewLimitsHoldFromTheNextCycleUnderASlowRamp(t *testing.T) {
 		if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "duel is unlocked") {
 			t.Errorf("%+v", got)
 		}
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock}); err == nil && w.server().Target > 50 {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock}); err == nil && w.server().Target > 50 {
 			t.Errorf("the target is locked at %v", w.server().Target)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/agent/state"
+	"evenping/internal/referee"
 	"evenping/loader"
 )
 
@@ -25,7 +26,7 @@ func manyLags(n int) []api.Lag {
 func (w *world) restartWith(t *testing.T, lags []api.Lag) {
 	t.Helper()
 	w.stop()
-	saved := state.State{Lags: lags, Matches: map[string]state.Match{"duel": {Lock: 70}}}
+	saved := state.State{Saved: referee.Saved{Lags: lags, Controls: map[string]referee.SavedControls{"duel": {Lock: 70}}}}
 	if err := saved.Save(w.statePath); err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +72,7 @@ func TestALagPastTheLimitIsRefused(t *testing.T) {
 			t.Error("a state within the limit was put aside")
 		}
 
-		_, err := w.agent.SetLag("", api.LagRequest{Addr: bob, Scope: onDuel, Delay: 100})
+		_, err := w.agent.referee.SetLag("", api.LagRequest{Addr: bob, Scope: onDuel, Delay: 100})
 		if !errors.As(err, new(api.BadRequest)) || !strings.Contains(err.Error(), "at most 4096") {
 			t.Errorf("got %v", err)
 		}

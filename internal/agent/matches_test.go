@@ -19,7 +19,7 @@ import (
 
 func (w *world) startMatch(t *testing.T, request api.StartMatchRequest) api.StartedMatch {
 	t.Helper()
-	started, err := w.agent.StartMatch("alice", request)
+	started, err := w.agent.referee.StartMatch("alice", request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func (w *world) startMatch(t *testing.T, request api.StartMatchRequest) api.Star
 
 func (w *world) endMatch(t *testing.T) api.MatchRecord {
 	t.Helper()
-	match, err := w.agent.EndMatch("alice", api.EndMatchRequest{})
+	match, err := w.agent.referee.EndMatch("alice", api.EndMatchRequest{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +94,7 @@ func TestAMatchLocksJudgesPublishesAndUnlocks(t *testing.T) {
 
 func TestAMatchKeepsALockThatIsInForce(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock, Target: 90}); err != nil {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock, Target: 90}); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(10 * time.Second)
@@ -113,7 +113,7 @@ func TestATeamMatchDoesNotStartWithoutTeams(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(20 * time.Second)
-		_, err := w.agent.StartMatch("", api.StartMatchRequest{})
+		_, err := w.agent.referee.StartMatch("", api.StartMatchRequest{})
 		if !strings.Contains(fmt.Sprint(err), "no player has a team") {
 			t.Error(err)
 		}
@@ -134,24 +134,24 @@ func TestABadStartOrEndChangesNothing(t *testing.T) {
 			"cannot be printed":     {Name: "a\x1b[2J"},
 			"between 0.1ms and 1s":  {Tolerance: -1},
 		} {
-			_, err := w.agent.StartMatch("", request)
+			_, err := w.agent.referee.StartMatch("", request)
 			wantRefused(err, why, true)
 		}
-		_, err := w.agent.EndMatch("", api.EndMatchRequest{})
+		_, err := w.agent.referee.EndMatch("", api.EndMatchRequest{})
 		wantRefused(err, "no match is running", true)
 
 		w.with(func() { w.unheld = true })
 		time.Sleep(10 * time.Second)
-		_, err = w.agent.StartMatch("", api.StartMatchRequest{})
+		_, err = w.agent.referee.StartMatch("", api.StartMatchRequest{})
 		wantRefused(err, "duel is not ready: p is not_applied", false)
-		if w.server().Locked || len(w.agent.Matches().Matches) > 0 {
+		if w.server().Locked || len(w.agent.referee.Matches().Matches) > 0 {
 			t.Error("a refused start has locked the target, or made a match")
 		}
 
 		if forced := w.startMatch(t, api.StartMatchRequest{Name: "x", Force: true}); len(forced.Warnings) != 2 {
 			t.Errorf("the warnings are %q", forced.Warnings)
 		}
-		_, err = w.agent.StartMatch("", api.StartMatchRequest{Force: true})
+		_, err = w.agent.referee.StartMatch("", api.StartMatchRequest{Force: true})
 		wantRefused(err, `the match "x" is running on duel`, true)
 	})
 }
@@ -170,7 +170,7 @@ func TestAMatchNeedsItsServersNameAndEndsWithIt(t *testing.T) {
 			time.Sleep(20 * time.Second)
 		}
 		reload(public + fmt.Sprintf(server, "duel", 27960))
-		if _, err := w.agent.StartMatch("", api.StartMatchRequest{}); !strings.Contains(fmt.Sprint(err), "--server") {
+		if _, err := w.agent.referee.StartMatch("", api.StartMatchRequest{}); !strings.Contains(fmt.Sprint(err), "--server") {
 			t.Errorf("without a server's name: %v", err)
 		}
 		w.startMatch(t, api.StartMatchRequest{Server: "duel", Name: "final"})
@@ -179,7 +179,7 @@ func TestAMatchNeedsItsServersNameAndEndsWithIt(t *testing.T) {
 			t.Errorf("after a change of settings: %+v", s)
 		}
 		reload(public)
-		if m := w.agent.Matches().Matches; len(m) != 1 || m[0].End.IsZero() {
+		if m := w.agent.referee.Matches().Matches; len(m) != 1 || m[0].End.IsZero() {
 			t.Errorf("without its server: %+v", m)
 		}
 	})
@@ -195,7 +195,7 @@ func TestMatchesSurviveARestartAndAStopIsAnIncident(t *testing.T) {
 		w.stop()
 		w.start(t)
 		time.Sleep(30 * time.Second)
-		if v := w.agent.Matches().Matches[1].Verdict; len(v.Incidents) != 1 || v.PlayingTime < 80_000 {
+		if v := w.agent.referee.Matches().Matches[1].Verdict; len(v.Incidents) != 1 || v.PlayingTime < 80_000 {
 			t.Errorf("after a restart that kept the delays: %+v", v)
 		}
 
@@ -209,7 +209,7 @@ func TestMatchesSurviveARestartAndAStopIsAnIncident(t *testing.T) {
 		if away.Reason != "agent_away" || (away.End.Sub(away.Start)-time.Minute).Abs() > 3*time.Second {
 			t.Errorf("after a stop: %+v", second.Verdict)
 		}
-		if diff := cmp.Diff([]api.MatchRecord{first, second}, w.agent.Matches().Matches); diff != "" {
+		if diff := cmp.Diff([]api.MatchRecord{first, second}, w.agent.referee.Matches().Matches); diff != "" {
 			t.Error(diff)
 		}
 	})

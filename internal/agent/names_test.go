@@ -20,7 +20,7 @@ const nextCycle = 1100 * time.Millisecond
 
 func (w *world) name(t *testing.T, player string, identity api.Identity) {
 	t.Helper()
-	if _, err := w.agent.Name("alice", api.NameRequest{Player: player, Identity: identity}); err != nil {
+	if _, err := w.agent.referee.Name("alice", api.NameRequest{Player: player, Identity: identity}); err != nil {
 		t.Fatal(err)
 	}
 	time.Sleep(nextCycle)
@@ -28,7 +28,7 @@ func (w *world) name(t *testing.T, player string, identity api.Identity) {
 
 func (w *world) unname(t *testing.T, player string) {
 	t.Helper()
-	if _, err := w.agent.Unname("alice", api.NameRequest{Player: player}); err != nil {
+	if _, err := w.agent.referee.Unname("alice", api.NameRequest{Player: player}); err != nil {
 		t.Fatal(err)
 	}
 	time.Sleep(nextCycle)
@@ -65,7 +65,7 @@ func TestANameOutlastsAReloadARestartAndItsPlayer(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		w.unname(t, "Zoë")
 		w.restart(t, nil)
-		if left := w.agent.Names(); len(left) != 0 {
+		if left := w.agent.referee.Names(); len(left) != 0 {
 			t.Errorf("%v are left", left)
 		}
 	})
@@ -123,7 +123,7 @@ func TestARefereesWordComesBeforeTheConfigFiles(t *testing.T) {
 		w.unname(t, "Zoot")
 		time.Sleep(30 * time.Second)
 		w.wantTarget(t, 70)
-		_, err := w.agent.Unname("", api.NameRequest{Player: "Zoot"})
+		_, err := w.agent.referee.Unname("", api.NameRequest{Player: "Zoot"})
 		wantRefusal(t, err, "edit it and run `evenping reload`")
 
 		writeFile(t, w.configPath, oneServer+"[[player]]\nname = 'Ann'\naddr = '192.0.2.10'\nteam = 'red'")
@@ -181,20 +181,20 @@ func TestABadNameChangesNothing(t *testing.T) {
 			"longer than 64 characters": {Name: "ann", Team: strings.Repeat("é", 65)},
 			"is an address":             {Name: "192.0.2.10:40000"},
 		} {
-			_, err := w.agent.Name("", api.NameRequest{Addr: ann, Identity: identity})
+			_, err := w.agent.referee.Name("", api.NameRequest{Addr: ann, Identity: identity})
 			wantRefusal(t, err, want)
 		}
-		if names := w.agent.Names(); len(names) != 0 {
+		if names := w.agent.referee.Names(); len(names) != 0 {
 			t.Errorf("%v", names)
 		}
 
 		var err error
-		for port := range uint16(maxNames + 1) {
+		for port := range uint16(256 + 1) {
 			addr := netip.AddrPortFrom(ann.Addr(), port)
-			_, err = w.agent.Name("", api.NameRequest{Addr: addr, Identity: api.Identity{Name: "ann"}})
+			_, err = w.agent.referee.Name("", api.NameRequest{Addr: addr, Identity: api.Identity{Name: "ann"}})
 		}
 		wantRefusal(t, err, "at most 256 names")
-		_, err = w.agent.Unname("", api.NameRequest{Player: "ann"})
+		_, err = w.agent.referee.Unname("", api.NameRequest{Player: "ann"})
 		wantRefusal(t, err, "give the address")
 	})
 }

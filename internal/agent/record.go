@@ -2,10 +2,7 @@ package agent
 
 import (
 	"path/filepath"
-	"slices"
 
-	"evenping/api"
-	"evenping/internal/control"
 	"evenping/internal/referee/matchlog"
 )
 
@@ -38,22 +35,4 @@ func openMatchLogAt(place matchlog.Place, opts Options) (*matchlog.Log, error) {
 		Path: path, MaxSize: place.MaxSize, Addresses: opts.Host.MatchLog.Addresses,
 		Notify: func(err error) { opts.Log.Warn().Err(err).Msg("the match log has a gap") },
 	})
-}
-
-// recordStatus is a part of the cycle. Unless the admin has asked for more, it records only the servers with a match.
-func (a *agent) recordStatus(status api.Status) {
-	switch {
-	case a.matchLog == nil:
-	case a.recordAll:
-		a.matchLog.Record(status)
-	case len(a.matches.servers()) > 0:
-		status.Servers = slices.DeleteFunc(status.Servers, func(s api.Server) bool { return s.Match == "" })
-		a.matchLog.Record(status)
-	}
-}
-
-// record writes a command to the match log.
-func (a *agent) record(by control.Caller, command matchlog.Command) {
-	command.By = string(by)
-	a.matchLog.Command(command)
 }

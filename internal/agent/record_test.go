@@ -55,7 +55,7 @@ func (w *world) restartWithFile(t *testing.T, text string) (socket string) {
 func (w *world) records(t *testing.T) (records []matchlog.Record) {
 	t.Helper()
 	w.matchLog.Close()
-	data, err := os.ReadFile(w.agent.Matches().Log)
+	data, err := os.ReadFile(w.agent.referee.Matches().Log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +91,7 @@ func TestAMatchIsAlwaysRecordedAndOtherPlayOnlyWithAPath(t *testing.T) {
 			if samples["final"] < 6 || (samples[""] > 0) != wantOtherPlay || len(started.Warnings) > 0 {
 				t.Errorf("%q: the samples by match are %v, and the warnings %q", table, samples, started.Warnings)
 			}
-			path := w.agent.Matches().Log
+			path := w.agent.referee.Matches().Log
 			if found := matchlog.FindDefault(socket); !wantOtherPlay && found != path {
 				t.Errorf("%q: without the agent, the log %q is found, not %q", table, found, path)
 			}
@@ -108,7 +108,7 @@ func TestTheDefaultLogKeepsToItsSize(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.restartWithFile(t, twoServers+"[match_log]\nmax_size = '1MB'")
 		for range 15_000 {
-			w.agent.record("alice", matchlog.Command{Action: matchlog.Reload})
+			w.matchLog.Command(matchlog.Command{Action: matchlog.Reload, By: "alice"})
 			time.Sleep(ms)
 		}
 		w.matchLog.Close()

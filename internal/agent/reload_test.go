@@ -127,9 +127,9 @@ func TestNoCommandIsTakenOnceTheAgentStops(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.stop()
 		_, reloadErr := w.agent.Reload("")
-		_, setErr := w.agent.SetLag("", api.LagRequest{Addr: ann, Scope: onDuel, Delay: 100})
-		_, clearErr := w.agent.ClearLags("", api.LagRequest{})
-		_, pauseErr := w.agent.Referee("", api.MatchRequest{Action: api.Pause})
+		_, setErr := w.agent.referee.SetLag("", api.LagRequest{Addr: ann, Scope: onDuel, Delay: 100})
+		_, clearErr := w.agent.referee.ClearLags("", api.LagRequest{})
+		_, pauseErr := w.agent.referee.Control("", api.MatchRequest{Action: api.Pause})
 		for i, err := range []error{reloadErr, setErr, clearErr, pauseErr} {
 			if err == nil || !strings.Contains(err.Error(), "stopping") {
 				t.Errorf("command %d: got %v", i, err)

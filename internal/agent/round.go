@@ -29,7 +29,7 @@ func (b *roundBuilder) build(s *server, faulty bool) balancer.Round {
 		player.Spectator = p.Spectator
 		player.RoleUnknown = p.Unknown
 		player.Guessed = p.Guessed
-		player.Exempt = s.isExempt(p)
+		player.Exempt = s.rulings.Exempts(&s.config, cmp.Or(p.Flow.Client, p.Addr))
 		player.Ping = s.reportedPing(p)
 		player.Inherited = cmp.Or(s.inherited[p.Flow.Client], s.inherited[p.Addr])
 		player.Earlier = s.takeEarlier(p)

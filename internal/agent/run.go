@@ -59,7 +59,7 @@ func Run(ctx context.Context, opts Options) error {
 	a.matchLog = endpoints.matchLog
 	a.portErrors = endpoints.portErrors
 	if !opts.DryRun {
-		a.statePath = state.Path(opts.Socket)
+		a.store.path = state.Path(opts.Socket)
 		a.configCopyPath = config.CopyPath(opts.Socket)
 	}
 	err = a.run(ctx, opts.Servers, opts.Reloads, func() func() { return endpoints.serve(a) })
@@ -75,14 +75,14 @@ func (a *agent) exit(hurry context.Context, restart bool) error {
 	if restart {
 		whyNot := a.datapath.CanDetach()
 		if whyNot == nil {
-			a.record("", matchlog.Command{Action: matchlog.Restart})
+			a.matchLog.Command(matchlog.Command{Action: matchlog.Restart})
 			a.log.Info().Msg("leaving the delays to the next agent")
 			return a.datapath.Detach()
 		}
 		a.log.Warn().Msg("the delays cannot outlast this restart: " + whyNot.Error())
 	}
 
-	a.record("", matchlog.Command{Action: matchlog.Stop})
+	a.matchLog.Command(matchlog.Command{Action: matchlog.Stop})
 	a.log.Info().Msg("withdrawing the delays")
 	cancelLog := context.AfterFunc(hurry, func() { a.log.Warn().Msg("a second signal: ending the delays at once") })
 	defer cancelLog()

@@ -9,11 +9,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/measure"
+	"evenping/internal/referee"
 	"evenping/internal/roster"
 	"evenping/loader"
 )
@@ -43,10 +43,9 @@ type server struct {
 	// unlistedSince says since when packets go to addresses that players have left from.
 	unlistedSince map[netip.Addr]time.Time
 
-	// exempt and names are a referee's, and clientsChanged says that no cycle has used them yet.
-	exempt         []api.Exemption
-	names          map[netip.AddrPort]api.Identity
-	clientsChanged bool
+	// rulingsChanged says that no cycle has used the rulings yet.
+	rulings        referee.Rulings
+	rulingsChanged bool
 
 	// The outcome of the last cycle.
 	roster    roster.Roster
@@ -96,7 +95,7 @@ func (s *server) cycle(buffers *cycleBuffers, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	s.clientsChanged = false
+	s.rulingsChanged = false
 	s.expireHandover()
 	buffers.past = appendPastStates(buffers.past[:0], s.players)
 	s.roster = s.source.Roster(s.meter.Look())

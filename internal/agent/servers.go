@@ -10,10 +10,10 @@ import (
 	"evenping/balancer"
 	"evenping/internal/agent/state"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/internal/discovery"
 	"evenping/internal/game"
 	"evenping/internal/measure"
+	"evenping/internal/referee"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
 	"evenping/loader"
@@ -31,11 +31,11 @@ func (a *agent) reloadOn(signals <-chan os.Signal) {
 }
 
 // Reload lists the servers again. If the new list cannot be used, the old one goes on.
-func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
-	if err := a.beginCommand(); err != nil {
+func (a *agent) Reload(by referee.Caller) (api.Reloaded, error) {
+	if err := a.store.Begin(); err != nil {
 		return api.Reloaded{}, err
 	}
-	defer a.endCommand()
+	defer a.store.End()
 	a.systemd.reloading()
 	defer a.systemd.ready()
 
@@ -52,10 +52,10 @@ func (a *agent) Reload(by control.Caller) (api.Reloaded, error) {
 	a.warn(result.Warnings)
 	a.log.Info().Int("added", result.Added).Int("changed", result.Changed).Int("removed", result.Removed).
 		Int("kept", result.Kept).Msg("reloaded")
-	a.record(by, matchlog.Command{Action: matchlog.Reload})
-	a.endOrphanedMatches(by)
+	a.matchLog.Command(matchlog.Command{Action: matchlog.Reload, By: string(by)})
+	a.referee.EndOrphanedMatches(by)
 	a.keepConfig()
-	a.save()
+	a.store.Save()
 	return result, nil
 }
 
@@ -97,7 +97,7 @@ func (a *agent) applyToKernel(servers []config.Server) error {
 	for _, s := range servers {
 		games[s.Packets()] = s.Format
 	}
-	undoLags, err := a.lags.setServers(servers)
+	undoLags, err := a.referee.SetServers(servers)
 	if err != nil {
 		return err
 	}
@@ -124,8 +124,8 @@ func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloa
 		switch {
 		case old == nil:
 			result.Added++
-			s, lockErr = a.startServer(wanted, savedControls(saved.Matches[wanted.Name]), saved.Rosters[wanted.Name])
-			s.restoreNames(saved.Names)
+			s, lockErr = a.startServer(wanted, saved.ControlsOf(wanted.Name), saved.Rosters[wanted.Name])
+			s.SetRulings(referee.Rulings{Exemptions: saved.Exemptions, Names: saved.Names}.For(&wanted))
 		case old.config.Equal(wanted):
 			result.Kept++
 		case old.config.MeasuresLike(wanted):
@@ -135,8 +135,7 @@ func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloa
 			result.Changed++
 			old.stop()
 			s, lockErr = a.startServer(wanted, old.controls(), old.handOver())
-			s.setExemptions(old.exemptions())
-			s.restoreNames(old.namedClients())
+			s.SetRulings(old.Rulings().For(&wanted))
 		}
 		if lockErr != nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, lockErr))

@@ -50,12 +50,12 @@ func TestASecondLockKeepsTheTargetUnlessItIsRenewed(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		for _, lockedAt := range []api.Millis{70, 110} {
 			want := api.Match{Server: "duel", LockedAt: lockedAt, WasLockedAt: 70, PolicyTarget: 110, Announces: true}
-			got, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock, Renew: lockedAt == 110})
+			got, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock, Renew: lockedAt == 110})
 			if err != nil || got[0] != want {
 				t.Errorf("got %+v, %v; want %+v", got, err, want)
 			}
 		}
-		_, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock, Renew: true, Target: 80})
+		_, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock, Renew: true, Target: 80})
 		wantRefusal(t, err, "renew is only for a lock without a target")
 	})
 }

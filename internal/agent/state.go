@@ -1,13 +1,14 @@
 package agent
 
 import (
+	"errors"
 	"os"
+	"sync"
 	"time"
 
-	"evenping/api"
-	"evenping/balancer"
+	"github.com/rs/zerolog"
+
 	"evenping/internal/agent/state"
-	"evenping/internal/config"
 )
 
 // How often a save that has failed is tried again, and containers are saved as being still in use.
@@ -19,68 +20,77 @@ const saveMatchesEvery = 2 * time.Second
 // A saved state that cannot be used whole is kept under its name with this added.
 const asideSuffix = ".unread"
 
-// loadState puts a file that it cannot read aside: that is no reason to leave a match unequal.
-func (a *agent) loadState() state.State {
-	if a.statePath == "" {
+// store lets one command at a time change things and save them. The cycle never waits for it.
+type store struct {
+	path    string // empty if nothing is saved
+	collect func() state.State
+	log     zerolog.Logger
+
+	mu       sync.Mutex
+	err      error // of the last save
+	stopping bool
+}
+
+// Begin waits for the command before. It fails once the agent stops:
+// a request can outlive the socket, and must not reach a datapath that is being closed.
+func (s *store) Begin() error {
+	s.mu.Lock()
+	if s.stopping {
+		s.mu.Unlock()
+		return errors.New("the agent is stopping")
+	}
+	return nil
+}
+
+// End lets the next command begin.
+func (s *store) End() { s.mu.Unlock() }
+
+// Save writes what must outlast a restart, between Begin and End.
+// A command stands even if it cannot be saved: a full disk must not keep a referee from pausing.
+func (s *store) Save() {
+	if s.path == "" {
+		return
+	}
+	s.err = s.collect().Save(s.path)
+	if s.err != nil {
+		s.log.Warn().Err(s.err).Msg("matches, locks, pauses, exemptions and manual lags would not survive a restart")
+	}
+}
+
+// load puts a file that it cannot read aside: that is no reason to leave a match unequal.
+func (s *store) load() state.State {
+	if s.path == "" {
 		return state.State{}
 	}
-	saved, err := state.Load(a.statePath)
+	saved, err := state.Load(s.path)
 	if err != nil {
-		aside := a.statePath + asideSuffix
-		moveErr := os.Rename(a.statePath, aside)
-		a.log.Error().Err(err).AnErr("moving", moveErr).
+		aside := s.path + asideSuffix
+		moveErr := os.Rename(s.path, aside)
+		s.log.Error().Err(err).AnErr("moving", moveErr).
 			Msg("locks, pauses, exemptions and manual lags from before are not in force; their file is kept as " + aside)
 	}
 	return saved
 }
 
-// restoreLags goes on without the lags that it cannot set, and keeps a copy of the state that has them.
-func (a *agent) restoreLags(saved state.State, servers []config.Server) {
-	if err := a.lags.restore(saved.Lags, servers); err != nil {
-		aside := a.statePath + asideSuffix
-		copyErr := saved.Save(aside)
-		a.log.Error().Err(err).AnErr("copying", copyErr).
-			Msg("some manual lags from before are not in force; all are kept in " + aside)
-	}
+// keepAside keeps a copy of a state with lags that could not be set.
+func (s *store) keepAside(saved state.State, why error) {
+	aside := s.path + asideSuffix
+	copyErr := saved.Save(aside)
+	s.log.Error().Err(why).AnErr("copying", copyErr).
+		Msg("some manual lags from before are not in force; all are kept in " + aside)
 }
 
-// save writes what must outlast a restart. The caller holds a.commands.
-// A command stands even if it cannot be saved: a full disk must not keep a referee from pausing.
-func (a *agent) save() {
-	if a.statePath == "" {
-		return
-	}
-	saved := state.State{Lags: a.lags.list(), Matches: map[string]state.Match{}, Refusals: a.refusals.All()}
-	for _, s := range a.currentServers() {
-		saved.Exemptions = append(saved.Exemptions, s.exemptions()...)
-		if c := s.controls(); c.Paused || c.Lock != 0 {
-			saved.Matches[s.config.Name] = state.Match{
-				Paused:    c.Paused,
-				Lock:      api.ToMillis(c.Lock),
-				TeamLocks: mapValues(c.TeamLocks, api.ToMillis),
-			}
-		}
-	}
-	saved.Names = a.Names()
-	a.matches.copyTo(&saved)
-	if a.stopping {
+// state is what must outlast a restart.
+func (a *agent) state() state.State {
+	saved := state.State{Saved: a.referee.Saved(), Refusals: a.refusals.All()}
+	if a.store.stopping {
 		saved.Rosters = a.handOver()
 	}
 	if len(a.containers) > 0 {
 		saved.Containers = a.containers
 		saved.ContainersAt = time.Now()
 	}
-	a.saveErr = saved.Save(a.statePath)
-	if a.saveErr != nil {
-		a.log.Warn().Err(a.saveErr).Msg("matches, locks, pauses, exemptions and manual lags would not survive a restart")
-	}
-}
-
-// saveRunningMatches leaves a disk that has failed to the slower retry. The caller holds a.commands.
-func (a *agent) saveRunningMatches() {
-	if a.saveErr == nil && len(a.matches.servers()) > 0 {
-		a.save()
-	}
+	return saved
 }
 
 // keepSaving saves what no command has: refused logins, running matches, containers, and what a full disk did not take.
@@ -88,46 +98,30 @@ func (a *agent) keepSaving() {
 	retry := time.Tick(saveRetry)
 	progress := time.Tick(saveMatchesEvery)
 	for {
-		changed := false
+		var refused, retrying bool
 		select {
 		case <-a.ctx.Done():
 			return
 		case <-a.refusals.Changed():
-			changed = true
+			refused = true
 		case <-retry:
+			retrying = true
 		case <-progress:
-			a.commands.Lock()
-			a.saveRunningMatches()
-			a.commands.Unlock()
-			continue
 		}
-		a.commands.Lock()
-		if a.configCopyErr != nil {
+		if a.store.Begin() != nil {
+			return
+		}
+		if retrying && a.configCopyErr != nil {
 			a.keepConfig()
 		}
-		if changed || a.saveErr != nil || len(a.containers) > 0 {
-			a.save()
+		failed := a.store.err != nil // then only the slower retry tries the disk
+		due := !failed && a.referee.HasMatches()
+		if retrying {
+			due = failed || len(a.containers) > 0
 		}
-		a.commands.Unlock()
+		if refused || due {
+			a.store.Save()
+		}
+		a.store.End()
 	}
-}
-
-func savedControls(m state.Match) balancer.Controls {
-	return balancer.Controls{
-		Paused:    m.Paused,
-		Lock:      m.Lock.Duration(),
-		TeamLocks: mapValues(m.TeamLocks, api.Millis.Duration),
-	}
-}
-
-// mapValues keeps a nil map nil.
-func mapValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
-	if from == nil {
-		return nil
-	}
-	to := make(map[string]To, len(from))
-	for key, value := range from {
-		to[key] = convert(value)
-	}
-	return to
 }

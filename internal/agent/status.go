@@ -12,13 +12,7 @@ import (
 )
 
 // Status shows each server as of its last cycle.
-func (a *agent) Status() api.Status {
-	status := a.unjudgedStatus()
-	for i := range status.Servers {
-		a.matches.addTo(&status.Servers[i], status.Lags)
-	}
-	return status
-}
+func (a *agent) Status() api.Status { return a.referee.Show(a.unjudgedStatus()) }
 
 func (a *agent) unjudgedStatus() api.Status {
 	a.mu.RLock()
@@ -31,7 +25,6 @@ func (a *agent) unjudgedStatus() api.Status {
 	status := api.Status{
 		Devices:     []api.Device{},
 		Servers:     []api.Server{},
-		Lags:        a.lags.list(),
 		Version:     a.version,
 		ConfigError: errorText(configErr),
 
@@ -43,7 +36,7 @@ func (a *agent) unjudgedStatus() api.Status {
 		status.Devices = append(status.Devices, deviceStatus(device))
 	}
 	for _, s := range servers {
-		status.Servers = append(status.Servers, s.status())
+		status.Servers = append(status.Servers, s.Status())
 	}
 	return status
 }
@@ -56,7 +49,8 @@ func deviceStatus(d loader.Device) api.Device {
 	}
 }
 
-func (s *server) status() api.Server {
+// Status is as of the last cycle.
+func (s *server) Status() api.Server {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
@@ -74,7 +68,7 @@ func (s *server) status() api.Server {
 		Locked:     controls.Lock != 0,
 		Players:    make([]api.Player, 0, len(s.players)),
 		Skipped:    append([]api.Skipped{}, s.roster.Skipped...),
-		Exemptions: s.exempt,
+		Exemptions: s.rulings.Exemptions,
 		Warnings:   s.warnings(),
 		Polls:      s.roster.Polls.Count,
 		PollErrors: s.roster.Polls.Failed,

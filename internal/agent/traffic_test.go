@@ -60,7 +60,7 @@ func TestAServerThatMustNotBePolledHasThePlayersOfItsTraffic(t *testing.T) {
 		w.stop()
 		w.startOn(t, kernel)
 		time.Sleep(20 * time.Second)
-		if _, err := w.agent.Referee("", api.MatchRequest{Action: api.Lock}); err != nil {
+		if _, err := w.agent.referee.Control("", api.MatchRequest{Action: api.Lock}); err != nil {
 			t.Fatal(err)
 		}
 

@@ -237,7 +237,7 @@ func (w *world) startOn(t *testing.T, kernel datapath) {
 	servers := file.ListOf(c)
 	opts := Options{Host: c.Host, Discovery: file, Log: zerolog.New(w)}
 	a := newAgent(opts, kernel, func(config.Server) roster.Console { return w })
-	a.statePath = w.statePath
+	a.store.path = w.statePath
 	a.matchLog = w.matchLog
 	a.measuring = measure.NewHub(kernel, w)
 	w.agent = a
@@ -272,7 +272,7 @@ func (w *world) want(t *testing.T, state api.State, annsDelay time.Duration) {
 
 func (w *world) setLag(t *testing.T, request api.LagRequest) {
 	t.Helper()
-	if _, err := w.agent.SetLag("", request); err != nil {
+	if _, err := w.agent.referee.SetLag("", request); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -9,10 +9,9 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
-)
 
-// Caller says who gave a command, such as "alice (uid 1000)". It is empty if nobody is known.
-type Caller string
+	"evenping/internal/referee"
+)
 
 type callerKey struct{}
 
@@ -21,7 +20,7 @@ func withCaller(ctx context.Context, conn net.Conn) context.Context {
 }
 
 // callerOf goes by what the kernel says of the other end.
-func callerOf(ctx context.Context) Caller {
+func callerOf(ctx context.Context) referee.Caller {
 	conn, ok := ctx.Value(callerKey{}).(*net.UnixConn)
 	if !ok {
 		return ""
@@ -41,7 +40,7 @@ func callerOf(ctx context.Context) Caller {
 	if uid, err := strconv.ParseUint(string(login), 10, 31); err == nil && uint32(uid) != peer.Uid {
 		who = describeUser(uint32(uid)) + " as " + who
 	}
-	return Caller(who)
+	return referee.Caller(who)
 }
 
 func describeUser(uid uint32) string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/api"
+	"evenping/internal/referee"
 	"evenping/internal/view/events"
 )
 
@@ -17,24 +18,32 @@ const timeout = 15 * time.Second
 
 // Agent is what the socket gives access to.
 type Agent interface {
+	Process
+	Referee
+}
+
+// Process is the part of the agent that has the servers.
+type Process interface {
 	RosterTaker
 	Status() api.Status
-	SetLag(Caller, api.LagRequest) (api.Lag, error)
-	// ClearLags returns the lags that it cleared. A zero address selects all.
-	ClearLags(Caller, api.LagRequest) ([]api.Lag, error)
-	// Referee changes all the selected servers, or none.
-	Referee(Caller, api.MatchRequest) ([]api.Match, error)
-	StartMatch(Caller, api.StartMatchRequest) (api.StartedMatch, error)
-	EndMatch(Caller, api.EndMatchRequest) (api.MatchRecord, error)
-	Matches() api.MatchList
-	Exempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
-	Unexempt(Caller, api.ExemptRequest) ([]api.Exemption, error)
-	Name(Caller, api.NameRequest) ([]api.NamedClient, error)
-	Unname(Caller, api.NameRequest) ([]api.NamedClient, error)
-	Names() []api.NamedClient
-	Reload(Caller) (api.Reloaded, error)
+	Reload(referee.Caller) (api.Reloaded, error)
 	FeedContainers(api.ContainerList) (api.ContainersAccepted, error)
 	Subscribe() (*events.Subscription, error)
+}
+
+// Referee is a *referee.Referee.
+type Referee interface {
+	SetLag(referee.Caller, api.LagRequest) (api.Lag, error)
+	ClearLags(referee.Caller, api.LagRequest) ([]api.Lag, error)
+	Control(referee.Caller, api.MatchRequest) ([]api.Match, error)
+	StartMatch(referee.Caller, api.StartMatchRequest) (api.StartedMatch, error)
+	EndMatch(referee.Caller, api.EndMatchRequest) (api.MatchRecord, error)
+	Matches() api.MatchList
+	Exempt(referee.Caller, api.ExemptRequest) ([]api.Exemption, error)
+	Unexempt(referee.Caller, api.ExemptRequest) ([]api.Exemption, error)
+	Name(referee.Caller, api.NameRequest) ([]api.NamedClient, error)
+	Unname(referee.Caller, api.NameRequest) ([]api.NamedClient, error)
+	Names() []api.NamedClient
 }
 
 // Serve answers requests in the background until stop is called.
@@ -51,7 +60,7 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	mux.Handle("GET "+api.EventsRoute, streamEvents(agent))
 	mux.Handle("POST "+api.SetLagRoute, handle(agent.SetLag))
 	mux.Handle("POST "+api.ClearLagRoute, handle(agent.ClearLags))
-	mux.Handle("POST "+api.MatchRoute, handle(agent.Referee))
+	mux.Handle("POST "+api.MatchRoute, handle(agent.Control))
 	mux.Handle("POST "+api.ExemptRoute, handle(agent.Exempt))
 	mux.Handle("POST "+api.UnexemptRoute, handle(agent.Unexempt))
 	mux.Handle("POST "+api.NameRoute, handle(agent.Name))
@@ -71,7 +80,7 @@ func Serve(listener net.Listener, agent Agent) (stop func()) {
 	return func() { _ = server.Close() }
 }
 
-func handle[In, Out any](do func(Caller, In) (Out, error)) http.HandlerFunc {
+func handle[In, Out any](do func(referee.Caller, In) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		if err := decode(w, r, 64<<10, &in); err != nil {

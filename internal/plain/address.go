@@ -18,7 +18,7 @@ var (
 	addressInName  = regexp.MustCompile(`(?i)` + ipv6 + `|` + ipv4 + `(?::\d+)?|` + domain + `:\d{2,5}\b`)
 	addressInError = regexp.MustCompile(`(?i)` + domain + `|[a-z][a-z0-9-]*:\d{4,5}\b`)
 	hostAndPort    = regexp.MustCompile(`^(\S+):(\d+)$`)
-	fullHost       = regexp.MustCompile(`(?i)(?:` + ipv4 + `|` + domain + `|\[.*:.*\])$`)
+	fullHost       = regexp.MustCompile(`(?i)(?:` + ipv4 + `|` + domain + `|^localhost|\[.*:.*\])$`)
 )
 
 // WithoutAddresses puts … in place of each address in a name, or in a text about players.
@@ -35,9 +35,9 @@ func WithoutHosts(s string) string {
 }
 
 // IsAddress reports whether a server is called HOST:PORT, as one without a name is.
-// After a single word, a low number is no game's port: "eu:1" is a name.
+// After a single word, a low number or a year is no game's port: "eu:1" and "cup:2027" are names.
 func IsAddress(serverName string) bool {
-	const lowestGamePort = 1024
+	const lowestGamePort = 2100
 	parts := hostAndPort.FindStringSubmatch(serverName)
 	if parts == nil {
 		return false

@@ -44,7 +44,7 @@ func TestAServersNameIsToldFromItsAddress(t *testing.T) {
 	for name, want := range map[string]bool{
 		"eu:1": false, "duel": false, "cup:eu:12": false, "v1.5:2": false, "final 19:30": false, "lan:123456": false,
 		"192.0.2.1:80": true, "tcp:192.0.2.9:1": true, "[::1]:443": true, "example.org:443": true,
-		"gamebox:27960": true, "udp:7777": true,
+		"gamebox:27960": true, "udp:7777": true, "cup:2027": false, "localhost:2001": true, "eu.example.org:2027": true,
 	} {
 		if IsAddress(name) != want {
 			t.Errorf("IsAddress(%q) is not %v", name, want)

@@ -16,7 +16,7 @@ import (
 
 	"evenping/api"
 	"evenping/internal/discovery"
-	"evenping/internal/referee/verdict"
+	"evenping/internal/referee"
 	"evenping/internal/roster"
 )
 
@@ -25,16 +25,10 @@ const version = 1
 
 // State is the whole file.
 type State struct {
-	Version    int               `json:"version"`
-	Lags       []api.Lag         `json:"lags,omitempty"`
-	Exemptions []api.Exemption   `json:"exemptions,omitempty"`
-	Names      []api.NamedClient `json:"names,omitempty"`
-	// Matches are by the server's name, and Refusals by its rcon address.
-	Matches  map[string]Match          `json:"matches,omitempty"`
+	Version int `json:"version"`
+	referee.Saved
+	// Refusals are by the server's rcon address.
 	Refusals map[string]roster.Refusal `json:"refusals,omitempty"`
-	// Running are the matches that have started and not ended, and Finished the latest of the others.
-	Running  []RunningMatch    `json:"running_matches,omitempty"`
-	Finished []api.MatchRecord `json:"finished_matches,omitempty"`
 	// Containers were in use at the time ContainersAt. They have their rcon passwords.
 	Containers   discovery.Containers `json:"containers,omitempty"`
 	ContainersAt time.Time            `json:"containers_at,omitzero"`
@@ -72,19 +66,6 @@ type Player struct {
 	High api.Millis `json:"high_ms,omitempty"`
 }
 
-// RunningMatch is a match with what has been judged of it. Its Record has no verdict yet.
-type RunningMatch struct {
-	Record api.MatchRecord `json:"record"`
-	Judge  verdict.Judge   `json:"judge"`
-}
-
-// Match is a referee's controls on one server.
-type Match struct {
-	Paused    bool                  `json:"paused,omitempty"`
-	Lock      api.Millis            `json:"lock_ms,omitempty"`
-	TeamLocks map[string]api.Millis `json:"team_locks_ms,omitempty"`
-}
-
 // Path is beside the socket. By default that is in /run, so last week's lock does not outlast a reboot.
 func Path(socket string) string {
 	return strings.TrimSuffix(socket, filepath.Ext(socket)) + ".state.json"
@@ -110,8 +91,7 @@ func Load(path string) (s State, err error) {
 
 // Save replaces the file as a whole, or removes it when there is nothing to keep.
 func (s State) Save(path string) error {
-	controls := len(s.Lags) + len(s.Exemptions) + len(s.Names) + len(s.Matches)
-	if controls+len(s.Refusals)+len(s.Running)+len(s.Finished)+len(s.Containers)+len(s.Rosters) == 0 {
+	if s.IsEmpty() && len(s.Refusals)+len(s.Containers)+len(s.Rosters) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

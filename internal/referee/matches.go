@@ -1,4 +1,4 @@
-package agent
+package referee
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"evenping/api"
-	"evenping/internal/agent/state"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/referee/verdict"
 )
@@ -16,21 +15,18 @@ import (
 // Older matches are left to the match log.
 const keptMatches = 20
 
-// matches has the running match of each server, and the latest finished ones. Its zero value has none.
+// matches has the running match of each server, and the latest finished ones.
 type matches struct {
 	mu       sync.Mutex // no other lock is taken under it
-	running  map[string]*state.RunningMatch
+	running  map[string]*RunningMatch
 	finished []api.MatchRecord
 	// between has a judge for each server that has players, but no match.
 	between map[string]*verdict.Judge
 }
 
-func (m *matches) start(match state.RunningMatch) {
+func (m *matches) start(match RunningMatch) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.running == nil {
-		m.running = map[string]*state.RunningMatch{}
-	}
 	m.running[match.Record.Server] = &match
 }
 
@@ -124,12 +120,11 @@ func (m *matches) list() []api.MatchRecord {
 	return records
 }
 
-// copyTo gives the state copies, since it is written while the cycle goes on.
-func (m *matches) copyTo(saved *state.State) {
+func (m *matches) copyTo(saved *Saved) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, match := range m.running {
-		saved.Running = append(saved.Running, state.RunningMatch{Record: match.Record, Judge: match.Judge.Clone()})
+		saved.Running = append(saved.Running, RunningMatch{Record: match.Record, Judge: match.Judge.Clone()})
 	}
 	saved.Finished = slices.Clone(m.finished)
 }

@@ -1,4 +1,4 @@
-package agent
+package referee
 
 import (
 	"cmp"
@@ -12,13 +12,18 @@ import (
 
 	"evenping/api"
 	"evenping/internal/config"
-	"evenping/internal/control"
 	"evenping/loader"
 )
 
+// Datapath is the part of the kernel that manual lags need.
+type Datapath interface {
+	SetLags(map[loader.Lag]time.Duration) error
+	AppendFlows([]loader.Flow, loader.Source, netip.AddrPort) []loader.Flow
+}
+
 // lags are the manual delays.
 type lags struct {
-	datapath datapath
+	datapath Datapath
 
 	mu      sync.Mutex
 	servers lagScopes
@@ -55,7 +60,6 @@ func (s lagScopes) packets(lag api.Lag) loader.Lag {
 
 var errTooManyLags = api.BadRequest(fmt.Sprintf("there can be at most %d manual lags", loader.MaxLags))
 
-// restore sets the saved lags that still apply. If it has to leave any of those out, it says why.
 func (l *lags) restore(saved []api.Lag, servers []config.Server) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -69,7 +73,7 @@ func (l *lags) restore(saved []api.Lag, servers []config.Server) error {
 		if expired(lag) || !scopes.has(lag.Scope) {
 			continue
 		}
-		if err := control.CheckLag(api.LagRequest{Addr: lag.Addr, Scope: lag.Scope, Delay: lag.Delay}); err != nil {
+		if err := CheckLag(api.LagRequest{Addr: lag.Addr, Scope: lag.Scope, Delay: lag.Delay}); err != nil {
 			leftOut = err
 			continue
 		}
@@ -82,7 +86,6 @@ func (l *lags) restore(saved []api.Lag, servers []config.Server) error {
 	return errors.Join(leftOut, l.apply(scopes, restored))
 }
 
-// setServers keeps a server's lags with it when its port changes, and ends them when it goes.
 func (l *lags) setServers(servers []config.Server) (undo func() error, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -95,7 +98,7 @@ func (l *lags) setServers(servers []config.Server) (undo func() error, err error
 		return l.apply(oldServers, oldLags)
 	}
 	scopes := scopesOf(servers)
-	staying, _ := partition(l.active, func(lag api.Lag) bool { return scopes.has(lag.Scope) })
+	staying := filter(l.active, func(lag api.Lag) bool { return scopes.has(lag.Scope) })
 	return undo, l.apply(scopes, staying)
 }
 
@@ -120,8 +123,8 @@ func (l *lags) set(lag api.Lag) error {
 	return l.apply(l.servers, next)
 }
 
-// clearRequested clears what matches the parts of the request that are given.
-func (l *lags) clearRequested(request api.LagRequest) ([]api.Lag, error) {
+// find returns the lags that match the parts of the request that are given.
+func (l *lags) find(request api.LagRequest) ([]api.Lag, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
@@ -129,21 +132,18 @@ func (l *lags) clearRequested(request api.LagRequest) ([]api.Lag, error) {
 		return nil, err
 	}
 	want := l.servers.packets(api.Lag{Addr: onTheWire(request.Addr), Scope: request.Scope})
-	return l.clear(func(lag api.Lag) bool {
+	return filter(l.active, func(lag api.Lag) bool {
 		sameAddr := !want.To.IsValid() || want.To.Addr() == lag.Addr.Addr()
 		samePort := want.To.Port() == 0 || want.To.Port() == lag.Addr.Port()
 		sameScope := request.Scope == api.Scope{} || want.From == l.servers.packets(lag).From
 		return sameAddr && samePort && sameScope
-	})
-}
-
-func (l *lags) clearExpired() ([]api.Lag, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.clear(expired)
+	}), nil
 }
 
 func (l *lags) clear(matches func(api.Lag) bool) ([]api.Lag, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+
 	cleared, staying := partition(l.active, matches)
 	if len(cleared) == 0 {
 		return []api.Lag{}, nil
@@ -188,20 +188,4 @@ func (l *lags) list() []api.Lag {
 	return list
 }
 
-func partition(list []api.Lag, matches func(api.Lag) bool) (matching, others []api.Lag) {
-	for _, lag := range list {
-		if matches(lag) {
-			matching = append(matching, lag)
-		} else {
-			others = append(others, lag)
-		}
-	}
-	return matching, others
-}
-
 func expired(lag api.Lag) bool { return !lag.Until.IsZero() && time.Until(lag.Until) <= 0 }
-
-// onTheWire is an address as packets have it: without a zone, and IPv4 not mapped into IPv6.
-func onTheWire(addr netip.AddrPort) netip.AddrPort {
-	return netip.AddrPortFrom(addr.Addr().Unmap().WithZone(""), addr.Port())
-}

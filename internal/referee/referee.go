@@ -1,0 +1,144 @@
+// Package referee has what a person decides on top of the balancing: matches, locks, exemptions, names and lags.
+package referee
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"evenping/api"
+	"evenping/internal/config"
+	"evenping/internal/referee/matchlog"
+)
+
+// Caller says who gave a command, such as "alice (uid 1000)". It is empty if nobody is known.
+type Caller string
+
+// Server is a game server as a referee sees it.
+type Server interface {
+	Config() *config.Server
+	// Status, Clients and HasTeams are as of the last cycle.
+	Status() api.Server
+	Clients() []Client
+	HasTeams() bool
+	// SetRulings takes effect with the next cycle.
+	Rulings() Rulings
+	SetRulings(Rulings)
+	// Hold keeps the server's cycle from running until release is called.
+	Hold() (controls Controls, release func())
+	// RefreshRoles asks the game who is a spectator. SettledSince says that a cycle has used an answer
+	// from after that time, and the latest rulings.
+	RefreshRoles()
+	SettledSince(time.Time) bool
+	// Say tells all players something, if the game can.
+	Say(text string)
+	// InheritsDelays reports, before the first cycle, whether delays have outlasted a restart.
+	InheritsDelays() bool
+}
+
+// Store lets one command at a time change things, and saves them.
+type Store interface {
+	// Begin waits for the command before. It fails once the agent stops.
+	Begin() error
+	Save()
+	End()
+}
+
+// Options join a referee to the agent.
+type Options struct {
+	Servers  func() []Server
+	Store    Store
+	Datapath Datapath
+	// Warnings are those that the agent has for the start of a match.
+	Warnings func() []string
+	// Stopping is closed when the agent stops.
+	Stopping <-chan struct{}
+
+	Log     zerolog.Logger
+	Publish func(api.Event)
+	// MatchLog is nil if there is none. RecordAll has it record the servers without a match too.
+	MatchLog  *matchlog.Log
+	RecordAll bool
+}
+
+// Referee takes the commands for all of an agent's servers.
+type Referee struct {
+	opts    Options
+	store   Store
+	journal journal
+	lags    lags
+	matches matches
+}
+
+// New returns a referee who has decided nothing yet.
+func New(opts Options) *Referee {
+	return &Referee{
+		opts:    opts,
+		store:   opts.Store,
+		journal: journal{log: opts.Log, matchLog: opts.MatchLog, publish: opts.Publish},
+		lags:    lags{datapath: opts.Datapath},
+		matches: matches{running: map[string]*RunningMatch{}},
+	}
+}
+
+// Cycle follows the servers' cycles. It ends the lags whose time is up, judges each server, and records that.
+func (r *Referee) Cycle(unjudged func() api.Status) {
+	ended, err := r.lags.clear(expired) // this needs no save: a lag's end is saved with it
+	if err != nil {
+		r.opts.Log.Error().Err(err).Msg("ending a lag")
+	} else {
+		r.journal.lags("", matchlog.LagExpired, 0, ended...)
+	}
+
+	status := unjudged()
+	status.Lags = r.lags.list()
+	for i, changes := range r.matches.judge(status) {
+		r.journal.incidents(status.Servers[i].Name, status.Servers[i].Match, changes)
+	}
+	if !r.opts.RecordAll {
+		status.Servers = slices.DeleteFunc(status.Servers, func(s api.Server) bool { return s.Match == "" })
+	}
+	if r.opts.MatchLog != nil && (r.opts.RecordAll || len(status.Servers) > 0) {
+		r.opts.MatchLog.Record(status)
+	}
+}
+
+// Show adds the lags to a status, and to each server its match and what the judge says of it.
+func (r *Referee) Show(status api.Status) api.Status {
+	status.Lags = r.lags.list()
+	for i := range status.Servers {
+		r.matches.addTo(&status.Servers[i], status.Lags)
+	}
+	return status
+}
+
+// HasMatches reports whether any is running.
+func (r *Referee) HasMatches() bool { return len(r.matches.servers()) > 0 }
+
+// selectServers returns the named server, or all for no name.
+func (r *Referee) selectServers(name string) ([]Server, error) {
+	servers := r.opts.Servers()
+	if name == "" {
+		if len(servers) == 0 {
+			return nil, api.BadRequest("the agent has no server")
+		}
+		return servers, nil
+	}
+	var names []string
+	for _, s := range servers {
+		if s.Config().Name == name {
+			return []Server{s}, nil
+		}
+		names = append(names, s.Config().Name)
+	}
+	return nil, noSuchServer(name, names)
+}
+
+func noSuchServer(name string, names []string) error {
+	slices.Sort(names)
+	list := cmp.Or(shortList(names), "none")
+	return api.BadRequest(fmt.Sprintf("no server is named %q; the agent has: %s", name, list))
+}
