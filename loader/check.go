@@ -56,12 +56,7 @@ func CheckKernel() error {
 }
 
 // Prospect is what Open would make of a device.
-type Prospect struct {
-	// Device has a Fault if Open would fail.
-	Device
-	// InUse says that an agent is running on it, and Leftovers that one has left things there.
-	InUse, Leftovers bool
-}
+type Prospect = device.Preview
 
 // Survey looks at the devices. Without CAP_NET_ADMIN it takes the kernel to have fq.
 func Survey(opts Options) ([]Prospect, error) {
@@ -71,12 +66,7 @@ func Survey(opts Options) ([]Prospect, error) {
 	}
 	var prospects []Prospect
 	for _, link := range links {
-		preview := device.NewPreview(link, opts.forDevices())
-		prospects = append(prospects, Prospect{
-			Device:    deviceOf(preview.Status),
-			InUse:     preview.InUse,
-			Leftovers: preview.Leftovers,
-		})
+		prospects = append(prospects, device.NewPreview(link, opts.forDevices()))
 	}
 	return prospects, netdev.CheckNotStacked(links)
 }

@@ -10,29 +10,21 @@ import (
 	"evenping/bpf/bpftest"
 )
 
-// The limits are untyped, and so cannot be defined by the generated constants.
-func TestTheLimitsMatchTheProgram(t *testing.T) {
-	if MaxPlayers != bpf.CLimitCONNECTION_QUOTA {
-		t.Errorf("MaxPlayers is %d, and CONNECTION_QUOTA %d", MaxPlayers, bpf.CLimitCONNECTION_QUOTA)
-	}
+func TestTheLagsMapHasRoomForMaxLags(t *testing.T) {
 	if room := bpftest.Spec(t).Maps[bpf.CMapLags].MaxEntries; MaxLags != room {
 		t.Errorf("MaxLags is %d, and the map has room for %d", MaxLags, room)
 	}
 }
 
+// Pinned maps have these numbers.
 func TestTheConstantsFromCKeepTheirReleasedValues(t *testing.T) {
-	got := [...]any{MaxDelay, TCP, UDP, Opaque, Quake3, Netchan, CallOfDuty, Stream}
-	want := [...]any{
-		time.Second, Protocol(6), Protocol(17),
-		Format(0), Format(1), Format(2), Format(3), Format(4),
-	}
-	if got != want {
-		t.Errorf("got %v, want %v", got, want)
+	if MaxDelay != time.Second || TCP != 6 || UDP != 17 {
+		t.Errorf("MaxDelay is %s, TCP %d and UDP %d", MaxDelay, TCP, UDP)
 	}
 }
 
 func TestEachFormatFileIsFoundByItsName(t *testing.T) {
-	released := map[string]Format{"": Opaque, "quake3": Quake3, "netchan": Netchan, "cod": CallOfDuty, "tcp": Stream}
+	released := map[string]Format{"": 0, "quake3": 1, "netchan": 2, "cod": 3, "tcp": 4}
 	for name, want := range released {
 		if got, err := ParseFormat(name); err != nil || got != want {
 			t.Errorf("%q: got %d, %v; want %d", name, got, err, want)

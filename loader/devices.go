@@ -14,57 +14,19 @@ import (
 )
 
 // Backend is what holds stamped packets.
-type Backend string
+type Backend = device.Backend
 
 const (
 	// Auto picks FQ where it can, and Userspace elsewhere.
 	Auto Backend = "auto"
 	// FQ holds packets in the kernel's fq qdisc.
-	FQ = Backend(device.FQ)
+	FQ = device.FQ
 	// Userspace holds packets in this process.
-	Userspace = Backend(device.Userspace)
+	Userspace = device.Userspace
 )
 
 // Device is the state of one network interface.
-type Device struct {
-	Name    string
-	Backend Backend
-	// Why says why the backend is not fq.
-	Why string
-	// Fault, unless empty, says why stamped packets are not being held.
-	Fault string
-	// Warning, unless empty, names something that may keep packets from the program.
-	Warning string
-
-	// Held counts packets stamped for later.
-	Held uint64
-	// Shortened counts packets held for less, their flow being over its budget.
-	Shortened uint64
-	// Unheld counts packets sent at once, where holding might have lost them.
-	Unheld uint64
-	// Dropped counts packets that fq dropped or the user-space hold could not send.
-	Dropped uint64
-	// Unlearned counts packets whose flow found no room, in a full map or past a TCP game's MaxPlayers.
-	Unlearned uint64
-	// Repairs counts the times that the filters or the qdiscs had to be put back.
-	Repairs uint64
-}
-
-func deviceOf(status device.Status) Device {
-	return Device{
-		Name:      status.Name,
-		Backend:   Backend(status.Backend),
-		Why:       status.Why,
-		Fault:     status.Fault,
-		Warning:   status.Warning,
-		Held:      status.Counters.Held,
-		Shortened: status.Counters.Shortened,
-		Unheld:    status.Counters.Unheld,
-		Dropped:   status.Dropped,
-		Unlearned: status.Counters.Unlearned,
-		Repairs:   status.Repairs,
-	}
-}
+type Device = device.Status
 
 // Devices reports on each device as of the last Maintain.
 func (d *Datapath) Devices() []Device {
@@ -76,7 +38,7 @@ func (d *Datapath) Devices() []Device {
 
 	devices := make([]Device, len(d.devices))
 	for i, dev := range d.devices {
-		devices[i] = deviceOf(dev.Status())
+		devices[i] = dev.Status()
 	}
 	return devices
 }

@@ -3,54 +3,12 @@ package loader
 import (
 	"net/netip"
 	"slices"
-	"time"
 
 	"evenping/loader/internal/flows"
 )
 
 // Flow is what the program has seen of the packets to one client.
-type Flow struct {
-	// Client has port 0 for the state that flows beyond a rule's quota share.
-	Client  netip.AddrPort
-	Packets uint64
-	// Stamped is the delay given to the latest packet, a Move aside.
-	Stamped time.Duration
-	// Lag is the manual delay that SetLags wants for the flow, whatever its limit.
-	Lag time.Duration
-	// Idle is the time since the latest packet.
-	Idle time.Duration
-	// Gap is the recent mean time between packets, or 0 if unknown.
-	Gap time.Duration
-
-	// Identity is how the client names itself in its packets, if Identified. In Quake 3 it is the qport.
-	Identity   uint16
-	Identified bool
-	// Certain is an early round trip of a TCP connection, with no delayed acknowledgement in it, or 0.
-	Certain time.Duration
-	// Handshake is the round trip just before a UDP flow began, or 0. It can include one frame of the client's.
-	Handshake time.Duration
-	// Resent counts the TCP segments that were sent again, since the Maintain before.
-	Resent uint16
-	// Of so many Numbered packets since then, so many were Lost: a UDP client's own, or TCP segments to the client.
-	Numbered, Lost uint16
-
-	// entry is where AppendSamples finds the flow's samples.
-	entry *flows.Flow
-}
-
-// Even at one snapshot a second, a playing client's flow is never this quiet.
-const activeWithin = 2 * time.Second
-
-// Active reports whether packets are going to the client now.
-func (f *Flow) Active() bool { return f.Client.IsValid() && f.Idle < activeWithin }
-
-// CurrentDelay is the delay that the flow's packets get now: none, if there are none.
-func (f *Flow) CurrentDelay() time.Duration {
-	if !f.Active() {
-		return 0
-	}
-	return f.Stamped
-}
+type Flow = flows.Flow
 
 // Sample is one round trip without the hold, in the word that the kernel has written.
 type Sample = flows.Sample
@@ -59,10 +17,10 @@ type Sample = flows.Sample
 func (d *Datapath) AppendSamples(dst []Sample, f *Flow) []Sample {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.closed || f.entry == nil {
+	if d.closed {
 		return dst
 	}
-	return d.flows.AppendSamples(dst, f.entry)
+	return d.flows.AppendSamples(dst, f)
 }
 
 // AppendFlows appends the flows to a client as of the last Maintain, in the order of their addresses.
@@ -75,26 +33,11 @@ func (d *Datapath) AppendFlows(dst []Flow, from Source, client netip.AddrPort) [
 	}
 
 	first := len(dst)
-	d.flows.Visit(from.forMaps().To(client), func(f *flows.Flow) {
-		dst = append(dst, Flow{
-			Client:     f.Key.ClientAddr(),
-			Packets:    f.Packets,
-			Stamped:    f.Stamped,
-			Lag:        d.rules.Lag(f.Key),
-			Idle:       f.Idle(),
-			Gap:        f.Gap,
-			Identity:   f.Identity,
-			Identified: f.Identified,
-			Certain:    f.Certain(),
-			Handshake:  f.Handshake(),
-			Resent:     f.Resent,
-			Numbered:   f.Numbered,
-			Lost:       f.Lost,
-			entry:      f,
-		})
-	})
-	if len(dst) > first+1 {
-		slices.SortFunc(dst[first:], func(a, b Flow) int { return a.Client.Compare(b.Client) })
+	dst = d.flows.AppendFlows(dst, from.To(client))
+	found := dst[first:]
+	for i := range found {
+		found[i].Lag = d.rules.Lag(found[i].Key())
 	}
+	slices.SortFunc(found, func(a, b Flow) int { return a.Client.Compare(b.Client) })
 	return dst
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -28,8 +29,8 @@ type Head struct {
 	Length  int
 }
 
-// ReadHeads visits the heads that were copied since the last call, in their order. Each Payload
-// overwrites the one before. The kernel has room for about 5,000, and copies no more until they are read.
+// ReadHeads visits the heads that were copied since the last call, in their order.
+// The kernel has room for about 5,000, and copies no more until they are read.
 //
 // It copies up to 512 a second for each client. Of a client without a delay, it leaves out the first few each way,
 // unless that is a newcomer.
@@ -81,7 +82,7 @@ func headOf(head *bpf.CHead) Head {
 		FromClient: head.FromClient != 0,
 		Moved:      head.Moved != 0,
 		At:         clock.Time(time.Duration(head.TimeNs)),
-		Payload:    head.Payload[:min(head.Length, uint64(len(head.Payload)))],
+		Payload:    slices.Clone(head.Payload[:min(head.Length, uint64(len(head.Payload)))]),
 		Length:     int(head.Length),
 	}
 }

@@ -26,14 +26,12 @@ type Options struct {
 	// Interfaces defaults to the device of the default route.
 	Interfaces []string
 	Backend    Backend
-	// Players is a hint of how many to make room for at the start. The maps grow as needed.
-	Players int
 	// Notify, if set, hears of steps that an admin should know about.
 	Notify func(message string)
 }
 
 func (o Options) forDevices() device.Options {
-	return device.Options{Backend: device.Backend(o.Backend), Notify: o.Notify}
+	return device.Options{Backend: o.Backend, Notify: o.Notify}
 }
 
 // Datapath is the running datapath. Its methods are safe for concurrent use.
@@ -62,7 +60,7 @@ func Open(opts Options) (*Datapath, error) {
 		return nil, err
 	}
 	d := &Datapath{devices: devices}
-	inherited, err := d.prepare(bpfmaps.Room{Players: opts.Players})
+	inherited, err := d.prepare()
 	if err != nil {
 		return nil, errors.Join(err, d.release())
 	}
@@ -73,7 +71,7 @@ func Open(opts Options) (*Datapath, error) {
 }
 
 // prepare does all that leaves the host unchanged. It reports whether the maps are those of the agent before.
-func (d *Datapath) prepare(room bpfmaps.Room) (inherited bool, err error) {
+func (d *Datapath) prepare() (inherited bool, err error) {
 	if err := netdev.CheckNotStacked(linksOf(d.devices)); err != nil {
 		return false, err
 	}
@@ -88,7 +86,7 @@ func (d *Datapath) prepare(room bpfmaps.Room) (inherited bool, err error) {
 	d.maps = device.InheritMaps(d.devices)
 	inherited = d.maps != nil
 	if !inherited {
-		d.maps, err = bpfmaps.New(room)
+		d.maps, err = bpfmaps.New(bpfmaps.Room{})
 		if err != nil {
 			return false, program.Explain(err)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"evenping/bpf"
 	"evenping/loader"
 	"evenping/test/internal/rig"
 )
@@ -195,7 +196,7 @@ func TestANewcomersFirstPacketIsHeldAndTheAnswerToAQueryIsNot(t *testing.T) {
 		distance = 100 * ms
 	)
 	parallel(t)
-	for name, format := range map[string]loader.Format{"netchan": loader.Netchan, "sampled": loader.Sampled} {
+	for name, format := range map[string]loader.Format{"netchan": bpf.Formats["netchan"], "sampled": loader.Sampled} {
 		t.Run(name, func(t *testing.T) {
 			l := backendLAN(t)
 			path := l.openGame(format)
@@ -226,7 +227,7 @@ func TestANewcomersFirstPacketIsHeldAndTheAnswerToAQueryIsNot(t *testing.T) {
 			client.Close()
 
 			want := target
-			if format == loader.Netchan {
+			if format == bpf.Formats["netchan"] {
 				want -= handshake
 			}
 			flow := l.flow(server, bob4)

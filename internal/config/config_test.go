@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/balancer"
+	"evenping/bpf"
 	"evenping/internal/game"
 	"evenping/loader"
 
@@ -83,10 +84,10 @@ announce = true
 	quake3, _ := game.Lookup("quake3")
 	host := Host{Interfaces: []string{"eth0", "eth1"}, Backend: loader.FQ, MatchLog: MatchLog{MaxSize: 100e6}}
 	want := Config{Host: host, Servers: []Server{{
-		Name: "duel", Game: quake3, Format: loader.Quake3, Rcon: "127.0.0.1:27960", PasswordFile: "duel.pass",
+		Name: "duel", Game: quake3, Format: bpf.Formats["quake3"], Rcon: "127.0.0.1:27960", PasswordFile: "duel.pass",
 		GamePort: 27960, Tuning: defaults(quake3),
 	}, {
-		Name: "[::1]:27961", Game: quake3, Format: loader.Quake3, Rcon: "[::1]:27961", PasswordFile: "duel.pass",
+		Name: "[::1]:27961", Game: quake3, Format: bpf.Formats["quake3"], Rcon: "[::1]:27961", PasswordFile: "duel.pass",
 		GamePort: 28000, GameAddr: netip.MustParseAddr("192.0.2.7"),
 		Tuning: Tuning{
 			Settings: balancer.Settings{

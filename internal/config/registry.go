@@ -95,7 +95,7 @@ func checkSharedPort(s, other Server) error {
 		return fmt.Errorf("server %q uses port %d too: give each its own game_addr", other.Name, s.GamePort)
 	}
 	// The kernel knows one packet format for each port.
-	shared := bpf.SharedFormat(bpf.CFormat(s.Format), bpf.CFormat(other.Format))
+	shared := bpf.SharedFormat(s.Format, other.Format)
 	readsBoth := s.Format == other.Format || shared != bpf.CFormatFORMAT_OPAQUE
 	if !readsBoth && (s.Source != balancer.Rcon || other.Source != balancer.Rcon) {
 		return fmt.Errorf("server %q runs another game on port %d, so neither can be timed on the wire: "+

@@ -3,7 +3,6 @@ package roster
 import (
 	"net/netip"
 	"slices"
-	"sort"
 
 	"evenping/loader"
 )
@@ -63,7 +62,8 @@ func flowsTo(flows []loader.Flow, client netip.AddrPort) []loader.Flow {
 	goesToClient := func(to netip.AddrPort) bool {
 		return to == client || client.Port() == 0 && to.Addr() == client.Addr()
 	}
-	first := sort.Search(len(flows), func(i int) bool { return flows[i].Client.Compare(client) >= 0 })
+	byClient := func(flow loader.Flow, client netip.AddrPort) int { return flow.Client.Compare(client) }
+	first, _ := slices.BinarySearchFunc(flows, client, byClient)
 	end := first
 	for end < len(flows) && goesToClient(flows[end].Client) {
 		end++

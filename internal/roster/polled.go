@@ -107,6 +107,8 @@ func (p *Polled) listed() Roster {
 		return Roster{Updated: r.Updated, Err: r.Err, Polls: r.Polls}
 	}
 	r.Players = slices.Clone(r.Players)
+	r.Hidden = slices.Clone(r.Hidden)
+	r.Skipped = slices.Clone(r.Skipped)
 	for i := range r.Players {
 		r.Players[i].Role = p.teams.roleOf(&r.Players[i])
 	}

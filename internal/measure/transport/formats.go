@@ -42,11 +42,6 @@ type Selector struct {
 	Offset, Mask, Value uint8
 }
 
-// Picks reports whether a server's packet is one of them.
-func (s Selector) Picks(payload []byte) bool {
-	return int(s.Offset) < len(payload) && payload[s.Offset]&s.Mask == s.Value
-}
-
 // readers has every form of every format. Each format's are in a file of its own.
 var readers = slices.Concat(
 	enetReaders,

@@ -25,12 +25,12 @@ func TestASelectorPicksItsFormsPacketsAndNoAnswerToAQuery(t *testing.T) {
 	}
 	for _, r := range readers {
 		for name, p := range protocols {
-			if r.sent(p.sent(70)) != nil && !r.selector.Picks(p.sent(70)) {
+			if r.sent(p.sent(70)) != nil && !r.selector.picks(p.sent(70)) {
 				t.Errorf("%s reads a packet of %s that it does not pick", r.format, name)
 			}
 		}
 		for _, answer := range answers[r.format] {
-			if r.selector.Picks([]byte(answer)) {
+			if r.selector.picks([]byte(answer)) {
 				t.Errorf("%s picks %q", r.format, answer)
 			}
 		}
@@ -58,7 +58,7 @@ func TestInTheCapturesASelectorPicksThePacketsThatAreAcknowledged(t *testing.T) 
 
 		var picked, numbered, both int
 		for _, p := range packets {
-			isPicked := !p.FromClient && selector.Picks(p.Payload)
+			isPicked := !p.FromClient && selector.picks(p.Payload)
 			isNumbered := !p.FromClient && tracker.form.sent(p.Payload) != nil
 			if isPicked {
 				picked++
@@ -112,4 +112,9 @@ func readCapture(t *testing.T, path string) (packets []Packet) {
 			})
 		}
 	}
+}
+
+// picks does what the kernel does with a Selector.
+func (s Selector) picks(payload []byte) bool {
+	return int(s.Offset) < len(payload) && payload[s.Offset]&s.Mask == s.Value
 }

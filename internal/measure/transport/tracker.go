@@ -34,7 +34,7 @@ type Packet struct {
 	FromClient bool
 	// At is when it has arrived, or when it leaves.
 	At time.Time
-	// Payload has the first bytes of Length. It is not kept.
+	// Payload has the first bytes of Length.
 	Payload []byte
 	Length  int
 	// Moved says that the kernel has moved this packet of the server, for measuring.

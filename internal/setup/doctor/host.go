@@ -73,7 +73,7 @@ func checkDevices(setup Setup) []Finding {
 	}
 	var findings []Finding
 	for _, d := range devices {
-		findings = append(findings, checkBackend(d.Device, c.Backend))
+		findings = append(findings, checkBackend(d.Status, c.Backend))
 		if d.Warning != "" {
 			findings = append(findings, Finding{Warn, d.Name, d.Warning, otherProgramsFix})
 		}

@@ -18,9 +18,9 @@ func Delete(m *ebpf.Map, key any) error {
 	return nil
 }
 
-// Each visits a map's entries. The value is good only during the visit.
-func Each[K, V any](m *ebpf.Map, visit func(K, *V)) error {
-	return new(Batch[K, V]).Each(m, 0, visit)
+// Each visits a map's entries.
+func Each[K, V any](m *ebpf.Map, visit func(K, V)) error {
+	return new(Batch[K, V]).Each(m, 0, func(key K, value *V) { visit(key, *value) })
 }
 
 // Batch is room to read a map in, small enough to stay in the processor's cache.
@@ -29,7 +29,7 @@ type Batch[K, V any] struct {
 	values [64]V
 }
 
-// Each is like the function Each, with flags for the look-up.
+// Each reads the map into the batch, a part at a time, and visits each entry there.
 func (b *Batch[K, V]) Each(m *ebpf.Map, flags ebpf.MapLookupFlags, visit func(K, *V)) error {
 	var cursor ebpf.MapBatchCursor
 	for {

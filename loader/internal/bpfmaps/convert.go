@@ -29,7 +29,7 @@ func (s Set) convertVersion1(spec *ebpf.CollectionSpec, layout bpf.CLayout) erro
 	}
 	for _, name := range []string{bpf.CMapDelays, bpf.CMapLags} {
 		var rules []ebpf.MapKV
-		err := Each(s[name], func(key Key, old *ruleVersion1) {
+		err := Each(s[name], func(key Key, old ruleVersion1) {
 			rules = append(rules, ebpf.MapKV{Key: key, Value: bpf.CRule{DelayNs: old.DelayNs, CreatedNs: old.CreatedNs}})
 		})
 		if err != nil {

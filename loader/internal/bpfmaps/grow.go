@@ -101,9 +101,9 @@ func fill(name string, to, from *ebpf.Map) error {
 
 func copyEntries[K, V any](to, from *ebpf.Map) error {
 	var putErr error
-	readErr := Each(from, func(key K, value *V) {
+	readErr := Each(from, func(key K, value V) {
 		if putErr == nil {
-			putErr = to.Put(&key, value)
+			putErr = to.Put(&key, &value)
 		}
 	})
 	return errors.Join(readErr, putErr)
@@ -113,8 +113,8 @@ func copyEntries[K, V any](to, from *ebpf.Map) error {
 // The programs have moved the flows that had a packet since, and theirs are the newer.
 func MoveFlows(to, from *ebpf.Map) error {
 	var moveErr error
-	readErr := Each(from, func(key Key, flow *bpf.CFlow) {
-		err := to.Update(&key, flow, ebpf.UpdateNoExist)
+	readErr := Each(from, func(key Key, flow bpf.CFlow) {
+		err := to.Update(&key, &flow, ebpf.UpdateNoExist)
 		if err == nil || errors.Is(err, ebpf.ErrKeyExist) {
 			err = Delete(from, &key)
 		}

@@ -13,18 +13,29 @@ import (
 	"evenping/loader/internal/qdisc"
 )
 
-// Status is a device's state. loader.Device explains the fields.
+// Status is the state of one network interface.
 type Status struct {
 	Name    string
 	Backend Backend
-	Why     string
-	Fault   string
+	// Why says why the backend is not fq.
+	Why string
+	// Fault, unless empty, says why stamped packets are not being held.
+	Fault string
+	// Warning, unless empty, names something that may keep packets from the program.
 	Warning string
 
-	// Counters are the programs' totals over all processors.
-	Counters bpf.CCounters
-	Dropped  uint64
-	Repairs  uint64
+	// Held counts packets stamped for later.
+	Held uint64
+	// Shortened counts packets held for less, their flow being over its budget.
+	Shortened uint64
+	// Unheld counts packets sent at once, where holding might have lost them.
+	Unheld uint64
+	// Dropped counts packets that fq dropped or the user-space hold could not send.
+	Dropped uint64
+	// Unlearned counts packets whose flow found no room, in a full map or past a TCP game's quota.
+	Unlearned uint64
+	// Repairs counts the times that the filters or the qdiscs had to be put back.
+	Repairs uint64
 }
 
 // Status reports on the device as of the last Check.
@@ -53,12 +64,10 @@ func (d *Device) Check(shared bpfmaps.Set, changed bool) {
 
 func (d *Device) findFault(changed bool) error {
 	d.status.Warning = ""
-	before := d.status.Counters
-	now, err := d.readCounters()
-	if err != nil {
+	before := d.status
+	if err := d.readCounters(); err != nil {
 		return err
 	}
-	d.status.Counters = now
 	if d.swapErr != nil {
 		return repairable{d.swapErr}
 	}
@@ -67,11 +76,11 @@ func (d *Device) findFault(changed bool) error {
 			return err
 		}
 	}
-	d.status.Warning = d.warning(now.Unlearned > before.Unlearned)
+	d.status.Warning = d.warning(d.status.Unlearned > before.Unlearned)
 	if d.hold != nil {
 		return d.checkHold()
 	}
-	return d.checkFQ(now.Held-before.Held, changed)
+	return d.checkFQ(d.status.Held-before.Held, changed)
 }
 
 // checkFilters looks at what cannot change without a notification from the kernel.
@@ -140,17 +149,21 @@ func (d *Device) warnOfEarlierPrograms() string {
 	return fmt.Sprintf("%d other egress program(s) run first; what they accept is not delayed", earlier)
 }
 
-func (d *Device) readCounters() (bpf.CCounters, error) {
-	var total bpf.CCounters
+func (d *Device) readCounters() error {
 	var perCPU []bpf.CCounters
 	if err := d.objects.Maps[bpf.CMapCounters].Lookup(bpfmaps.OnlyKey, &perCPU); err != nil {
-		return total, fmt.Errorf("reading the counters: %w", err)
+		return fmt.Errorf("reading the counters: %w", err)
 	}
+	var total bpf.CCounters
 	for _, c := range perCPU {
 		total.Held += c.Held
 		total.Shortened += c.Shortened
 		total.Unheld += c.Unheld
 		total.Unlearned += c.Unlearned
 	}
-	return total, nil
+	d.status.Held = total.Held
+	d.status.Shortened = total.Shortened
+	d.status.Unheld = total.Unheld
+	d.status.Unlearned = total.Unlearned
+	return nil
 }

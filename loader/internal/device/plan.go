@@ -58,8 +58,8 @@ func (d *Device) chooseBackend() error {
 type Preview struct {
 	// Status has a Fault if attaching would fail.
 	Status
-	InUse     bool
-	Leftovers bool
+	// InUse says that an agent is running on it, and Leftovers that one has left things there.
+	InUse, Leftovers bool
 }
 
 // NewPreview looks at a device without locking or changing it.

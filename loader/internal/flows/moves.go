@@ -31,7 +31,7 @@ func (t *Table) readMoves(now time.Duration) error {
 
 // appendMovedSamples appends one sample for each move that has had any since the last sweep.
 // It must follow appendNewSamples.
-func (f *Flow) appendMovedSamples(samples []Sample, results moveResults) []Sample {
+func (f *entry) appendMovedSamples(samples []Sample, results moveResults) []Sample {
 	for _, result := range results {
 		sampled := time.Duration(result.SampledNs)
 		if sampled <= f.movedSample {

@@ -23,7 +23,7 @@ func (t *Table) Sweep(withMoves bool) error {
 	t.samples = t.samples[:0]
 	idle := map[bpfmaps.Key]bpfmaps.Shape{}
 	active := 0
-	previous := new(Flow)
+	previous := new(entry)
 	var movesErr error
 	if withMoves {
 		movesErr = t.readMoves(now)

@@ -19,7 +19,7 @@ type Table struct {
 	moveBatch bpfmaps.Batch[bpfmaps.Key, bpf.CMove]
 	moves     map[bpfmaps.Key]moveResults
 
-	byPort  map[uint16][]*Flow // by game port, each in the order of compare
+	byPort  map[uint16][]*entry // by game port, each in the order of compare
 	size    int
 	swept   time.Duration
 	samples []Sample // of all flows
@@ -27,68 +27,70 @@ type Table struct {
 
 // NewTable returns a table that is empty until the first Sweep.
 func NewTable(maps bpfmaps.Set) *Table {
-	return &Table{maps: maps, moves: map[bpfmaps.Key]moveResults{}, byPort: map[uint16][]*Flow{}}
+	return &Table{maps: maps, moves: map[bpfmaps.Key]moveResults{}, byPort: map[uint16][]*entry{}}
 }
 
 // compare puts the client's address first, so that the flows of one address are neighbours.
-func compare(f *Flow, key bpfmaps.Key) int {
-	if order := bytes.Compare(f.Key.Client[:], key.Client[:]); order != 0 {
+func compare(f *entry, key bpfmaps.Key) int {
+	if order := bytes.Compare(f.key.Client[:], key.Client[:]); order != 0 {
 		return order
 	}
 	return cmp.Or(
-		cmp.Compare(f.Key.ClientPort, key.ClientPort),
-		cmp.Compare(f.Key.Protocol, key.Protocol),
-		bytes.Compare(f.Key.Server[:], key.Server[:]),
+		cmp.Compare(f.key.ClientPort, key.ClientPort),
+		cmp.Compare(f.key.Protocol, key.Protocol),
+		bytes.Compare(f.key.Server[:], key.Server[:]),
 	)
 }
 
-// Visit calls visit for the flows that the rule covers.
-func (t *Table) Visit(rule bpfmaps.Key, visit func(*Flow)) {
+// AppendFlows appends the flows that the rule covers.
+func (t *Table) AppendFlows(dst []Flow, rule bpfmaps.Key) []Flow {
 	if rule.GamePort != 0 {
-		visitPort(t.byPort[rule.GamePort], rule, visit)
-		return
+		return appendCovered(dst, t.byPort[rule.GamePort], rule)
 	}
-	for _, flows := range t.byPort {
-		visitPort(flows, rule, visit)
+	for _, entries := range t.byPort {
+		dst = appendCovered(dst, entries, rule)
 	}
+	return dst
 }
 
-func visitPort(flows []*Flow, rule bpfmaps.Key, visit func(*Flow)) {
-	first, _ := slices.BinarySearchFunc(flows, bpfmaps.Key{Client: rule.Client}, compare)
-	for _, flow := range flows[first:] {
-		if !rule.IsAnyClient() && flow.Key.Client != rule.Client {
-			return
+func appendCovered(dst []Flow, entries []*entry, rule bpfmaps.Key) []Flow {
+	first, _ := slices.BinarySearchFunc(entries, bpfmaps.Key{Client: rule.Client}, compare)
+	for _, e := range entries[first:] {
+		if !rule.IsAnyClient() && e.key.Client != rule.Client {
+			break
 		}
-		if rule.Covers(flow.Key) {
-			visit(flow)
+		if rule.Covers(e.key) {
+			dst = append(dst, e.Flow)
 		}
 	}
+	return dst
 }
 
 // AppendSamples appends a flow's samples of the last sweep.
 func (t *Table) AppendSamples(dst []Sample, f *Flow) []Sample {
-	if f.swept != t.swept {
-		return dst // the flow has ended
+	e := f.entry
+	if e == nil || e.swept != t.swept {
+		return dst // the flow was never seen, or has ended
 	}
-	return append(dst, t.samples[f.firstSample:][:f.sampleCount]...)
+	return append(dst, t.samples[e.firstSample:][:e.sampleCount]...)
 }
 
 // findAfter returns the flow with the key, which the sweep has come to after the previous one.
 // The kernel keeps its order, so remembering that spares a search that would miss the processor's cache.
-func (t *Table) findAfter(previous *Flow, key bpfmaps.Key) *Flow {
-	if previous.next == nil || previous.next.Key != key {
+func (t *Table) findAfter(previous *entry, key bpfmaps.Key) *entry {
+	if previous.next == nil || previous.next.key != key {
 		previous.next = t.findOrAdd(key)
 	}
 	return previous.next
 }
 
-func (t *Table) findOrAdd(key bpfmaps.Key) *Flow {
+func (t *Table) findOrAdd(key bpfmaps.Key) *entry {
 	flows := t.byPort[key.GamePort]
 	i, found := slices.BinarySearchFunc(flows, key, compare)
 	if found {
 		return flows[i]
 	}
-	flow := &Flow{Key: key}
+	flow := newEntry(key)
 	t.byPort[key.GamePort] = slices.Insert(flows, i, flow)
 	t.size++
 	return flow
@@ -97,7 +99,7 @@ func (t *Table) findOrAdd(key bpfmaps.Key) *Flow {
 // keepOnly drops the flows that the sweep of that time has not seen.
 func (t *Table) keepOnly(swept time.Duration) {
 	for port, flows := range t.byPort {
-		kept := slices.DeleteFunc(flows, func(f *Flow) bool { return f.swept != swept })
+		kept := slices.DeleteFunc(flows, func(f *entry) bool { return f.swept != swept })
 		t.size -= len(flows) - len(kept)
 		t.byPort[port] = kept
 		if len(kept) == 0 {

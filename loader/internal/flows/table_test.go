@@ -64,12 +64,12 @@ func TestEachFlowKeepsItsOwnSamplesAsOthersComeAndGo(t *testing.T) {
 				want = append(want, flow.Packets)
 			}
 		}
-		table.Visit(from.To(to), func(flow *Flow) {
+		for _, flow := range table.AppendFlows(nil, from.To(to)) {
 			got = append(got, flow.Packets)
-			if !slices.Equal(table.AppendSamples(nil, flow), []Sample{Sample(flow.Packets)}) {
-				t.Fatalf("%+v has the samples %v", flow, table.AppendSamples(nil, flow))
+			if !slices.Equal(table.AppendSamples(nil, &flow), []Sample{Sample(flow.Packets)}) {
+				t.Fatalf("%+v has the samples %v", flow, table.AppendSamples(nil, &flow))
 			}
-		})
+		}
 		slices.Sort(got)
 		slices.Sort(want)
 		if !slices.Equal(got, want) {

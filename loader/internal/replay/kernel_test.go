@@ -157,11 +157,11 @@ func (k *kernel) forgetFlows(t *testing.T) {
 func sweep(t *testing.T, table *flows.Table) (samples []balancer.Sample) {
 	t.Helper()
 	bpftest.Must(t, table.Sweep(true))
-	table.Visit(gameSource.To(clientAddr), func(flow *flows.Flow) {
-		for _, s := range table.AppendSamples(nil, flow) {
+	for _, flow := range table.AppendFlows(nil, gameSource.To(clientAddr)) {
+		for _, s := range table.AppendSamples(nil, &flow) {
 			samples = append(samples, balancer.Sample{Least: s.Least(), Most: s.Most()})
 		}
-	})
+	}
 	return samples
 }
 

@@ -91,7 +91,7 @@ func TestAnOrderIsTakenOnlyOnce(t *testing.T) {
 	s.wantHold(40*ms, numbered(3), 5*ms)
 
 	// A new agent has a new map of moves.
-	bpftest.Must(t, s.maps[bpf.CMapMoves].Delete(s.flow().Key))
+	bpftest.Must(t, s.maps[bpf.CMapMoves].Delete(s.flow().Key()))
 	s.restart()
 	s.setLag(0)
 	s.wantHold(60*ms, numbered(4), 0)
@@ -124,7 +124,7 @@ func TestAMovedPacketIsTimedFromItsTrueDeparture(t *testing.T) {
 	s.wantSamples()
 
 	var flow bpf.CFlow
-	bpftest.Must(t, s.maps[bpf.CMapFlows].Lookup(s.flow().Key, &flow))
+	bpftest.Must(t, s.maps[bpf.CMapFlows].Lookup(s.flow().Key(), &flow))
 	if uint32(flow.CachedDelay) != 0 {
 		t.Errorf("the flow's packets still look their rules up: %#x", flow.CachedDelay)
 	}
@@ -222,7 +222,7 @@ func TestALimitCapsTheDelayAndTheLagButNoMove(t *testing.T) {
 	limited := rules.Delay{Added: 10 * ms, Limited: true, Limit: 25 * ms}
 	s.setDelays(rules.Delay{Added: 20 * ms}, limited)
 	s.wantHold(0, numbered(1), 25*ms)
-	if lag := s.rules.Lag(s.flow().Key); lag != 40*ms {
+	if lag := s.rules.Lag(s.flow().Key()); lag != 40*ms {
 		t.Errorf("the flow's lag is %s", lag)
 	}
 

@@ -57,8 +57,8 @@ func TestANewcomerGetsTheTargetLessTheLastHandshake(t *testing.T) {
 				t.Error("there is a flow before the first game packet")
 			}
 			s.wantHold(100*ms, numbered(1), c.hold)
-			if f := s.flow(); f.Handshake() != c.handshake || f.Certain() != 0 {
-				t.Errorf("the flow has a handshake of %s, and %s as certain", f.Handshake(), f.Certain())
+			if f := s.flow(); f.Handshake != c.handshake || f.Certain != 0 {
+				t.Errorf("the flow has a handshake of %s, and %s as certain", f.Handshake, f.Certain)
 			}
 		})
 	}

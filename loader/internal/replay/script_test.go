@@ -154,7 +154,9 @@ func (s *script) play(p packet) (hold time.Duration) {
 func (s *script) flow() (found *flows.Flow) {
 	s.t.Helper()
 	bpftest.Must(s.t, s.table.Sweep(true))
-	s.table.Visit(s.game.To(s.client), func(f *flows.Flow) { found = f })
+	for _, f := range s.table.AppendFlows(nil, s.game.To(s.client)) {
+		found = &f
+	}
 	return found
 }
 

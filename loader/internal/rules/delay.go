@@ -11,23 +11,35 @@ import (
 	"evenping/loader/internal/bpfmaps"
 )
 
-// Delay is what is added for one client. Package loader explains the fields.
+// Delay is what is added for one client.
 type Delay struct {
-	Client  netip.AddrPort
-	Added   time.Duration
-	StepUp  bool
-	Move    Move
+	// Client is matched by address if it has port 0. An IPv4 address must be unmapped.
+	Client netip.AddrPort
+	// Added can be zero, which holds nothing, but has the client's flows learned and counted.
+	Added time.Duration
+	// StepUp has a UDP flow take a rise whole with its next packet, be it of Added, Limit or a manual lag.
+	// Any other change is a ramp, which takes eight times its size.
+	StepUp bool
+	// Move, unless its Shift is zero, is a new order with each SetDelays.
+	Move Move
+	// If Limited, Added and a manual lag together come to at most Limit. A Move is on top of that.
 	Limited bool
 	Limit   time.Duration
 }
 
-// Move orders each of a client's flows to shift a few packets, once.
+// Move shifts the hold of a few packets, at once and without reordering any.
+//
+// Each flow that the client already has takes the order once. It starts with the next packet that the kernel can time,
+// or in a Sampled game with the next that From picks, but not before an earlier move has run out.
+// Until then, the next SetDelays replaces or cancels it.
 type Move struct {
+	// Shift is added to the hold of that packet, and of all that are sent within For after it. It can be negative.
 	Shift, For time.Duration
 	From       Selector
 }
 
-// Selector picks the packets for which payload[Offset]&Mask == Value.
+// Selector picks a game's packets by one byte of the UDP payload: payload[Offset]&Mask == Value.
+// The zero value picks every one. Offset must be below 64. The answer to a query is never picked.
 type Selector struct{ Offset, Mask, Value uint8 }
 
 // noLimit is above any limit that has an effect.

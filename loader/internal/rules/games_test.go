@@ -30,11 +30,11 @@ func readKernel(t *testing.T, r *Rules) kernelState {
 		Games:  map[bpf.CGameKey]bpf.CGame{},
 		Delays: map[bpfmaps.Key]bpf.CRule{},
 	}
-	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game *bpf.CGame) {
-		state.Games[key] = *game
+	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game bpf.CGame) {
+		state.Games[key] = game
 	}))
-	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule *bpf.CRule) {
-		state.Delays[key] = *rule
+	bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule bpf.CRule) {
+		state.Delays[key] = rule
 	}))
 	bpftest.Must(t, r.maps[bpf.CMapGamePorts].Lookup(bpfmaps.OnlyKey, &state.Ports))
 	return state

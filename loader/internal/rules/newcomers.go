@@ -9,11 +9,17 @@ import (
 	"evenping/loader/internal/bpfmaps"
 )
 
-// Newcomers is what a UDP game does for clients without a delay. It is the game's rule for any client.
+// Newcomers says what happens to the clients of a UDP game who have no Delay. It is the game's rule for any client.
 type Newcomers struct {
-	Learn  bool
+	// Learn has each client to whom the game sends game packets become a flow, as in a TCP game.
+	Learn bool
+	// Target, unless zero, has new clients become flows too, with a delay from the first packet on: Target less
+	// their handshake's round trip, or nothing if that is unknown. In a Sampled game it is all of Target, and an
+	// Opaque one has none. It lasts until they have a Delay, and at most 10 s.
 	Target time.Duration
-	Game   Selector
+	// Game picks the packets that start such a flow in a Sampled game. For 2 s after Open or after the game is added,
+	// all its clients look new.
+	Game Selector
 }
 
 func (n Newcomers) needsRule() bool { return n.Learn || n.Target > 0 }

@@ -58,14 +58,14 @@ func (r *Rules) Restore() error {
 	err := errors.Join(
 		leaseErr,
 		r.maps[bpf.CMapLagShapes].Lookup(bpfmaps.OnlyKey, &r.lagShapes),
-		bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game *bpf.CGame) {
-			r.ports[key] = port{game: *game}
+		bpfmaps.Each(r.maps[bpf.CMapGames], func(key bpf.CGameKey, game bpf.CGame) {
+			r.ports[key] = port{game: game}
 		}),
-		bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, value *bpf.CRule) {
-			r.delaysOf(key.Source()).restore(key, value)
+		bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, value bpf.CRule) {
+			r.delaysOf(key.Source()).restore(key, &value)
 		}),
-		bpfmaps.Each(r.maps[bpf.CMapLags], func(key bpfmaps.Key, value *bpf.CRule) {
-			r.lagsOf(key.Source()).restore(key, value)
+		bpfmaps.Each(r.maps[bpf.CMapLags], func(key bpfmaps.Key, value bpf.CRule) {
+			r.lagsOf(key.Source()).restore(key, &value)
 		}),
 	)
 	r.lagsChanged = clock.Now()

@@ -71,7 +71,7 @@ func TestTheKernelHasTheDelaysThatFit(t *testing.T) {
 			err := r.SetDelays(udpGame, delays)
 
 			got := map[netip.AddrPort]time.Duration{}
-			bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule *bpf.CRule) {
+			bpftest.Must(t, bpfmaps.Each(r.maps[bpf.CMapDelays], func(key bpfmaps.Key, rule bpf.CRule) {
 				got[key.ClientAddr()] = time.Duration(rule.DelayNs)
 			}))
 			if (err != nil) != (len(want) > room) || len(got) != min(len(want), room) {
@@ -162,7 +162,7 @@ func TestAClientWithoutAnAddressNeverBecomesARule(t *testing.T) {
 func wantRules(t *testing.T, r *Rules, mapName string, want map[bpfmaps.Key]uint64) {
 	t.Helper()
 	got := map[bpfmaps.Key]uint64{}
-	bpftest.Must(t, bpfmaps.Each(r.maps[mapName], func(key bpfmaps.Key, rule *bpf.CRule) { got[key] = rule.DelayNs }))
+	bpftest.Must(t, bpfmaps.Each(r.maps[mapName], func(key bpfmaps.Key, rule bpf.CRule) { got[key] = rule.DelayNs }))
 	if !maps.Equal(got, want) {
 		t.Errorf("%s has %v, want %v", mapName, got, want)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 
+	"evenping/bpf"
 	"evenping/loader"
 	"evenping/test/internal/bot/quake3"
 	"evenping/test/internal/rig"
@@ -182,16 +183,12 @@ func (table delayTable) write(t rig.T, path *loader.Datapath) {
 
 // attach opens the datapath on the eth0 of the host that this goroutine has entered.
 func attach(t rig.T, box *rig.Host, backend loader.Backend, table delayTable) *loader.Datapath {
-	path, err := loader.Open(loader.Options{
-		Interfaces: []string{"eth0"},
-		Backend:    backend,
-		Players:    len(table) * serverSize,
-	})
+	path, err := loader.Open(loader.Options{Interfaces: []string{"eth0"}, Backend: backend})
 	rig.Must(t, err)
 	t.Cleanup(func() { box.Do(path.Close) })
 	games := map[loader.Source]loader.Format{}
 	for game := range table {
-		games[game] = loader.Quake3
+		games[game] = bpf.CFormatFORMAT_QUAKE3
 	}
 	rig.Must(t, path.SetGames(games))
 	table.write(t, path)

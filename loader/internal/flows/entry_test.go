@@ -35,10 +35,10 @@ func TestTheGapIsThatOfTheNumberedPackets(t *testing.T) {
 
 func TestLossIsCountedFromSweepToSweepAcrossAWrap(t *testing.T) {
 	var (
-		udp, tcp           Flow
+		udp, tcp           entry
 		udpValue, tcpValue bpf.CFlow
 	)
-	tcp.Key.Protocol = bpf.CProtocolPROTOCOL_TCP
+	tcp.key.Protocol = bpf.CProtocolPROTOCOL_TCP
 	udpValue.Timing.Form = 65535<<48 | 65500<<32
 	tcpValue.Timing.Tcp.Sent = 65500
 	udp.update(&udpValue, time.Second)
@@ -52,7 +52,7 @@ func TestLossIsCountedFromSweepToSweepAcrossAWrap(t *testing.T) {
 	tcpValue.Timing.Tcp.Resent += 3
 	udp.update(&udpValue, 2*time.Second)
 	tcp.update(&tcpValue, 2*time.Second)
-	for _, f := range []Flow{udp, tcp} {
+	for _, f := range []entry{udp, tcp} {
 		if f.Numbered != 50 || f.Lost != 3 {
 			t.Errorf("%d of %d are lost, want 3 of 50", f.Lost, f.Numbered)
 		}
