@@ -42,8 +42,8 @@ type layout struct {
 	hasQport                         bool
 	// narrowSlots says that the header leaves two places for the slot, as ioquake3's does.
 	narrowSlots bool
-	// Warsow's rate can be a word, and be followed by "MV". Its score tells a spectator.
-	isWarsow bool
+	// Qfusion is Warsow's engine. Its score tells a spectator. Its rate, if any, can be a word, and be followed by "MV".
+	isQfusion bool
 	// R1Q2 ends a row with "3.2K/ 49  34" or "15K /125  35".
 	hasSlash bool
 }
@@ -90,7 +90,7 @@ func (c columns) readHeader(text string) (l layout, body string, err error) {
 	ping := slices.Index(titles, "ping")
 	name := slices.Index(titles, "name")
 	address := slices.Index(titles, "address")
-	if ping < 0 || name < ping || address < name || !c.accepts(titles) {
+	if ping < 0 || name < ping || address < name || !c.accepts(titles) || c.xash != isOldXashHeader(line) {
 		return layout{}, "", ErrWrongGame
 	}
 
@@ -115,7 +115,7 @@ func (c columns) readHeader(text string) (l layout, body string, err error) {
 		ping:          ping,
 		hasQport:      titles.has("qport") || titles.has("port"),
 		narrowSlots:   len(dashes[0]) == 2,
-		isWarsow:      titles.has("port") && titles.has("rate"),
+		isQfusion:     titles.has("port") && !c.xash,
 		hasSlash:      titles.has("rate/pps"),
 	}
 	// TeknoMW3, whose rows end with the address, puts a tab after its id in place of padding.

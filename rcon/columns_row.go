@@ -5,7 +5,7 @@ import "strings"
 // The longest name of any engine that prints columns, in bytes.
 const maxNameLen = 35
 
-const warsowSpectatorScore = "-9999"
+const qfusionSpectatorScore = "-9999"
 
 // nextRow returns the first row of text, or false if text ends within it. A name can hold line ends,
 // and so forge a row or the closing blank line, but it is too short to hold a row's padded tail.
@@ -63,7 +63,7 @@ func (l *layout) readHead(line string) (h head, ok bool) {
 		} else if !isNumber(word) {
 			ok = false
 		}
-		if column == l.team && word == l.spectatorTeam || l.isWarsow && word == warsowSpectatorScore {
+		if column == l.team && word == l.spectatorTeam || l.isQfusion && word == qfusionSpectatorScore {
 			h.spectator = true
 		}
 	}
@@ -118,7 +118,7 @@ func (l *layout) readRow(h head, text string) Row {
 	switch {
 	case !ok:
 		row.Skip = Unreadable
-	case l.isWarsow && address == "unknown": // Warfork's word for Steam's relay
+	case l.isQfusion && address == "unknown": // Warfork's word for Steam's relay
 		row.Skip = Relayed
 	case h.bot || h.ping == "BOT" || h.ping == "DEMO" || isBotAddress(address):
 		row.Skip = Bot
@@ -187,7 +187,7 @@ func (l *layout) cutLastColumns(text string) (before string, ok bool) {
 		before, _ = cutLastWord(text[:max(slash, 0)])
 		return before, true
 	}
-	if l.isWarsow {
+	if l.isQfusion && l.afterAddress > 0 {
 		before, rate := cutLastWord(strings.TrimSuffix(trimRight(text), " MV"))
 		return before, isNumber(rate) || rate == "LAN" || rate == "BOT"
 	}

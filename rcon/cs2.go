@@ -35,14 +35,23 @@ func parseCS2(r reply) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A game can add lines of its own after the rows, as Deadlock does. They begin with one that has no id.
+	var ownLines int
 	for table != "" {
 		row, rest := cutCS2Row(table)
+		id, _ := cutWord(table)
+		switch {
+		case row.Skip != Unreadable:
+			ownLines = 0
+		case ownLines > 0 || !isNumber(id):
+			ownLines++
+		}
 		if !strings.HasPrefix(table, cs2FreeSlot) {
 			rows = append(rows, row)
 		}
 		table = rest
 	}
-	return rows, nil
+	return withoutLastLines(rows, ownLines, r.text), nil
 }
 
 // cutCS2Row reads the first row of a table that ends in a line end.

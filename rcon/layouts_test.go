@@ -2,6 +2,7 @@ package rcon
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"strings"
@@ -32,6 +33,8 @@ func TestUnusualLayoutsKeepTheirSlotsNamesAndReasons(t *testing.T) {
 		"cs2-trailing-spaces":               "2 Wren|3 two words",
 		"goldsrc-xash-019":                  "1 Wren|2 Joiner: connecting|3 two words",
 		"quake2-warfork":                    "0 Wren|1 Tinbot: bot|2 two words",
+		"cs2-deadlock-own-lines":            "1 Wren|2 Moss: relayed|3 Tinbot: bot",
+		"quake2-warsow-no-rate":             "0 Wren|1 Joiner: connecting|2 two words: spectator",
 		"quake2-warsow":                     "0 Wren|1 Moss|2 two words",
 		"quake3-unvanquished":               "0 Wren|1 Joiner: connecting|2 Tinbot: bot|3 two words",
 		"quake3-wop15-team":                 "0 Tinbot: bot|1 Wren|2 two words",
@@ -109,6 +112,29 @@ func TestRowsOfAnUnknownShapeDoNotPassForTextAfterTheTable(t *testing.T) {
 	} {
 		if rows, err := lookup(t, "source").Parse([]byte(text)); !errors.Is(err, want) || len(rows) > 0 {
 			t.Errorf("got %+v, %v from\n%s", rows, err, text)
+		}
+	}
+}
+
+func TestDeadlocksOwnLinesAreNoRowsButADamagedRowStillCounts(t *testing.T) {
+	const (
+		header = "  id     time ping loss      state   rate adr name\n"
+		wren   = "   1    12:40   28    0     active 786432 198.51.100.10:61001 'Wren'\n"
+		own    = "GameState: 7\nLv Name\n12 Wren\n\n"
+	)
+	for name, c := range map[string]struct {
+		humans, rows int
+		table        string
+		err          error
+	}{
+		"after a row":              {humans: 1, table: wren + own, rows: 1},
+		"on an empty server":       {table: own},
+		"after a damaged row":      {humans: 2, table: wren + "   2    12:40\n" + own, rows: 2},
+		"in the place of a player": {humans: 1, table: own, err: ErrUnreadable},
+	} {
+		text := fmt.Sprintf("players  : %d humans, 0 bots (12 max)\n%s%s#end\n", c.humans, header, c.table)
+		if rows, err := lookup(t, "deadlock").Parse([]byte(text)); len(rows) != c.rows || !errors.Is(err, c.err) {
+			t.Errorf("%s: got %+v, %v", name, rows, err)
 		}
 	}
 }

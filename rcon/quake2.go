@@ -27,7 +27,7 @@ var quake2Columns = columns{
 	accepts: func(h header) bool {
 		isQuake3 := h.has("qport") && h.has("rate")
 		isCoD := h.has("bot") || h.has("guid")
-		return h.has("lastmsg") && !isQuake3 && !isCoD && !oldXashColumns.accepts(h)
+		return h.has("lastmsg") && !isQuake3 && !isCoD
 	},
 }
 

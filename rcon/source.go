@@ -56,10 +56,15 @@ func readUnmarkedTable(preamble, body string) ([]Row, error) {
 	if errors.Is(err, errCut) {
 		return readWithoutLastLineEnd(body)
 	}
-	if otherText > 0 && otherText == len(rows) && countHumans(preamble) > 0 {
-		return rows, nil // that text stands where their rows should be
+	return withoutLastLines(rows, otherText, preamble), err
+}
+
+// withoutLastLines removes n lines that are no rows, unless they stand where the preamble's humans should be.
+func withoutLastLines(rows []Row, n int, preamble string) []Row {
+	if n == len(rows) && countHumans(preamble) > 0 {
+		return rows
 	}
-	return rows[:len(rows)-otherText], err
+	return rows[:len(rows)-n]
 }
 
 // readWithoutLastLineEnd takes the last row for whole if its port has five digits: a cut would have shortened that.

@@ -10,6 +10,11 @@ var oldXashColumns = columns{
 	accepts: func(h header) bool { return h.has("lastmsg") && h.has("port") && !h.has("rate") },
 }
 
+// isOldXashHeader goes by the width of the ping, since Qfusion without a rate has the same titles.
+func isOldXashHeader(line string) bool {
+	return strings.Contains(line, " ping    name ") && strings.HasSuffix(trimRight(line), " port")
+}
+
 // cutXashPing cuts off a ping, or a state that the name may touch. It returns a state as Quake would print it.
 func cutXashPing(text string) (ping, rest string) {
 	if rest, ok := strings.CutPrefix(text, "Connect"); ok {
