@@ -102,7 +102,7 @@ func (l *lan) wantInUse(want bool) {
 
 func TestAnUnprivilegedUsersSocketsDoNotKeepTheAgentFromStarting(t *testing.T) {
 	l := backendLAN(t)
-	other := l.takeSockets(asUser(otherUser, nil), "unixgram:@evenping/N unix:@evenping/N/1 unixgram:@evenping/N/2")
+	l.takeSockets(asUser(otherUser, nil), "unixgram:@evenping/N unix:@evenping/N/1 unixgram:@evenping/N/2")
 	l.wantInUse(false)
 
 	agent := l.box.StartAgent(l.asService())
@@ -117,10 +117,6 @@ func TestAnUnprivilegedUsersSocketsDoNotKeepTheAgentFromStarting(t *testing.T) {
 	agent.Signal(syscall.SIGSTOP)
 	l.wantRefused(l.asService())
 	agent.Signal(syscall.SIGCONT)
-
-	// The agent takes the released version's name as soon as that is free.
-	other.Kill()
-	rig.Eventually(t, 5*second, l.checkReleasedNameIsTaken)
 }
 
 // As in a rootless container that shares the host's network.
@@ -136,24 +132,7 @@ func TestCapabilitiesInAUserNamespaceDoNotMakeAnAgent(t *testing.T) {
 	l.start()
 }
 
-// checkReleasedNameIsTaken looks as the released doctor does.
-func (l *lan) checkReleasedNameIsTaken() (err error) {
-	l.box.Do(func() error {
-		device, lookupErr := net.InterfaceByName("eth0")
-		if lookupErr != nil {
-			return lookupErr
-		}
-		var conn net.Conn
-		conn, err = net.Dial("unixgram", fmt.Sprint("@evenping/", device.Index))
-		if err == nil {
-			conn.Close()
-		}
-		return nil
-	})
-	return err
-}
-
-// The released version has one datagram socket, and nothing else to be known by.
+// The first release has one datagram socket, and nothing else to be known by.
 func TestAnAgentOfTheReleasedVersionKeepsThisOneOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		uid          uint32
@@ -172,7 +151,6 @@ func TestAnAgentOfTheReleasedVersionKeepsThisOneOut(t *testing.T) {
 
 			released.Kill()
 			l.start()
-			rig.Must(t, l.checkReleasedNameIsTaken())
 		})
 	}
 }

@@ -51,7 +51,6 @@ type repairable struct{ error }
 // Check looks for the ways in which the delay vanishes while stamps go on, and repairs what it can.
 // The caller says whether the kernel has reported a change to any device, qdisc or filter.
 func (d *Device) Check(shared bpfmaps.Set, changed bool) {
-	d.lock.Refresh()
 	err := d.findFault(changed || d.status.Fault != "")
 	if errors.As(err, new(repairable)) {
 		err = d.repair(err, shared)

@@ -1,12 +1,8 @@
 // Package devlock keeps two agents off one network interface.
 //
-// The lock is made of abstract sockets. They belong to the network namespace, like the interface, and go with
-// the process however it ends. But any user can bind any such name, so a name alone proves nothing:
-//
-//   - Each agent listens on @evenping/IFINDEX/RANDOM, which nobody can take first, and then looks for others.
-//     One counts only if its owner could be an agent.
-//   - The first release knows only the datagram socket @evenping/IFINDEX. We take that too when it is free,
-//     and judge its owner in the same way when it is not.
+// Each agent listens on the abstract socket @evenping/IFINDEX/RANDOM, which nobody can take first, and then looks
+// for others. Such a socket belongs to the network namespace, like the interface, and goes with the process however
+// it ends. But any user can bind any such name, so one counts only if its owner could be an agent.
 package devlock
 
 import (
@@ -14,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
+	"time"
 )
 
 // ErrHeld means that another agent has the interface.
@@ -22,92 +20,82 @@ var ErrHeld = errors.New("another agent holds the lock")
 
 // Lock is held until Release.
 type Lock struct {
-	ifindex  int
 	listener net.Listener
-	fixed    net.PacketConn // nil while someone else has the fixed name
 }
 
-func fixedName(ifindex int) string { return fmt.Sprintf("@evenping/%d", ifindex) }
+func baseName(ifindex int) string { return fmt.Sprintf("@evenping/%d", ifindex) }
 
 // Acquire locks an interface, or returns ErrHeld. Of two agents that try at once, at most one succeeds.
 func Acquire(ifindex int) (*Lock, error) {
-	listener, err := net.Listen("unix", fixedName(ifindex)+"/"+rand.Text())
+	name := baseName(ifindex) + "/" + rand.Text()
+	listener, err := net.Listen("unix", name)
 	if err != nil {
 		return nil, err
 	}
 	go hangUpOnAll(listener)
-	l := &Lock{ifindex: ifindex, listener: listener}
-	l.Refresh()
 
-	held, err := heldByAnother(ifindex, l)
-	if err == nil && held {
+	held, err := heldByAnother(ifindex, name)
+	if held {
 		err = ErrHeld
 	}
 	if err != nil {
-		return nil, errors.Join(err, l.Release())
+		return nil, errors.Join(err, listener.Close())
 	}
-	return l, nil
+	return &Lock{listener}, nil
 }
 
-// hangUpOnAll keeps the listener's backlog empty. By connecting, a caller has learned all it needs.
+// hangUpOnAll keeps the listener's backlog empty: with a full one, the next agent would not see the lock.
+// By connecting, a caller has learned all it needs.
 func hangUpOnAll(listener net.Listener) {
 	for {
 		conn, err := listener.Accept()
-		if err != nil {
+		switch {
+		case errors.Is(err, net.ErrClosed):
 			return
+		case err != nil:
+			time.Sleep(100 * time.Millisecond) // the process may be out of descriptors for a while
+		default:
+			conn.Close()
 		}
-		conn.Close()
-	}
-}
-
-// Refresh takes the fixed name if we lack it and it is free.
-func (l *Lock) Refresh() {
-	if l.fixed != nil {
-		return
-	}
-	if conn, err := net.ListenPacket("unixgram", fixedName(l.ifindex)); err == nil {
-		l.fixed = conn
 	}
 }
 
 // Release gives the interface up.
-func (l *Lock) Release() error {
-	var err error
-	if l.fixed != nil {
-		err = l.fixed.Close()
-	}
-	return errors.Join(err, l.listener.Close())
-}
+func (l *Lock) Release() error { return l.listener.Close() }
 
 // IsHeld reports whether an agent has the interface. It needs no privilege.
 func IsHeld(ifindex int) bool {
-	held, _ := heldByAnother(ifindex, nil) // what cannot be seen is not reported
+	held, _ := heldByAnother(ifindex, "") // what cannot be seen is not reported
 	return held
 }
 
-// heldByAnother does not count our own lock, which can be nil.
-func heldByAnother(ifindex int, own *Lock) (bool, error) {
-	sockets, err := listSockets(fixedName(ifindex))
+func heldByAnother(ifindex int, ownName string) (bool, error) {
+	base := baseName(ifindex)
+	names, err := socketNames(base)
 	if err != nil {
-		// Without a list, only the fixed name can tell.
-		if own != nil && own.fixed != nil {
-			return false, nil
-		}
-		return false, fmt.Errorf("finding out who has the socket %s: %w", fixedName(ifindex), err)
+		return false, fmt.Errorf("looking for another agent's socket: %w", err)
 	}
-	for _, s := range sockets {
-		switch {
-		case s.name == fixedName(ifindex) && s.datagram:
-			isOurs := own != nil && own.fixed != nil
-			if !isOurs && datagramOwnerIsAgent(s) {
-				return true, nil
-			}
-		case strings.HasPrefix(s.name, fixedName(ifindex)+"/"):
-			isOurs := own != nil && s.name == own.listener.Addr().String()
-			if !isOurs && listenerIsAgent(s.name) {
-				return true, nil
-			}
+	for _, name := range names {
+		if strings.HasPrefix(name, base+"/") && name != ownName && listenerIsAgent(name) {
+			return true, nil
+		}
+		if name == base && isFirstRelease(name) {
+			return true, nil
 		}
 	}
 	return false, nil
+}
+
+// socketNames returns those of this network namespace that have the prefix.
+// A name with a line end can make up rows, so each is only a hint.
+func socketNames(prefix string) (names []string, err error) {
+	table, err := os.ReadFile("/proc/thread-self/net/unix")
+	const nameColumn = 7
+	for row := range strings.Lines(string(table)) {
+		columns := strings.Fields(row)
+		if len(columns) == nameColumn+1 && strings.HasPrefix(columns[nameColumn], prefix) {
+			names = append(names, columns[nameColumn])
+		}
+	}
+	return names, err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,55 +12,33 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// socket is a Unix socket of this network namespace.
-type socket struct {
-	name     string
-	inode    uint32
-	datagram bool
+// isFirstRelease reports whether a running agent of the first release may own a socket, so that an upgrade does not
+// fight it. That release has only the datagram socket @evenping/IFINDEX, whose user the kernel names, but no process.
+func isFirstRelease(name string) bool {
+	uid, err := datagramOwner(name)
+	if errors.Is(err, errNoSuchSocket) {
+		return false
+	}
+	if err != nil {
+		// Without unix_diag, any other running agent may be the owner.
+		return slices.ContainsFunc(otherPrivileged(), func(p process) bool { return p.name == "evenping" })
+	}
+	return isTrustedUser(uid) || slices.ContainsFunc(otherPrivileged(), func(p process) bool { return p.uid == uid })
 }
 
-// listSockets returns the sockets whose names have the prefix. A name with a line end
-// can make up rows, so a row is only a hint, and one that cannot be read is no error.
-func listSockets(prefix string) ([]socket, error) {
-	table, err := os.ReadFile("/proc/thread-self/net/unix")
-	if err != nil {
-		return nil, err
-	}
-	const (
-		typeColumn  = 4
-		inodeColumn = 6
-		nameColumn  = 7
-	)
-	var sockets []socket
-	for row := range strings.Lines(string(table)) {
-		columns := strings.Fields(row)
-		if len(columns) != nameColumn+1 || !strings.HasPrefix(columns[nameColumn], prefix) {
+func otherPrivileged() []process {
+	entries, _ := os.ReadDir("/proc") // a process that cannot be seen proves nothing
+	var processes []process
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
 			continue
 		}
-		inode, err := strconv.ParseUint(columns[inodeColumn], 10, 32)
-		if err != nil {
-			continue
+		if p, ok := readPrivileged(pid); ok {
+			processes = append(processes, p)
 		}
-		sockets = append(sockets, socket{
-			name:     columns[nameColumn],
-			inode:    uint32(inode),
-			datagram: columns[typeColumn] == "0002",
-		})
 	}
-	return sockets, nil
-}
-
-// listenerOf returns who listens on a name. It never waits, and works for a process that is stopped.
-func listenerOf(name string) (*unix.Ucred, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: name}); err != nil {
-		return nil, err
-	}
-	return unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	return processes
 }
 
 // From linux/unix_diag.h. The netlink library does not ask for a socket's owner.
@@ -69,7 +48,8 @@ const (
 	attrName = 0
 	attrUID  = 7
 
-	diagReplyLen = 16
+	diagReplyLen   = 16
+	diagTypeOffset = 1
 )
 
 // diagRequest is the kernel's unix_diag_req.
@@ -85,9 +65,8 @@ type diagRequest struct {
 
 var errNoSuchSocket = errors.New("there is no such socket")
 
-// ownerOf asks the module unix_diag for the user who made a socket.
-func ownerOf(s socket) (uid uint32, err error) {
-	// A dump, since a question for one inode gets the same error without the socket as without the module.
+// datagramOwner asks the module unix_diag for the user who made a datagram socket.
+func datagramOwner(name string) (uid uint32, err error) {
 	query, err := binary.Append(nil, binary.NativeEndian,
 		diagRequest{Family: unix.AF_UNIX, States: ^uint32(0), Show: showName | showUID})
 	if err != nil {
@@ -100,14 +79,14 @@ func ownerOf(s socket) (uid uint32, err error) {
 		return 0, err
 	}
 	for _, reply := range replies {
-		if len(reply) < diagReplyLen || binary.NativeEndian.Uint32(reply[4:]) != s.inode {
+		if len(reply) < diagReplyLen || reply[diagTypeOffset] != unix.SOCK_DGRAM {
 			continue
 		}
 		attrs, err := nl.ParseRouteAttrAsMap(reply[diagReplyLen:])
 		if err != nil {
 			return 0, err
 		}
-		abstractName := "\x00" + strings.TrimPrefix(s.name, "@")
+		abstractName := "\x00" + strings.TrimPrefix(name, "@")
 		if string(attrs[attrName].Value) == abstractName && len(attrs[attrUID].Value) == 4 {
 			return binary.NativeEndian.Uint32(attrs[attrUID].Value), nil
 		}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"evenping/loader/internal/capability"
 )
@@ -26,17 +27,17 @@ func listenerIsAgent(name string) bool {
 	return ok && p.uid == listener.Uid
 }
 
-// datagramOwnerIsAgent has less to go by: the kernel names such a socket's user, but not its process.
-func datagramOwnerIsAgent(s socket) bool {
-	uid, err := ownerOf(s)
-	if errors.Is(err, errNoSuchSocket) {
-		return false
-	}
+// listenerOf returns who listens on a name. It never waits, and works for a process that is stopped.
+func listenerOf(name string) (*unix.Ucred, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		// Without unix_diag, any other running agent may be the owner.
-		return slices.ContainsFunc(otherPrivileged(), func(p process) bool { return p.name == "evenping" })
+		return nil, err
 	}
-	return isTrustedUser(uid) || slices.ContainsFunc(otherPrivileged(), func(p process) bool { return p.uid == uid })
+	defer unix.Close(fd)
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: name}); err != nil {
+		return nil, err
+	}
+	return unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 }
 
 // isTrustedUser is true of root and of our own user, who could end this process in any case.
@@ -48,21 +49,6 @@ func isTrustedUser(uid uint32) bool {
 type process struct {
 	name string
 	uid  uint32 // the effective one
-}
-
-func otherPrivileged() []process {
-	entries, _ := os.ReadDir("/proc") // a process that cannot be seen proves nothing
-	var processes []process
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
-		}
-		if p, ok := readPrivileged(pid); ok {
-			processes = append(processes, p)
-		}
-	}
-	return processes
 }
 
 // readPrivileged returns false unless the process has an agent's capabilities on this host.
