@@ -52,9 +52,10 @@ type request struct {
 // Pinger sends the requests of all servers. It opens a socket only once there is a request for it.
 type Pinger struct {
 	queue chan request
+	open  func(family) (net.PacketConn, error)
 
 	// Only Run uses these.
-	sockets  map[family]*net.IPConn
+	sockets  map[family]net.PacketConn
 	readers  sync.WaitGroup
 	sequence uint16
 	pruned   time.Time
@@ -68,7 +69,8 @@ type Pinger struct {
 func NewPinger() *Pinger {
 	return &Pinger{
 		queue:   make(chan request, queueLength),
-		sockets: map[family]*net.IPConn{},
+		open:    openSocket,
+		sockets: map[family]net.PacketConn{},
 		pending: map[nonce]request{},
 	}
 }
@@ -127,7 +129,7 @@ func (p *Pinger) send(r request) {
 
 	p.remember(data, r)
 	_ = socket.SetWriteDeadline(time.Now().Add(replyTimeout))
-	_, _ = socket.WriteToIP(packet, &net.IPAddr{IP: r.to.AsSlice()})
+	_, _ = socket.WriteTo(packet, &net.IPAddr{IP: r.to.AsSlice()})
 }
 
 // remember also forgets the requests that were not answered.
@@ -143,11 +145,11 @@ func (p *Pinger) remember(data nonce, r request) {
 }
 
 // socketFor returns nil after an error.
-func (p *Pinger) socketFor(f family) *net.IPConn {
+func (p *Pinger) socketFor(f family) net.PacketConn {
 	if socket, ok := p.sockets[f]; ok {
 		return socket
 	}
-	socket, err := open(f)
+	socket, err := p.open(f)
 	p.mu.Lock()
 	p.err = err
 	p.mu.Unlock()
@@ -159,8 +161,8 @@ func (p *Pinger) socketFor(f family) *net.IPConn {
 	return socket
 }
 
-// open gives the socket the priority by which the BPF program knows to leave its packets alone.
-func open(f family) (*net.IPConn, error) {
+// openSocket gives the socket the priority by which the BPF program knows to leave its packets alone.
+func openSocket(f family) (net.PacketConn, error) {
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
 		var optionErr error
 		err := raw.Control(func(fd uintptr) {
@@ -175,14 +177,14 @@ func open(f family) (*net.IPConn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening a socket for echo requests: %w", err)
 	}
-	return socket.(*net.IPConn), nil
+	return socket, nil
 }
 
 // read passes on the replies, until the socket is closed.
-func (p *Pinger) read(f family, socket *net.IPConn) {
+func (p *Pinger) read(f family, socket net.PacketConn) {
 	buffer := make([]byte, 256)
 	for {
-		n, from, err := socket.ReadFromIP(buffer)
+		n, from, err := socket.ReadFrom(buffer)
 		arrived := time.Now()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -195,7 +197,7 @@ func (p *Pinger) read(f family, socket *net.IPConn) {
 			continue
 		}
 		if reply, ok := message.Body.(*icmp.Echo); ok && len(reply.Data) == len(nonce{}) {
-			sender, _ := netip.AddrFromSlice(from.IP)
+			sender, _ := netip.AddrFromSlice(from.(*net.IPAddr).IP)
 			p.answer(nonce(reply.Data), sender.Unmap(), arrived)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // The kernel reads these formats itself when it is told the game: bpf/formats describes them.
-// They are here too so that Auto finds them.
+// They are here too so that Auto finds them. A test in loader/internal/replay holds both to the same samples.
 var quakeReaders = []reader{
 	{format: "quake3", variant: "6", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(6), bounded: true},
 	{format: "quake3", variant: "10", sent: quakeSequenceAt(0), acknowledged: quake3Acknowledged(10), bounded: true},
@@ -17,7 +17,18 @@ var quakeReaders = []reader{
 }
 
 func quakeSequenceAt(offset int) func([]byte) []id {
-	return func(payload []byte) []id { return quakeSequence(skip(payload, offset)) }
+	return func(payload []byte) []id {
+		if hasQuakeMarker(payload) {
+			return nil
+		}
+		return quakeSequence(skip(payload, offset))
+	}
+}
+
+// hasQuakeMarker knows a packet that is out of band, split or compressed, and so has no header.
+func hasQuakeMarker(payload []byte) bool {
+	const firstMarker = 0xfffffff0
+	return len(payload) >= 4 && binary.LittleEndian.Uint32(payload) >= firstMarker
 }
 
 // quakeSequence leaves out the top two bits, which are flags.
@@ -30,7 +41,7 @@ func quakeSequence(data []byte) []id {
 
 // quake3Acknowledged decodes what follows the header: a server id (4) and the acknowledgement (4).
 func quake3Acknowledged(headerLen int) func([]byte) []id {
-	const fragment = 0x80
+	const fragment = 0x80 // a marker has this bit too
 	return func(payload []byte) []id {
 		if len(payload) < headerLen || payload[3]&fragment != 0 {
 			return nil

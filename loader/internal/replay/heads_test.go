@@ -51,9 +51,7 @@ func track(format string, heads []transport.Packet) (found string, samples []bal
 		tracker.Add(head)
 		for _, player := range tracker.Players(head.At) {
 			found = player.Format
-			for _, s := range player.Samples {
-				samples = append(samples, balancer.Sample{Least: s.Least, Most: s.Most})
-			}
+			samples = append(samples, player.Samples...)
 		}
 	}
 	return found, samples

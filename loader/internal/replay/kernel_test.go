@@ -151,6 +151,7 @@ func (k *kernel) forgetFlows(t *testing.T) {
 	flow := rule
 	flow.Server = serverAddr.Addr().As16()
 	bpftest.Must(t, bpfmaps.Delete(k.maps[bpf.CMapFlows], flow))
+	bpftest.Must(t, bpfmaps.Delete(k.maps[bpf.CMapExchanges], flow))
 	bpftest.Must(t, bpfmaps.Delete(k.maps[bpf.CMapFlowCounts], rule))
 }
 
