@@ -1,10 +1,9 @@
-// Package agent runs the cycle that joins the rosters, the balancer and the datapath.
+// Package agent is the process: its devices, its set of servers, reloads and the saved state.
 package agent
 
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"evenping/api"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
 	"evenping/internal/discovery/docker"
@@ -22,25 +20,20 @@ import (
 	"evenping/internal/referee"
 	"evenping/internal/referee/matchlog"
 	"evenping/internal/roster"
+	"evenping/internal/server"
 	"evenping/internal/view/events"
 	"evenping/loader"
 )
 
-const (
-	cycleInterval = time.Second
-	// An agent that misses its cycles for this long should be replaced, before the kernel ends the delays.
-	longestCycleGap = 4 * time.Second
-)
+// An agent that misses its cycles for this long should be replaced, before the kernel ends the delays.
+const longestCycleGap = 4 * time.Second
 
 // datapath is loader.Datapath, or a stand-in for a dry run.
 type datapath interface {
-	SetGames(map[loader.Source]loader.Format) error
-	SetDelays(loader.Source, []loader.Delay) error
-	SetNewcomers(loader.Source, loader.Newcomers) error
-	Delays(loader.Source) map[netip.AddrPort]time.Duration
-	SetLags(map[loader.Lag]time.Duration) error
+	server.Datapath
 	measure.Kernel
-	WhyUnseen(netip.Addr) string
+	referee.Datapath
+	SetGames(map[loader.Source]loader.Format) error
 	Devices() []loader.Device
 	Maintain() error
 	CanDetach() error
@@ -49,68 +42,61 @@ type datapath interface {
 }
 
 type agent struct {
-	log       zerolog.Logger
-	version   string
-	discovery discovery.Source
-	origins   config.Discovery
-	connect   func(config.Server) roster.Console
-	datapath  datapath
-	measuring *measure.Hub
-	systemd   systemd
-	matchLog  *matchlog.Log // nil in a dry run, or if it has no place
-	recordAll bool          // also the servers without a match
-	referee   *referee.Referee
-	store     store
-	refusals  *roster.Refusals
-	events    events.Hub
-	lastCycle atomic.Pointer[time.Time]
+	// These are set before the agent runs.
+	log        zerolog.Logger
+	version    string
+	discovery  discovery.Source
+	origins    config.Discovery
+	datapath   datapath
+	matchLog   *matchlog.Log // nil in a dry run, or if it has no place
+	recordAll  bool          // also the servers without a match
+	portErrors []string
 
-	portErrors []string // set before the agent runs
-
-	// configCopyPath is empty if no copy is kept. startedWith has the host's settings that are in force.
-	configCopyPath string
-	startedWith    config.Copy
-
-	// Only the cycle uses these.
-	deviceLog deviceLog
-	buffers   cycleBuffers
+	servers         serverSet
+	referee         *referee.Referee
+	store           store
+	config          configCopy
+	containerStatus containerStatus
+	events          events.Hub
+	systemd         systemd
+	deviceLog       deviceLog // only the cycle uses it
+	lastCycle       atomic.Pointer[time.Time]
 
 	// ctx ends the work that goes on in the background.
 	ctx        context.Context
 	background sync.WaitGroup
 
-	// These change only within a command: see store.
-	schedule      *roster.Schedule
-	configCopyErr error
-	// The servers are made of these two.
+	// The servers are made of these two. They change only between store.Begin and store.End.
 	file       discovery.List
 	containers discovery.Containers
-
-	mu        sync.RWMutex
-	servers   []*server
-	configErr error
-	// What the status says of containers.
-	refused         []api.RefusedContainer
-	discoveryErrors map[discovery.Origin]string
-	lastFeed        time.Time
 }
 
 func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Console) *agent {
+	_, dry := dp.(dryRun)
 	return &agent{
 		log:       opts.Log,
 		version:   opts.Version,
 		discovery: opts.Discovery,
 		origins:   opts.Host.Discovery,
-		configErr: opts.ConfigErr,
-		recordAll: opts.Host.MatchLog.Path != "",
-		connect:   connect,
 		datapath:  dp,
-		measuring: measure.NewHub(dp, echo.NewPinger()),
+		recordAll: opts.Host.MatchLog.Path != "",
+		servers: serverSet{host: server.Host{
+			Datapath:  dp,
+			DryRun:    dry,
+			Measuring: measure.NewHub(dp, echo.NewPinger()),
+			Connect:   connect,
+			Schedule:  roster.NewSchedule(),
+			Log:       opts.Log,
+		}},
+		store:  store{log: opts.Log},
+		config: configCopy{log: opts.Log, refused: opts.ConfigErr},
+		containerStatus: containerStatus{
+			expectsFeed: opts.Host.Discovery.Feed,
+			log:         opts.Log,
+			errors:      map[discovery.Origin]string{},
+			lastFeed:    time.Now(),
+		},
 		deviceLog: deviceLog{log: opts.Log},
-		schedule:  roster.NewSchedule(),
-
-		discoveryErrors: map[discovery.Origin]string{},
-		lastFeed:        time.Now(),
 	}
 }
 
@@ -118,20 +104,7 @@ func newAgent(opts Options, dp datapath, connect func(config.Server) roster.Cons
 // and what serve returns when it no longer is.
 func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os.Signal, serve func() func()) error {
 	ctx, cancel := context.WithCancel(ctx)
-	a.ctx = ctx
-	a.store.log = a.log
-	a.store.collect = a.state
-	a.referee = referee.New(referee.Options{
-		Servers:   a.refereedServers,
-		Store:     &a.store,
-		Datapath:  a.datapath,
-		Warnings:  a.configWarnings,
-		Stopping:  ctx.Done(),
-		Log:       a.log,
-		Publish:   a.events.Publish,
-		MatchLog:  a.matchLog,
-		RecordAll: a.recordAll,
-	})
+	a.join(ctx)
 	defer a.finish()
 	defer cancel()
 
@@ -141,7 +114,7 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	stopServing := serve()
 	defer stopServing()
 	a.background.Go(a.keepSaving)
-	a.background.Go(func() { a.measuring.Run(ctx) })
+	a.background.Go(func() { a.servers.host.Measuring.Run(ctx) })
 	a.background.Go(func() { a.reloadOn(reloads) })
 	if socket := a.origins.DockerSocket; socket != "" {
 		a.background.Go(func() { docker.Watch(ctx, socket, a.takeDockerReport) })
@@ -149,7 +122,7 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	a.systemd.ready()
 	defer a.systemd.stopping()
 
-	ticker := time.NewTicker(cycleInterval)
+	ticker := time.NewTicker(server.Interval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -161,10 +134,29 @@ func (a *agent) run(ctx context.Context, first discovery.List, reloads <-chan os
 	}
 }
 
+// join connects the parts that need each other.
+func (a *agent) join(ctx context.Context) {
+	a.ctx = ctx
+	a.servers.ctx = ctx
+	a.servers.background = &a.background
+	a.store.collect = a.state
+	a.referee = referee.New(referee.Options{
+		Servers:   a.servers.forReferee,
+		Store:     &a.store,
+		Datapath:  a.datapath,
+		Warnings:  a.config.warnings,
+		Stopping:  ctx.Done(),
+		Log:       a.log,
+		Publish:   a.events.Publish,
+		MatchLog:  a.matchLog,
+		RecordAll: a.recordAll,
+	})
+}
+
 // start applies the first list of servers, with what the agent before has saved.
 func (a *agent) start(first discovery.List) error {
 	saved := a.store.load()
-	a.refusals = roster.NewRefusals(saved.Refusals)
+	a.servers.host.Refusals = roster.NewRefusals(saved.Refusals)
 	all, containers := a.savedContainers(saved).Admit(first)
 	if err := a.referee.RestoreLags(saved.Saved, all.Servers); err != nil {
 		a.store.keepAside(saved, err)
@@ -174,13 +166,14 @@ func (a *agent) start(first discovery.List) error {
 		return err
 	}
 
-	a.startedWith = first.Copy
-	a.keepConfig()
-	if a.configErr != nil {
-		a.log.Error().Err(a.configErr).Msg("the config file is refused, and the agent runs on the last good one: " +
+	a.config.startedWith = first.Copy
+	a.config.keep(first.Copy)
+	refusal := a.config.refusal()
+	if refusal != nil {
+		a.log.Error().Err(refusal).Msg("the config file is refused, and the agent runs on the last good one: " +
 			"fix the file and run `evenping reload`, or the agent will not start after a reboot")
 	}
-	a.systemd.configStatus(a.configErr)
+	a.systemd.configStatus(refusal)
 
 	a.deviceLog.attached(a.datapath.Devices())
 	a.warn(result.Warnings)
@@ -200,7 +193,7 @@ func (a *agent) start(first discovery.List) error {
 func (a *agent) finish() {
 	_ = a.store.Begin() // only this function makes it fail
 	a.store.stopping = true
-	if len(a.currentServers()) > 0 { // or the start may have failed, and the file is still of use
+	if len(a.servers.all()) > 0 { // or the start may have failed, and the file is still of use
 		a.store.Save()
 	}
 	a.store.End()
@@ -209,17 +202,12 @@ func (a *agent) finish() {
 
 // cycle runs once a second. It waits for no server, client or disk.
 func (a *agent) cycle() {
-	a.deviceLog.maintained(errors.Join(a.datapath.Maintain(), a.measuring.Err()))
+	a.deviceLog.maintained(errors.Join(a.datapath.Maintain(), a.servers.host.Measuring.Err()))
 	devices := a.datapath.Devices()
 	a.deviceLog.changes(devices)
 	faulty := slices.ContainsFunc(devices, func(d loader.Device) bool { return d.Fault != "" })
 
-	a.mu.RLock()
-	for _, s := range a.servers {
-		s.cycle(&a.buffers, faulty)
-	}
-	a.mu.RUnlock()
-
+	a.servers.cycle(faulty)
 	a.referee.Cycle(a.unjudgedStatus)
 	a.events.PublishChanges(a.Status)
 	a.systemd.alive()
@@ -230,19 +218,6 @@ func (a *agent) cycle() {
 func (a *agent) healthy() bool {
 	last := a.lastCycle.Load()
 	return last != nil && time.Since(*last) < longestCycleGap
-}
-
-func (a *agent) currentServers() []*server {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	return a.servers
-}
-
-func (a *agent) refereedServers() (servers []referee.Server) {
-	for _, s := range a.currentServers() {
-		servers = append(servers, s)
-	}
-	return servers
 }
 
 func (a *agent) warn(warnings []string) {

@@ -1,39 +1,56 @@
 package agent
 
-import "evenping/internal/config"
+import (
+	"sync"
 
-// HostError is a refusal of the host's settings, from before the agent has changed any delay.
-type HostError struct{ error }
+	"github.com/rs/zerolog"
 
-func (e HostError) Unwrap() error { return e.error }
+	"evenping/internal/config"
+)
 
-// keepConfig stores the configuration in use for the next agent, in case the file has a mistake by then.
-func (a *agent) keepConfig() {
-	a.storeConfig(a.file.Copy.WithHostOf(a.startedWith))
+// configCopy keeps the configuration in use for the next agent, in case the file has a mistake by then.
+type configCopy struct {
+	path string // empty if no copy is kept
+	// startedWith has the host's settings that are in force.
+	startedWith config.Copy
+	log         zerolog.Logger
+	// err is that of the last write. It changes only within a command.
+	err error
+
+	mu      sync.Mutex
+	refused error
 }
 
-// dropConfig is for a stop. Unless a match goes on, the next start is a fresh one, and a mistake should stop it.
-func (a *agent) dropConfig() {
-	if !a.referee.HasMatches() {
-		a.storeConfig(config.Copy{})
-	}
-}
+func (c *configCopy) keep(file config.Copy) { c.write(file.WithHostOf(c.startedWith)) }
 
-func (a *agent) storeConfig(c config.Copy) {
-	if a.configCopyPath == "" {
+func (c *configCopy) drop() { c.write(config.Copy{}) }
+
+func (c *configCopy) write(file config.Copy) {
+	if c.path == "" {
 		return
 	}
-	a.configCopyErr = c.Save(a.configCopyPath)
-	if a.configCopyErr != nil {
-		a.log.Warn().Err(a.configCopyErr).Msg("a restart with a mistake in the config file could not go on as now")
+	c.err = file.Save(c.path)
+	if c.err != nil {
+		c.log.Warn().Err(c.err).Msg("a restart with a mistake in the config file could not go on as now")
 	}
 }
 
-// configWarnings tell a referee that the settings are not those of the file.
-func (a *agent) configWarnings() []string {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	if a.configErr == nil {
+// refusal says why the settings are not those of the file, or is nil.
+func (c *configCopy) refusal() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refused
+}
+
+func (c *configCopy) setRefusal(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refused = err
+}
+
+// warnings are for a referee who starts a match.
+func (c *configCopy) warnings() []string {
+	if c.refusal() == nil {
 		return nil
 	}
 	return []string{"the config file was refused, and the agent runs on the last good one: see `evenping status`"}

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"evenping/api"
 	"evenping/internal/agent/state"
@@ -28,12 +31,9 @@ func (a *agent) FeedContainers(list api.ContainerList) (api.ContainersAccepted, 
 		return api.ContainersAccepted{}, api.BadRequest("each container needs an id")
 	}
 	err := a.setContainers(discovery.FromFeed, list.Containers)
-	a.noteDiscovery(discovery.FromFeed, err)
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.lastFeed = time.Now()
-	return api.ContainersAccepted{Refused: append([]api.RefusedContainer{}, a.refused...)}, err
+	a.containerStatus.note(discovery.FromFeed, err)
+	refused, _ := a.containerStatus.get()
+	return api.ContainersAccepted{Refused: append([]api.RefusedContainer{}, refused...)}, err
 }
 
 // takeDockerReport keeps the containers as they are while the engine is away.
@@ -42,7 +42,7 @@ func (a *agent) takeDockerReport(containers []api.Container, err error) {
 		err = a.setContainers(discovery.FromDocker, containers)
 	}
 	if a.ctx.Err() == nil {
-		a.noteDiscovery(discovery.FromDocker, err)
+		a.containerStatus.note(discovery.FromDocker, err)
 	}
 }
 
@@ -71,41 +71,6 @@ func (a *agent) setContainers(origin discovery.Origin, listed []api.Container) e
 	return nil
 }
 
-// noteDiscovery keeps a source's latest error for the status, and logs a change.
-func (a *agent) noteDiscovery(origin discovery.Origin, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	text := plain.Text(errorText(err))
-	switch {
-	case text == a.discoveryErrors[origin]:
-	case err == nil:
-		delete(a.discoveryErrors, origin)
-		a.log.Info().Str("source", string(origin)).Msg("containers are found again")
-	default:
-		a.discoveryErrors[origin] = text
-		a.log.Warn().Str("source", string(origin)).Msg(text + "; the known containers go on")
-	}
-}
-
-// discoveryStatus says why the containers may be out of date. The caller holds a.mu.
-func (a *agent) discoveryStatus() []string {
-	problems := slices.Sorted(maps.Values(a.discoveryErrors))
-	if a.origins.Feed && time.Since(a.lastFeed) > feedSilenceLimit {
-		problems = append(problems, fmt.Sprintf("no program has fed the list of containers for over %s", feedSilenceLimit))
-	}
-	return problems
-}
-
-// setRefused logs the refusals that are new. The caller holds a.mu.
-func (a *agent) setRefused(refused []api.RefusedContainer) {
-	for _, r := range refused {
-		if !slices.Contains(a.refused, r) {
-			a.log.Warn().Str("container", r.Name).Msg("not equalized: " + r.Error)
-		}
-	}
-	a.refused = refused
-}
-
 // savedContainers lets the containers keep their delays through a restart, before their sources have answered.
 func (a *agent) savedContainers(saved state.State) discovery.Containers {
 	if time.Since(saved.ContainersAt) > savedContainersLast {
@@ -113,4 +78,57 @@ func (a *agent) savedContainers(saved state.State) discovery.Containers {
 	}
 	on := map[discovery.Origin]bool{discovery.FromDocker: a.origins.DockerSocket != "", discovery.FromFeed: a.origins.Feed}
 	return slices.DeleteFunc(slices.Clone(saved.Containers), func(c discovery.Container) bool { return !on[c.Origin] })
+}
+
+// containerStatus is what the status says of containers.
+type containerStatus struct {
+	expectsFeed bool
+	log         zerolog.Logger
+
+	mu       sync.Mutex
+	refused  []api.RefusedContainer
+	errors   map[discovery.Origin]string
+	lastFeed time.Time
+}
+
+// note keeps a source's latest error for the status, and logs a change.
+func (c *containerStatus) note(origin discovery.Origin, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if origin == discovery.FromFeed {
+		c.lastFeed = time.Now()
+	}
+	text := plain.Text(errorText(err))
+	switch {
+	case text == c.errors[origin]:
+	case err == nil:
+		delete(c.errors, origin)
+		c.log.Info().Str("source", string(origin)).Msg("containers are found again")
+	default:
+		c.errors[origin] = text
+		c.log.Warn().Str("source", string(origin)).Msg(text + "; the known containers go on")
+	}
+}
+
+// get also says why the containers may be out of date.
+func (c *containerStatus) get() (refused []api.RefusedContainer, problems []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	problems = slices.Sorted(maps.Values(c.errors))
+	if c.expectsFeed && time.Since(c.lastFeed) > feedSilenceLimit {
+		problems = append(problems, fmt.Sprintf("no program has fed the list of containers for over %s", feedSilenceLimit))
+	}
+	return c.refused, problems
+}
+
+// setRefused logs the refusals that are new.
+func (c *containerStatus) setRefused(refused []api.RefusedContainer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range refused {
+		if !slices.Contains(c.refused, r) {
+			c.log.Warn().Str("container", r.Name).Msg("not equalized: " + r.Error)
+		}
+	}
+	c.refused = refused
 }

@@ -70,11 +70,12 @@ func (e *endpoints) listen(addr, ifTaken string, log zerolog.Logger) (net.Listen
 func (e *endpoints) serve(a *agent) (stop func()) {
 	var stops []func()
 	if e.socket != nil {
-		type both struct {
+		type parts struct {
 			control.Process
+			control.RosterTaker
 			control.Referee
 		}
-		stops = append(stops, control.Serve(e.socket, both{a, a.referee}))
+		stops = append(stops, control.Serve(e.socket, parts{a, &a.servers, a.referee}))
 	}
 	if e.metrics != nil {
 		stops = append(stops, metrics.Serve(e.metrics, a.Status, a.healthy))
@@ -83,7 +84,7 @@ func (e *endpoints) serve(a *agent) (stop func()) {
 		stops = append(stops, page.New().Serve(e.page, a.Status))
 	}
 	if e.push != nil {
-		stops = append(stops, control.ServePush(e.push, a))
+		stops = append(stops, control.ServePush(e.push, &a.servers))
 	}
 	return func() {
 		for _, stop := range stops {

@@ -159,7 +159,7 @@ func TestExemptionsHaveALimit(t *testing.T) {
 		for port := range uint16(256) {
 			full = append(full, api.Exemption{Server: "duel", Addr: netip.AddrPortFrom(caster.Addr.Addr(), port)})
 		}
-		w.agent.currentServers()[0].SetRulings(referee.Rulings{Exemptions: full})
+		w.agent.servers.all()[0].SetRulings(referee.Rulings{Exemptions: full})
 		w.exempt(t, api.ExemptRequest{Addr: caster.Addr}) // this one is there already
 		_, err := w.agent.referee.Exempt("", api.ExemptRequest{Addr: ann})
 		wantRefusal(t, err, "at most 256 exemptions")

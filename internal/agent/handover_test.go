@@ -104,19 +104,14 @@ func TestNewLimitsHoldFromTheNextCycleUnderASlowRamp(t *testing.T) {
 	})
 }
 
-// earlier returns what the next cycles tell the balancer of each player's earlier range.
+// earlier returns the ranges that a server has taken over, before its first cycle. It then lets a few cycles pass.
 func (w *world) earlier() (ranges []balancer.Range) {
-	for range 4 {
-		time.Sleep(time.Second)
-		s := w.agent.currentServers()[0]
-		s.mu.Lock()
-		for _, p := range w.agent.buffers.rounds.players {
-			if p.Earlier != (balancer.Range{}) {
-				ranges = append(ranges, p.Earlier)
-			}
+	for _, p := range w.agent.servers.all()[0].Carry().Players.Players {
+		if p.High > 0 {
+			ranges = append(ranges, balancer.Range{Low: p.Low.Duration(), High: p.High.Duration()})
 		}
-		s.mu.Unlock()
 	}
+	time.Sleep(4 * time.Second)
 	return ranges
 }
 

@@ -18,6 +18,11 @@ import (
 // ErrRestart as the cause of the end of Run's context leaves the delays to the next agent.
 var ErrRestart = errors.New("restart")
 
+// HostError is a refusal of the host's settings, from before the agent has changed any delay.
+type HostError struct{ error }
+
+func (e HostError) Unwrap() error { return e.error }
+
 // Options say how to run.
 type Options struct {
 	Host config.Host
@@ -60,12 +65,13 @@ func Run(ctx context.Context, opts Options) error {
 	a.portErrors = endpoints.portErrors
 	if !opts.DryRun {
 		a.store.path = state.Path(opts.Socket)
-		a.configCopyPath = config.CopyPath(opts.Socket)
+		a.config.path = config.CopyPath(opts.Socket)
 	}
 	err = a.run(ctx, opts.Servers, opts.Reloads, func() func() { return endpoints.serve(a) })
 	restart := errors.Is(context.Cause(ctx), ErrRestart)
-	if err == nil && !restart {
-		a.dropConfig()
+	// Unless a match goes on, the start after a stop is a fresh one, and a mistake in the file should prevent it.
+	if err == nil && !restart && !a.referee.HasMatches() {
+		a.config.drop()
 	}
 	return errors.Join(err, a.exit(opts.Hurry, restart))
 }

@@ -106,7 +106,7 @@ func (w *world) pushFor(t *testing.T, d time.Duration, change func([]api.RosterP
 			})
 		}
 		change(players)
-		if _, err := w.agent.PushRoster("duel", api.Roster{Players: players}); err != nil {
+		if _, err := w.agent.servers.PushRoster("duel", api.Roster{Players: players}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -136,7 +136,7 @@ func TestPushedPingsLevelWithinTheCapsAndASilentPusherFailsOpen(t *testing.T) {
 
 func TestABadPushIsRefusedWholeAndNamesItsCause(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		_, err := w.agent.PushRoster("duel", api.Roster{})
+		_, err := w.agent.servers.PushRoster("duel", api.Roster{})
 		if err == nil || !strings.Contains(err.Error(), `roster = "push"`) {
 			t.Errorf("for a server with rcon: got %v", err)
 		}
@@ -149,7 +149,7 @@ func TestABadPushIsRefusedWholeAndNamesItsCause(t *testing.T) {
 			`addr ""`:                                {{Name: "ann"}},
 			"the limit is 4096":                      make([]api.RosterPlayer, 4097),
 		} {
-			_, err := w.agent.PushRoster("duel", api.Roster{Players: players})
+			_, err := w.agent.servers.PushRoster("duel", api.Roster{Players: players})
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %s", err, want)
 			}

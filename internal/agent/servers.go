@@ -2,198 +2,146 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
+	"sync"
 
 	"evenping/api"
-	"evenping/balancer"
 	"evenping/internal/agent/state"
 	"evenping/internal/config"
 	"evenping/internal/discovery"
-	"evenping/internal/game"
-	"evenping/internal/measure"
 	"evenping/internal/referee"
-	"evenping/internal/referee/matchlog"
-	"evenping/internal/roster"
-	"evenping/loader"
+	"evenping/internal/server"
 )
 
-func (a *agent) reloadOn(signals <-chan os.Signal) {
-	for {
-		select {
-		case <-a.ctx.Done():
-			return
-		case <-signals:
-			_, _ = a.Reload("") // it logs the outcome
+// serverSet has the agent's servers, in the order of the configuration.
+type serverSet struct {
+	host server.Host
+	// ctx ends the servers' work, for which background waits.
+	ctx        context.Context
+	background *sync.WaitGroup
+
+	mu      sync.RWMutex
+	servers []runningServer
+	buffers server.Buffers // only the cycle uses these
+}
+
+type runningServer struct {
+	*server.Server
+	stop context.CancelFunc
+}
+
+func (set *serverSet) all() []runningServer {
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	return set.servers
+}
+
+func (set *serverSet) forReferee() (servers []referee.Server) {
+	for _, s := range set.all() {
+		servers = append(servers, s.Server)
+	}
+	return servers
+}
+
+// named returns nil if there is no such server.
+func (set *serverSet) named(name string) *server.Server {
+	for _, s := range set.all() {
+		if s.Config().Name == name {
+			return s.Server
 		}
-	}
-}
-
-// Reload lists the servers again. If the new list cannot be used, the old one goes on.
-func (a *agent) Reload(by referee.Caller) (api.Reloaded, error) {
-	if err := a.store.Begin(); err != nil {
-		return api.Reloaded{}, err
-	}
-	defer a.store.End()
-	a.systemd.reloading()
-	defer a.systemd.ready()
-
-	result, err := a.reload()
-	a.mu.Lock()
-	a.configErr = err
-	a.mu.Unlock()
-	a.systemd.configStatus(err)
-	if err != nil {
-		a.log.Error().Err(err).Msg("the configuration is refused, and the old one goes on")
-		return api.Reloaded{}, fmt.Errorf("%w; the old configuration goes on", err)
-	}
-
-	a.warn(result.Warnings)
-	a.log.Info().Int("added", result.Added).Int("changed", result.Changed).Int("removed", result.Removed).
-		Int("kept", result.Kept).Msg("reloaded")
-	a.matchLog.Command(matchlog.Command{Action: matchlog.Reload, By: string(by)})
-	a.referee.EndOrphanedMatches(by)
-	a.keepConfig()
-	a.store.Save()
-	return result, nil
-}
-
-func (a *agent) reload() (api.Reloaded, error) {
-	list, err := a.discovery.List()
-	if err != nil {
-		return api.Reloaded{}, api.BadRequest(err.Error())
-	}
-	return a.applyServers(list, a.containers, state.State{})
-}
-
-// applyServers makes the servers those of the config file and the containers, or changes nothing.
-// saved has the controls and the players of servers that are new.
-func (a *agent) applyServers(
-	file discovery.List, containers discovery.Containers, saved state.State,
-) (api.Reloaded, error) {
-	list, containers := containers.Admit(file)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-
-	// Only the kernel can refuse, so it goes first.
-	if err := a.applyToKernel(list.Servers); err != nil {
-		return api.Reloaded{}, err
-	}
-	a.file = file
-	a.containers = containers
-	a.setRefused(list.Refused)
-	var rconAddrs []string
-	for _, s := range list.Servers {
-		rconAddrs = append(rconAddrs, s.Rcon)
-	}
-	a.refusals.KeepOnly(rconAddrs)
-	return a.replaceServers(list, saved), nil
-}
-
-// applyToKernel changes the lags before the games, since only the lags can be put back as they were.
-func (a *agent) applyToKernel(servers []config.Server) error {
-	games := make(map[loader.Source]loader.Format, len(servers))
-	for _, s := range servers {
-		games[s.Packets()] = s.Format
-	}
-	undoLags, err := a.referee.SetServers(servers)
-	if err != nil {
-		return err
-	}
-	if err := a.datapath.SetGames(games); err != nil {
-		return errors.Join(err, undoLags())
 	}
 	return nil
 }
 
-// replaceServers does not touch a server that is unchanged.
-func (a *agent) replaceServers(list discovery.List, saved state.State) api.Reloaded {
-	result := api.Reloaded{Warnings: append([]string{}, list.Warnings...)}
-	running := make(map[string]*server, len(a.servers))
-	for _, s := range a.servers {
-		running[s.config.Name] = s
+func (set *serverSet) cycle(faulty bool) {
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	for _, s := range set.servers {
+		s.Cycle(&set.buffers, faulty)
+	}
+}
+
+// replace does not touch a server that is unchanged. saved has what those that are new carry on.
+// Only the kernel can refuse, so tellKernel goes first, and no cycle runs from then until the servers fit.
+func (set *serverSet) replace(list discovery.List, saved state.State, tellKernel func() error) (api.Reloaded, error) {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if err := tellKernel(); err != nil {
+		return api.Reloaded{}, err
 	}
 
-	a.servers = nil
+	result := api.Reloaded{Warnings: append([]string{}, list.Warnings...)}
+	running := make(map[string]runningServer, len(set.servers))
+	for _, s := range set.servers {
+		running[s.Config().Name] = s
+	}
+	set.servers = nil
 	for _, wanted := range list.Servers {
-		old := running[wanted.Name]
+		s, exists := running[wanted.Name]
 		delete(running, wanted.Name)
-		s := old
 		var lockErr error
 		switch {
-		case old == nil:
+		case !exists:
 			result.Added++
-			s, lockErr = a.startServer(wanted, saved.ControlsOf(wanted.Name), saved.Rosters[wanted.Name])
-			s.SetRulings(referee.Rulings{Exemptions: saved.Exemptions, Names: saved.Names}.For(&wanted))
-		case old.config.Equal(wanted):
+			s, lockErr = set.start(wanted, saved.CarriedBy(wanted.Name))
+		case s.Config().Equal(wanted):
 			result.Kept++
-		case old.config.MeasuresLike(wanted):
+		case s.Config().MeasuresLike(wanted):
 			result.Changed++
-			lockErr = s.retune(wanted)
+			lockErr = s.Retune(wanted)
 		default:
 			result.Changed++
-			old.stop()
-			s, lockErr = a.startServer(wanted, old.controls(), old.handOver())
-			s.SetRulings(old.Rulings().For(&wanted))
+			s.stop()
+			s, lockErr = set.start(wanted, s.Carry())
 		}
 		if lockErr != nil {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is unlocked: %v", wanted.Name, lockErr))
 		}
-		a.servers = append(a.servers, s)
+		set.servers = append(set.servers, s)
 	}
-
 	for _, removed := range running {
 		result.Removed++
 		removed.stop()
 	}
-	return result
+	return result, nil
 }
 
-// startServer always starts one. The error says why its lock is dropped.
-func (a *agent) startServer(c config.Server, controls balancer.Controls, players state.Roster) (*server, error) {
-	s := newServer(c, a.datapath, a.log)
-	s.meter = a.measuring.NewMeter(measure.Options{
-		Game: c.Packets(), Packets: c.Game.Packets, Sampled: c.Format == loader.Sampled, Echo: c.Source == balancer.ICMP,
-	})
-	s.source = a.rosterSource(s)
-	s.takeOver(players)
-	ctx, stop := context.WithCancel(a.ctx)
-	s.stop = func() {
-		stop()
-		s.meter.Close()
+// start always starts one. The error says why its lock is dropped.
+func (set *serverSet) start(c config.Server, carried server.Carried) (runningServer, error) {
+	s, lockErr := server.New(c, set.host, carried)
+	ctx, stop := context.WithCancel(set.ctx)
+	set.background.Go(func() { s.Run(ctx) })
+	return runningServer{s, stop}, lockErr
+}
+
+func (set *serverSet) handOver() map[string]server.Handover {
+	handovers := map[string]server.Handover{}
+	for _, s := range set.all() {
+		if handover := s.Carry().Players; len(handover.Players) > 0 {
+			handovers[s.Config().Name] = handover
+		}
 	}
-	a.background.Go(func() { s.source.Run(ctx) })
-	return s, s.balancer.Restore(controls)
+	return handovers
 }
 
-// rosterSource is the one place that knows where a server's players come from.
-func (a *agent) rosterSource(s *server) roster.Source {
-	c := &s.config
-	switch {
-	case c.Game.Roster == game.FromRcon:
-		return a.polledSource(s)
-	case c.Game.Roster == game.FromPush:
-		return roster.NewPushed()
-	case c.Format == loader.Sampled:
-		return roster.NewExchanges()
-	case c.Game.Protocol == game.UDP:
-		return roster.NewUDPTraffic()
+// PushRoster gives a server its players.
+func (set *serverSet) PushRoster(name string, pushed api.Roster) (api.RosterAccepted, error) {
+	s := set.named(name)
+	if s == nil {
+		return api.RosterAccepted{}, api.BadRequest(fmt.Sprintf("no server is named %q; see `evenping status`", name))
 	}
-	return roster.NewTraffic(string(c.Game.Protocol))
+	if err := s.Push(pushed); err != nil {
+		return api.RosterAccepted{}, err
+	}
+	return api.RosterAccepted{Players: len(pushed.Players)}, nil
 }
 
-func (a *agent) polledSource(s *server) *roster.Polled {
-	c := &s.config
-	return roster.NewPolled(roster.PolledOptions{
-		Rcon:        c.Game.Rcon,
-		Addr:        c.Rcon,
-		Credentials: &s.login,
-		Connect:     func() roster.Console { return a.connect(*s.login.Load()) },
-		Refusals:    a.refusals,
-		FirstPoll:   a.schedule.FirstPoll(c.Interval),
-		Interval:    c.Interval,
-		MayIdle:     s.learnsUnlisted(),
-		Log:         s.log,
-	})
+// PushToken returns the token that may push a server's roster, or "" if there is none.
+func (set *serverSet) PushToken(name string) string {
+	s := set.named(name)
+	if s == nil {
+		return ""
+	}
+	token, _ := s.Config().Token() // the log and doctor tell of a bad file
+	return token
 }

@@ -82,9 +82,9 @@ func (s *store) keepAside(saved state.State, why error) {
 
 // state is what must outlast a restart.
 func (a *agent) state() state.State {
-	saved := state.State{Saved: a.referee.Saved(), Refusals: a.refusals.All()}
+	saved := state.State{Saved: a.referee.Saved(), Refusals: a.servers.host.Refusals.All()}
 	if a.store.stopping {
-		saved.Rosters = a.handOver()
+		saved.Rosters = a.servers.handOver()
 	}
 	if len(a.containers) > 0 {
 		saved.Containers = a.containers
@@ -102,7 +102,7 @@ func (a *agent) keepSaving() {
 		select {
 		case <-a.ctx.Done():
 			return
-		case <-a.refusals.Changed():
+		case <-a.servers.host.Refusals.Changed():
 			refused = true
 		case <-retry:
 			retrying = true
@@ -111,8 +111,8 @@ func (a *agent) keepSaving() {
 		if a.store.Begin() != nil {
 			return
 		}
-		if retrying && a.configCopyErr != nil {
-			a.keepConfig()
+		if retrying && a.config.err != nil {
+			a.config.keep(a.file.Copy)
 		}
 		failed := a.store.err != nil // then only the slower retry tries the disk
 		due := !failed && a.referee.HasMatches()

@@ -239,7 +239,7 @@ func (w *world) startOn(t *testing.T, kernel datapath) {
 	a := newAgent(opts, kernel, func(config.Server) roster.Console { return w })
 	a.store.path = w.statePath
 	a.matchLog = w.matchLog
-	a.measuring = measure.NewHub(kernel, w)
+	a.servers.host.Measuring = measure.NewHub(kernel, w)
 	w.agent = a
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -19,12 +19,12 @@ const timeout = 15 * time.Second
 // Agent is what the socket gives access to.
 type Agent interface {
 	Process
+	RosterTaker
 	Referee
 }
 
-// Process is the part of the agent that has the servers.
+// Process is the agent as a whole.
 type Process interface {
-	RosterTaker
 	Status() api.Status
 	Reload(referee.Caller) (api.Reloaded, error)
 	FeedContainers(api.ContainerList) (api.ContainersAccepted, error)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,10 +13,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"evenping/api"
 	"evenping/internal/discovery"
 	"evenping/internal/referee"
 	"evenping/internal/roster"
+	"evenping/internal/server"
 )
 
 // Fields may be added within a version.
@@ -33,37 +32,16 @@ type State struct {
 	Containers   discovery.Containers `json:"containers,omitempty"`
 	ContainersAt time.Time            `json:"containers_at,omitzero"`
 	// Rosters are by the server's name. They are saved only when the agent exits.
-	Rosters map[string]Roster `json:"rosters,omitempty"`
+	Rosters map[string]server.Handover `json:"rosters,omitempty"`
 }
 
-// Roster is a server's players at one time.
-type Roster struct {
-	Origin
-	At      time.Time `json:"at"`
-	Players []Player  `json:"players"`
-}
-
-// Origin says where and how players were found and measured.
-type Origin struct {
-	Game   string     `json:"game"`
-	Addr   netip.Addr `json:"game_addr,omitzero"`
-	Port   uint16     `json:"game_port"`
-	Roster string     `json:"roster"`
-	Source string     `json:"ping_source"`
-}
-
-// Player is what need not be found out again.
-type Player struct {
-	// Addr is as the player was listed, and Flow is where their packets went.
-	Addr netip.AddrPort `json:"addr"`
-	Flow netip.AddrPort `json:"flow,omitzero"`
-	Slot int            `json:"slot"`
-	Name string         `json:"name"`
-	// Form is the one that their packets have proved, if those are read in user space.
-	Form string `json:"form,omitempty"`
-	// Their base lies from Low to High, unless both are 0.
-	Low  api.Millis `json:"low_ms,omitempty"`
-	High api.Millis `json:"high_ms,omitempty"`
+// CarriedBy returns what a server that starts takes from the state.
+func (s State) CarriedBy(name string) server.Carried {
+	return server.Carried{
+		Controls: s.ControlsOf(name),
+		Rulings:  referee.Rulings{Exemptions: s.Exemptions, Names: s.Names},
+		Players:  s.Rosters[name],
+	}
 }
 
 // Path is beside the socket. By default that is in /run, so last week's lock does not outlast a reboot.

@@ -1,4 +1,4 @@
-package agent
+package server
 
 import (
 	"cmp"
@@ -18,22 +18,22 @@ type symptom struct {
 	reason balancer.Reason
 	limit  time.Duration
 	// present looks at a player in this cycle and in the one before.
-	present func(s *server, p *playerState, before *pastState) bool
+	present func(o *outcome, p, before *playerState) bool
 	// explain gives the likely cause, and what to do.
-	explain func(*server, *playerState) string
+	explain func(*outcome, *playerState) string
 }
 
 var symptoms = []symptom{
 	// The watch has waited already.
-	{api.NoAnswer, 0, (*server).hasNoAnswer, (*server).whyNoAnswer},
+	{api.NoAnswer, 0, hasNoAnswer, whyNoAnswer},
 	// Flows are learned only once a player is listed, so the first cycles see none.
-	{api.NotDelayable, 4 * time.Second, (*server).hasNoPackets, (*server).whyNoPackets},
+	{api.NotDelayable, 4 * time.Second, hasNoPackets, whyNoPackets},
 	// Such a player's packets were tried for 5 s before they were listed.
-	{api.Unmeasured, 6 * time.Second, (*server).fitsNoFormat, (*server).whyNoFormat},
-	{api.Unmeasured, 15 * time.Second, (*server).hasNoRoundTrip, (*server).whyNoRoundTrip},
-	{balancer.NotApplied, 3 * time.Second, (*server).delayIsStuck, (*server).whyDelayIsStuck},
+	{api.Unmeasured, 6 * time.Second, fitsNoFormat, whyNoFormat},
+	{api.Unmeasured, 15 * time.Second, hasNoRoundTrip, whyNoRoundTrip},
+	{balancer.NotApplied, 3 * time.Second, delayIsStuck, whyDelayIsStuck},
 	// The watch has waited already.
-	{api.FewerPackets, 0, (*server).hasFewerPackets, (*server).whyFewerPackets},
+	{api.FewerPackets, 0, hasFewerPackets, whyFewerPackets},
 }
 
 // problem is a symptom that a player has shown in each cycle since some time.
@@ -47,13 +47,13 @@ type problem struct {
 func (p *problem) confirmed() bool { return p != nil && p.cause != "" }
 
 // findProblem returns the first symptom that the player shows, or nil.
-func (s *server) findProblem(p *playerState, before *pastState) *problem {
-	if s.dryRun {
+func (o *outcome) findProblem(p, before *playerState) *problem {
+	if o.dryRun {
 		return nil
 	}
 	for i := range symptoms {
 		symptom := &symptoms[i]
-		if !symptom.present(s, p, before) {
+		if !symptom.present(o, p, before) {
 			continue
 		}
 		found := before.problem
@@ -61,80 +61,82 @@ func (s *server) findProblem(p *playerState, before *pastState) *problem {
 			found = &problem{symptom: symptom, since: time.Now()}
 		}
 		if !found.confirmed() && time.Since(found.since) >= symptom.limit {
-			found.cause = symptom.explain(s, p)
+			found.cause = symptom.explain(o, p)
 		}
 		return found
 	}
 	return nil
 }
 
-func (*server) hasNoPackets(p *playerState, _ *pastState) bool {
+func hasNoPackets(_ *outcome, p, _ *playerState) bool {
 	return p.HasPing && !p.Flow.Active()
 }
 
-func (s *server) whyNoPackets(p *playerState) string {
-	cause := cmp.Or(s.datapath.WhyUnseen(p.Addr.Addr()),
+func whyNoPackets(o *outcome, p *playerState) string {
+	cause := cmp.Or(o.datapath.WhyUnseen(p.Addr.Addr()),
 		"check interface and game_port, and whether a relay or a proxy hides the player's address")
-	return fmt.Sprintf("no packets from port %d to this address are seen; %s", s.config.GamePort, cause)
+	return fmt.Sprintf("no packets from port %d to this address are seen; %s", o.config.GamePort, cause)
 }
 
-func (s *server) fitsNoFormat(p *playerState, before *pastState) bool {
-	onlyByHeads := s.config.Format == loader.Sampled && s.config.Source == balancer.Wire
-	return onlyByHeads && s.hasNoRoundTrip(p, before) && s.meter.Tracked(p.Addr, p.Flow).Format == ""
+func fitsNoFormat(o *outcome, p, before *playerState) bool {
+	onlyByHeads := o.config.Format == loader.Sampled && o.config.Source == balancer.Wire
+	return onlyByHeads && hasNoRoundTrip(o, p, before) && o.meter.Tracked(p.Addr, p.Flow).Format == ""
 }
 
-func (s *server) whyNoFormat(*playerState) string {
-	if format := s.config.Game.Packets.Format; format != transport.Auto {
+func whyNoFormat(o *outcome, _ *playerState) string {
+	if format := o.config.Game.Packets.Format; format != transport.Auto {
 		return fmt.Sprintf(`this player's packets do not fit the packet format %q; try format = "auto"`, format)
 	}
 	return "this player's packets fit no known packet format"
 }
 
-func (*server) hasNoRoundTrip(p *playerState, _ *pastState) bool {
+func hasNoRoundTrip(_ *outcome, p, _ *playerState) bool {
 	return p.Reason == balancer.Measuring && p.Source == "" && !p.Connecting && !p.Unknown && p.Flow.Active()
 }
 
-func (s *server) whyNoRoundTrip(*playerState) string {
+func whyNoRoundTrip(o *outcome, _ *playerState) string {
 	const noPing = "the game reports no usable ping for this player"
-	switch s.config.Source {
+	switch o.config.Source {
 	case balancer.Rcon:
 		return noPing
 	case balancer.ICMP:
-		return cmp.Or(errorText(s.meter.EchoErr()),
-			"this player does not answer echo requests, and so gets no delay: a firewall can do that, also on purpose")
+		if err := o.meter.EchoErr(); err != nil {
+			return err.Error()
+		}
+		return "this player does not answer echo requests, and so gets no delay: a firewall can do that, also on purpose"
 	}
 	noSamples := fmt.Sprintf("no round trip can be timed on the wire: the player's packets do not fit "+
 		"the packet format %q, or do not arrive on a named interface; check game and interface",
-		s.config.Game.Packets.Format)
+		o.config.Game.Packets.Format)
 	switch {
-	case s.config.Source == balancer.Auto:
+	case o.config.Source == balancer.Auto:
 		return noPing + ", and " + noSamples
-	case s.config.Game.Roster == game.FromRcon:
+	case o.config.Game.Roster == game.FromRcon:
 		return noSamples + `, or set ping_source = "rcon"`
 	}
 	return noSamples
 }
 
 // delayIsStuck tells a delay that stays too low from one that the kernel is still raising.
-func (*server) delayIsStuck(p *playerState, before *pastState) bool {
-	return p.lacksDelay() && p.Flow.Active() && p.Flow.Stamped <= before.stamped
+func delayIsStuck(_ *outcome, p, before *playerState) bool {
+	return p.lacksDelay() && p.Flow.Active() && p.Flow.Stamped <= before.Flow.Stamped
 }
 
-func (s *server) whyDelayIsStuck(*playerState) string {
+func whyDelayIsStuck(o *outcome, _ *playerState) string {
 	cause := "a flood of packets to this player, or an overloaded host, can do that"
-	if s.applyErr != nil {
-		cause = s.applyErr.Error()
+	if o.applyErr != nil {
+		cause = o.applyErr.Error()
 	}
 	return "this player's packets get less delay than they should: " + cause
 }
 
-func (s *server) hasFewerPackets(p *playerState, _ *pastState) bool {
-	_, fallen := s.meter.Fall(p.Flow)
+func hasFewerPackets(o *outcome, p, _ *playerState) bool {
+	_, fallen := o.meter.Fall(p.Flow)
 	return fallen
 }
 
-func (s *server) whyFewerPackets(p *playerState) string {
-	fall, _ := s.meter.Fall(p.Flow)
+func whyFewerPackets(o *outcome, p *playerState) string {
+	fall, _ := o.meter.Fall(p.Flow)
 	way := "to"
 	if fall.FromClient {
 		way = "from"

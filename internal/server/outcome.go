@@ -1,4 +1,4 @@
-package agent
+package server
 
 import (
 	"cmp"
@@ -12,7 +12,19 @@ import (
 	"evenping/internal/game"
 	"evenping/internal/measure"
 	"evenping/internal/roster"
+	"evenping/loader"
 )
+
+// outcome is what the last cycle decided and found. The status shows it.
+type outcome struct {
+	*parts
+	players   []playerState
+	target    time.Duration
+	congested bool
+	applyErr  error
+
+	loggedTeamsWarning string
+}
 
 // playerState is a player with what the last cycle decided and found.
 type playerState struct {
@@ -31,70 +43,62 @@ func (p *playerState) lacksDelay() bool {
 	return p.Flow.Stamped < p.Added-tolerance
 }
 
-// pastState is what a cycle needs to know about a player from the cycle before.
-type pastState struct {
-	id roster.ID
-	balancer.Decision
-	stamped time.Duration
-	problem *problem
-	reason  balancer.Reason
-	answers answerWatch
-}
-
 // newcomer stands for the cycle before a player's first.
-var newcomer = pastState{reason: balancer.Measuring}
+var newcomer = playerState{Player: &roster.Player{Flow: &loader.Flow{}}, reason: balancer.Measuring}
 
-func appendPastStates(past []pastState, players []playerState) []pastState {
-	for i := range players {
-		p := &players[i]
-		past = append(past, pastState{
-			id: p.ID(), Decision: p.Decision, stamped: p.Flow.Stamped, problem: p.problem, reason: p.reason,
-			answers: p.answers,
-		})
+// update keeps a cycle's plan, looks for problems, and logs what has changed.
+func (o *outcome) update(b *Buffers, plan balancer.Plan, applyErr error) {
+	if applyErr != nil && (o.applyErr == nil || applyErr.Error() != o.applyErr.Error()) {
+		o.log.Error().Err(applyErr).Msg("applying the delays")
 	}
-	return past
+	o.applyErr = applyErr
+	o.target = plan.Target
+	o.congested = plan.Congested
+
+	b.before = append(b.before[:0], o.players...)
+	o.updatePlayers(b.before, plan.Decisions)
+	o.logTeamsWarning()
 }
 
-// updatePlayers keeps a cycle's decisions for status, looks for problems, and logs what has changed.
-func (s *server) updatePlayers(past []pastState, decisions []balancer.Decision) {
-	previous := previousStates(past, s.roster.Players)
-	if len(s.players) != len(decisions) {
-		s.players = make([]playerState, len(decisions))
+func (o *outcome) updatePlayers(past []playerState, decisions []balancer.Decision) {
+	previous := previousStates(past, o.roster.Players)
+	if len(o.players) != len(decisions) {
+		o.players = make([]playerState, len(decisions))
 	}
 	for i, decision := range decisions {
-		s.players[i] = playerState{Player: &s.roster.Players[i], Decision: decision}
+		o.players[i] = playerState{Player: &o.roster.Players[i], Decision: decision}
 	}
-	s.watchPackets()
-	for i := range s.players {
-		p := &s.players[i]
+	o.watchPackets()
+	for i := range o.players {
+		p := &o.players[i]
 		before := previous[i]
-		p.answers = s.watchAnswers(i, before.answers)
-		p.problem = s.findProblem(p, before)
+		p.answers = o.watchAnswers(i, before.answers)
+		p.problem = o.findProblem(p, before)
 		p.reason = p.Reason
 		if p.problem.confirmed() {
 			p.reason = p.problem.reason
 		}
-		s.logChange(p, before)
+		o.logChange(p, before)
 	}
 }
 
-func (s *server) watchPackets() {
+func (o *outcome) watchPackets() {
 	watched := make([]measure.Watched, 0, 64) // a usual server's fit on the stack
-	for i := range s.players {
-		if p := &s.players[i]; !p.Spectator && !p.Connecting {
+	for i := range o.players {
+		if p := &o.players[i]; !p.Spectator && !p.Connecting {
 			watched = append(watched, measure.Watched{Flow: p.Flow, Reason: p.Reason})
 		}
 	}
-	s.meter.WatchRates(watched)
+	o.meter.WatchRates(watched)
 }
 
 // previousStates returns each player's state among those of the last cycle.
-func previousStates(states []pastState, players []roster.Player) []*pastState {
-	previous := make([]*pastState, len(players))
-	var byID map[roster.ID]*pastState // needed only when somebody has come or gone
+func previousStates(states []playerState, players []roster.Player) []*playerState {
+	previous := make([]*playerState, len(players))
+	var byID map[roster.ID]*playerState // needed only when somebody has come or gone
 	for i := range players {
 		id := players[i].ID()
-		if i < len(states) && states[i].id == id {
+		if i < len(states) && states[i].ID() == id {
 			previous[i] = &states[i]
 			continue
 		}
@@ -106,15 +110,15 @@ func previousStates(states []pastState, players []roster.Player) []*pastState {
 	return previous
 }
 
-func indexByID(states []pastState) map[roster.ID]*pastState {
-	byID := make(map[roster.ID]*pastState, len(states))
+func indexByID(states []playerState) map[roster.ID]*playerState {
+	byID := make(map[roster.ID]*playerState, len(states))
 	for i := range states {
-		byID[states[i].id] = &states[i]
+		byID[states[i].ID()] = &states[i]
 	}
 	return byID
 }
 
-func (s *server) logChange(p *playerState, before *pastState) {
+func (o *outcome) logChange(p *playerState, before *playerState) {
 	sameDelay := p.Added == before.Added
 	sameSide := (p.Excess > 0) == (before.Excess > 0)
 	if sameDelay && sameSide && p.reason == before.reason && p.Source == before.Source {
@@ -129,10 +133,10 @@ func (s *server) logChange(p *playerState, before *pastState) {
 	message := "delay set"
 	if p.problem.confirmed() || p.reason == balancer.NotApplied || p.Excess > 0 {
 		level = zerolog.WarnLevel
-		message = s.note(p)
+		message = o.note(p)
 	}
-	s.log.WithLevel(level).
-		Int("slot", p.Slot).Str("player", p.Name).Stringer("addr", p.Addr).Str("source", s.sourceName(p)).
+	o.log.WithLevel(level).
+		Int("slot", p.Slot).Str("player", p.Name).Stringer("addr", p.Addr).Str("source", o.sourceName(p)).
 		Float64("base_ms", roundedMillis(p.Base)).
 		Float64("added_ms", roundedMillis(p.Added)).
 		Float64("target_ms", roundedMillis(p.Target)).
@@ -145,9 +149,9 @@ func roundedMillis(d time.Duration) float64 {
 }
 
 // note tells an admin the most important thing about a player that their reason does not, or is empty.
-func (s *server) note(p *playerState) string {
+func (o *outcome) note(p *playerState) string {
 	switch {
-	case s.dryRun:
+	case o.dryRun:
 		return "dry run: nothing is applied, or timed on the wire"
 	case p.problem.confirmed():
 		return p.problem.cause
@@ -156,12 +160,12 @@ func (s *server) note(p *playerState) string {
 	case p.reason == balancer.NeedsReconnect:
 		return "with more delay the game would send everything twice, unless the player reconnects"
 	case p.Excess > 0:
-		return s.describeExcess(p, "this player's own round trip")
+		return o.describeExcess(p, "this player's own round trip")
 	case p.reason == balancer.Newcomer:
-		return fmt.Sprintf("this player may raise the target after playing for %s (join_grace)", s.config.JoinGrace)
+		return fmt.Sprintf("this player may raise the target after playing for %s (join_grace)", o.config.JoinGrace)
 	case p.Note != "":
 		return p.Note
-	case p.Unknown && s.config.Game.Roster == game.FromTraffic:
+	case p.Unknown && o.config.Game.Roster == game.FromTraffic:
 		return "this client has only just connected, and has no say in the target until more acknowledgements fit"
 	case p.Unknown:
 		return "the game has not said yet whether this is a player or a spectator"

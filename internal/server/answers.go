@@ -1,4 +1,4 @@
-package agent
+package server
 
 import (
 	"fmt"
@@ -23,11 +23,11 @@ type answerWatch struct {
 }
 
 // watchAnswers counts only time in which an answer was due, since some games are silent while nothing happens.
-func (s *server) watchAnswers(index int, before answerWatch) answerWatch {
-	p := &s.players[index]
-	now := answerWatch{mapName: s.roster.Map, sent: p.Flow.Packets}
-	_, timed := s.balancer.Recent(index)
-	hasSentPackets := p.Flow.Numbered > 0 && s.config.Game.Protocol == game.UDP
+func (o *outcome) watchAnswers(index int, before answerWatch) answerWatch {
+	p := &o.players[index]
+	now := answerWatch{mapName: o.roster.Map, sent: p.Flow.Packets}
+	_, timed := o.balancer.Recent(index)
+	hasSentPackets := p.Flow.Numbered > 0 && o.config.Game.Protocol == game.UDP
 	if timed || hasSentPackets {
 		now.answered = true
 		return now
@@ -38,22 +38,22 @@ func (s *server) watchAnswers(index int, before answerWatch) answerWatch {
 
 	now.answered = true
 	now.unanswered = before.unanswered
-	tracked := s.meter.Tracked(p.Addr, p.Flow)
+	tracked := o.meter.Tracked(p.Addr, p.Flow)
 	switch {
 	case tracked.Format != "" && tracked.AwaitedSince.IsZero():
 		now.unanswered = 0
 	case tracked.Format != "":
 		now.unanswered = time.Since(tracked.AwaitedSince)
 	case now.sent != before.sent:
-		now.unanswered += cycleInterval
+		now.unanswered += Interval
 	}
 	return now
 }
 
-func (*server) hasNoAnswer(p *playerState, _ *pastState) bool {
+func hasNoAnswer(_ *outcome, p, _ *playerState) bool {
 	return p.answers.unanswered >= longestUnanswered && verdict.Competes(string(p.Reason))
 }
 
-func (*server) whyNoAnswer(*playerState) string {
+func whyNoAnswer(*outcome, *playerState) string {
 	return fmt.Sprintf("this player has not answered for over %s: their line or their game may be dead", longestUnanswered)
 }

@@ -1,15 +1,47 @@
-package agent
+package server
 
 import (
 	"evenping/balancer"
 	"evenping/internal/game"
+	"evenping/internal/roster"
 	"evenping/loader"
 )
+
+// newSource is the one place that knows where a server's players come from.
+func newSource(s *Server, host Host) roster.Source {
+	c := &s.config
+	switch {
+	case c.Game.Roster == game.FromRcon:
+		return newPolled(s, host)
+	case c.Game.Roster == game.FromPush:
+		return roster.NewPushed()
+	case c.Format == loader.Sampled:
+		return roster.NewExchanges()
+	case c.Game.Protocol == game.UDP:
+		return roster.NewUDPTraffic()
+	}
+	return roster.NewTraffic(string(c.Game.Protocol))
+}
+
+func newPolled(s *Server, host Host) *roster.Polled {
+	c := &s.config
+	return roster.NewPolled(roster.PolledOptions{
+		Rcon:        c.Game.Rcon,
+		Addr:        c.Rcon,
+		Credentials: &s.login,
+		Connect:     func() roster.Console { return host.Connect(*s.login.Load()) },
+		Refusals:    host.Refusals,
+		FirstPoll:   host.Schedule.FirstPoll(c.Interval),
+		Interval:    c.Interval,
+		MayIdle:     learnsUnlisted(&s.parts),
+		Log:         s.log,
+	})
+}
 
 // learnsUnlisted reports whether the kernel times a polled server's clients before a poll has listed them.
 // That levels a newcomer a cycle sooner, and wakes an idle server. It needs a format that is known to tell game
 // packets from answers to queries, or any stranger's query would start a flow.
-func (s *server) learnsUnlisted() bool {
+func learnsUnlisted(s *parts) bool {
 	polled := s.config.Game.Roster == game.FromRcon
 	trusted := s.config.Game.Packets.Confirmed || s.config.Source == balancer.Wire
 	readInKernel := trusted && s.config.Format != loader.Opaque && s.config.Format != loader.Sampled
@@ -18,20 +50,7 @@ func (s *server) learnsUnlisted() bool {
 	return polled && readInKernel && onWire && !s.dryRun
 }
 
-// followRosterSource starts over when a server's players begin or cease to come from its traffic.
-// That depends on the server's version, which only a poll tells.
-func (s *server) followRosterSource() {
-	if s.roster.FromTraffic == s.fromTraffic {
-		return
-	}
-	s.fromTraffic = s.roster.FromTraffic
-
-	controls := s.balancer.Controls()
-	s.balancer = balancer.New(s.balancerSettings())
-	_ = s.balancer.Restore(controls) // they were accepted under the same limits
-}
-
-func (s *server) balancerSettings() balancer.Settings {
+func balancerSettings(s *parts) balancer.Settings {
 	settings := s.config.Settings
 	settings.FromTraffic = s.fromTraffic
 	switch {
