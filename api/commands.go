@@ -13,6 +13,7 @@ type Scope struct {
 }
 
 // LagRequest sets a lag, or selects those to clear. Port 0 in Addr is any port.
+// If the agent has several servers, clearing without a Player or a Scope keeps the lags of running matches.
 type LagRequest struct {
 	Addr netip.AddrPort `json:"addr"`
 	// Player is a name or a slot, in place of Addr. Without a Scope, a lag that is set is for that player's server.

@@ -13,6 +13,7 @@ const (
 )
 
 // ExemptRequest selects a client by Player or by Addr, on one server or without a name on any.
+// If the agent has several servers, an Addr without a name skips those on which a match is running.
 type ExemptRequest struct {
 	Server string `json:"server,omitempty"`
 	// Player is the name or the slot of somebody who is on the server.

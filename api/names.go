@@ -23,6 +23,7 @@ type Identity struct {
 }
 
 // NameRequest selects a client as an ExemptRequest does. Only the fields of Identity that are set change.
+// If the agent has several servers, an Addr without a Server skips those on which a match is running.
 type NameRequest struct {
 	Server string         `json:"server,omitempty"`
 	Player string         `json:"player,omitempty"`

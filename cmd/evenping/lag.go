@@ -77,8 +77,9 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clear [PLAYER]",
 		Short: "End a client's lags, or everyone's",
-		Long:  "End a client's lags, or everyone's.\n" + playerHelp,
-		Args:  cobra.MaximumNArgs(1),
+		Long: "End a client's lags, or everyone's.\n" + playerHelp + "\nWith several servers, a lag in a running match " +
+			"needs the player's name or slot, or the lag's\n--server, --port or --all-traffic.",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
 				request.Addr, request.Player, err = parsePlayer(args[0])
@@ -99,11 +100,27 @@ func lagClearCommand(agent *api.Client) *cobra.Command {
 				client := describeClient(lag.Name, lag.Addr)
 				fmt.Fprintf(cmd.OutOrStdout(), "Cleared %s (%s)\n", client, describeScope(lag.Scope))
 			}
-			return nil
+			if request.Player != "" || request.Scope != (api.Scope{}) {
+				return nil
+			}
+			status, err := agent.Status(cmd.Context())
+			printKeptLags(cmd.OutOrStdout(), status.Lags, request.Addr)
+			return err
 		},
 	}
 	addScopeFlags(cmd, &request.Scope)
 	return cmd
+}
+
+// printKeptLags tells of those that are left after a client's were cleared, or for no client everyone's.
+func printKeptLags(w io.Writer, left []api.Lag, client netip.AddrPort) {
+	for _, lag := range left {
+		anyPort := netip.AddrPortFrom(lag.Addr.Addr(), 0)
+		if !client.IsValid() || client == lag.Addr || client == anyPort {
+			fmt.Fprintf(w, "Kept %s (%s): it is part of a running match\n",
+				describeClient(lag.Name, lag.Addr), describeScope(lag.Scope))
+		}
+	}
 }
 
 func lagListCommand(agent *api.Client) *cobra.Command {

@@ -27,16 +27,16 @@ func (s *Server) Cycle(buffers *Buffers, faulty bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	traffic := s.meter.Look()
-	s.listPlayers(traffic)
+	traffic := s.meter.Look() // what the kernel has seen
+	s.listPlayers(traffic)    // who plays
 	if s.awaitsFirstRoster() {
 		return
 	}
 	s.prepareBalancer()
-	round := s.readPlayers(buffers, faulty)
-	plan := s.balancer.Step(round)
-	err := s.delays.write(buffers, plan)
-	s.outcome.update(buffers, plan, err)
+	round := s.readPlayers(buffers, faulty) // their samples and pings
+	plan := s.balancer.Step(round)          // the target, and a delay for each
+	err := s.delays.write(buffers, plan)    // to the kernel
+	s.outcome.update(buffers, plan, err)    // for the status and the log
 	s.announce()
 }
 
@@ -48,7 +48,7 @@ func (s *Server) listPlayers(traffic measure.Traffic) {
 	if len(s.rulings.Names)+len(s.config.Players) == 0 {
 		return
 	}
-	s.roster.Players = slices.Clone(s.listed) // the source's own must not be changed
+	s.roster.Players = slices.Clone(s.listed)
 
 	uses := map[string]int{}
 	for i := range s.roster.Players {

@@ -23,11 +23,11 @@ type Record struct {
 	Gap     *Gap           `json:"gap,omitempty"`
 }
 
-// SampleEvery is the longest time between two samples of a server that has players.
-const SampleEvery = 5 * time.Second
+// sampleEvery is the longest time between two samples of a server that has players.
+const sampleEvery = 5 * time.Second
 
 // LongestStep is the longest time for which a sample holds. After that, the agent was away.
-const LongestStep = SampleEvery + 2*time.Second
+const LongestStep = sampleEvery + 2*time.Second
 
 // Sample is a server's state, with what was measured and decided for each player.
 type Sample struct {

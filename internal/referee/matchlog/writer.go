@@ -167,7 +167,7 @@ func (w *writer) updateDevice(at time.Time, d api.Device) error {
 func (w *writer) updateServer(at time.Time, sample Sample) error {
 	last := w.samples[sample.Server]
 	// Statuses come about once a second, so the one that is nearly due has to do.
-	due := len(sample.Players) > 0 && at.Sub(last.at) > SampleEvery-time.Second
+	due := len(sample.Players) > 0 && at.Sub(last.at) > sampleEvery-time.Second
 	if !due && similarSamples(sample, last.value) {
 		return nil
 	}

@@ -46,15 +46,6 @@ type Report struct {
 	history *history
 }
 
-// Write reads the logs at the paths, and writes the page.
-func Write(ctx context.Context, w io.Writer, paths []string, filter Filter) error {
-	report, err := Read(ctx, paths, filter)
-	if err != nil {
-		return err
-	}
-	return report.WritePage(w)
-}
-
 // WritePage writes the report as HTML.
 func (r Report) WritePage(w io.Writer) error {
 	funcs := newRedactor(r).funcs()

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"html"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,7 +55,7 @@ func save(t *testing.T, records ...matchlog.Record) string {
 func render(t *testing.T, filter Filter, paths ...string) string {
 	t.Helper()
 	var page strings.Builder
-	if err := Write(t.Context(), &page, paths, filter); err != nil {
+	if err := write(t.Context(), &page, paths, filter); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
@@ -233,7 +235,7 @@ func TestAnEmptySelectionSaysWhatThereIs(t *testing.T) {
 		"no records yet": {path: save(t)},
 		"page.html: this is not an evenping match log": {path: "page.html"},
 	} {
-		if err := Write(t.Context(), nil, []string{test.path}, test.filter); !strings.Contains(fmt.Sprint(err), want) {
+		if err := write(t.Context(), nil, []string{test.path}, test.filter); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -252,4 +254,13 @@ func TestALogWithALongFirstLineIsPutInItsPlace(t *testing.T) {
 	if render(t, Filter{}, first, second) != whole || render(t, Filter{}, second, first) != whole {
 		t.Error("two parts differ from the whole")
 	}
+}
+
+// write reads the logs at the paths, and writes the page.
+func write(ctx context.Context, w io.Writer, paths []string, filter Filter) error {
+	report, err := Read(ctx, paths, filter)
+	if err != nil {
+		return err
+	}
+	return report.WritePage(w)
 }
