@@ -26,12 +26,16 @@ const (
 	UDP = bpf.CProtocolPROTOCOL_UDP
 )
 
-// These say what is to happen to which packets. Each is explained where it is defined.
 type (
-	Source    = bpfmaps.Source
-	Delay     = rules.Delay
-	Move      = rules.Move
-	Selector  = rules.Selector
+	// Source selects packets by their sender.
+	Source = bpfmaps.Source
+	// Delay is what is added for one client.
+	Delay = rules.Delay
+	// Move shifts the hold of a few packets.
+	Move = rules.Move
+	// Selector picks a game's packets by one byte.
+	Selector = rules.Selector
+	// Newcomers says what happens to the clients who have no Delay.
 	Newcomers = rules.Newcomers
 )
 
