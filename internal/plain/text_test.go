@@ -30,8 +30,9 @@ func TestInvisibleCharactersStayOnlyWhereTheyShapeTheText(t *testing.T) {
 func TestAddressesAreTakenOutAndNamesAreNot(t *testing.T) {
 	wantTexts(t, WithoutAddresses, map[string]string{
 		"TeamLiquid.Rapha ::ace:: v1.2.3 eu:1 19:00:00": "",
-		"join 192.0.2.7:27960 or 2001:db8::1":           "join … or …",
-		"at play.example.org:27960!":                    "at …!",
+		"cup:2027":                            "",
+		"join 192.0.2.7:27960 or 2001:db8::1": "join … or …",
+		"at play.example.org:27960!":          "at …!",
 	})
 	wantTexts(t, WithoutHosts, map[string]string{
 		"eth0.100: no answer for 1.5 s":            "",
