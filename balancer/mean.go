@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -74,6 +75,9 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 	f.varying = t.varies()
 
 	usual := t.point()
+	if t.profile.upperBounds {
+		samples = noFasterThan(samples, usual)
+	}
 	if f.varying && t.profile.upperBounds {
 		usual = time.Duration(f.recent) // a floor is far from usual on such a line
 	}
@@ -87,6 +91,16 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 			recent:        time.Duration(f.recent),
 		}
 	}
+}
+
+// noFasterThan raises the samples' lower bounds to the line's floor. After a silence, as at a connection's start,
+// such a bound lies seconds below zero.
+func noFasterThan(samples []Sample, floor time.Duration) []Sample {
+	raised := slices.Clone(samples)
+	for i, s := range raised {
+		raised[i].Least = max(s.Least, min(floor, s.Most))
+	}
+	return raised
 }
 
 // meanOfSamples takes each sample for its middle, but for no more than the reach above the usual round trip.

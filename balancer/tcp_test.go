@@ -177,3 +177,24 @@ func TestConnectionsOpenedOnAFullLinkRaiseNoTarget(t *testing.T) {
 	m.run(30 * second)
 	m.wantLevelAt(t, 100*ms)
 }
+
+// The samples are those of a client at 100 ms that sends 8 messages a second, from a machine that stalls.
+func TestASilenceDoesNotLowerTheMeanOfAVaryingConnection(t *testing.T) {
+	const rtt = 100 * ms
+	b := New(onTCP)
+	p := &playerState{timing: tracker{profile: tcpProfile}}
+	p.timing.setBase(exactly(rtt))
+	carried := Sample{Most: 125 * ms, Ack: Carried}
+	first := Sample{Least: -16 * second, Most: 125 * ms, Ack: Carried}
+	b.trackSamples(p, []Sample{first, carried, carried}, 0, 0)
+	for range historyLength {
+		stalled := Sample{Least: 130 * ms, Most: 160 * ms, Ack: Carried}
+		b.trackSamples(p, append(slices.Repeat([]Sample{carried}, 7), stalled), 0, 0)
+		if base := p.timing.estimate().base; base < rtt || base > rtt+5*ms {
+			t.Fatalf("the base is %s", base)
+		}
+	}
+	if !p.timing.mean.varying {
+		t.Error("the line does not count as varying")
+	}
+}
