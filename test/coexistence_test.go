@@ -29,9 +29,9 @@ func TestAnAdminsFiltersStayAndStillSeePackets(t *testing.T) {
 	before := l.state()
 	agent := l.start()
 	flow := l.flow(l.box.ListenUDP(game4), ann4)
-	stop := rig.Play(t, 50, 200, flow)
-	time.Sleep(500 * ms)
-	stop()
+	for range 25 {
+		flow.Send(200)
+	}
 	if tally := flow.Tally(); len(tally.Lost) != tally.Sent {
 		t.Errorf("the admin's filter dropped %d of %d packets", len(tally.Lost), tally.Sent)
 	}
@@ -198,10 +198,9 @@ func TestTheUserSpaceHoldIsRepairedWhenItsDeviceIsChanged(t *testing.T) {
 			l := newLAN(t, "userspace", oneQueue)
 			a := l.startLagged(l.launch("#"))
 			l.box.Run(command)
-			time.Sleep(2 * second)
+			a.AwaitLog(3*second, "repaired", "the user-space hold")
 			ramp(150 * ms)
 			a.flow.WantHold(rig.Watch(500*ms), 150*ms)
-			wantText(t, a.Output(), "repaired", "the user-space hold")
 			a.Stop()
 		})
 	}

@@ -1,8 +1,9 @@
 package test
 
 import (
+	"errors"
+	"strings"
 	"testing"
-	"time"
 
 	"evenping/test/internal/rig"
 )
@@ -69,7 +70,12 @@ func TestDoctorFindsWhatIsWrongWithTheHostAndChangesNothing(t *testing.T) {
 		"leftovers": {
 			prepare: func(l *lan, _ *rig.Launch) {
 				l.start().Kill()
-				time.Sleep(200 * ms) // the kernel removes a TAP device in the background
+				rig.Eventually(l.t, 10*second, func() error { // the kernel removes it in the background
+					if strings.Contains(l.box.Run("ip link show"), "evenping0") {
+						return errors.New("the TAP device is still there")
+					}
+					return nil
+				})
 			},
 			want: "evenping cleanup",
 		},
@@ -91,6 +97,6 @@ func TestDoctorSeesWhetherPlayersPacketsAreMatched(t *testing.T) {
 	l.doctor(launch, 0, "rcon answers as quake3, with 2 clients", "packets are matched for 2 of 2 players")
 
 	l.box.AddFilter("eth0", 1, rig.Accept)
-	time.Sleep(6 * second)
+	agent.AwaitStatus(7*second, "run first", "no packets")
 	l.doctor(launch, 1, "run first", "FAIL  duel: slot 0 (198.51.100.10): no packets")
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -46,7 +45,7 @@ func (l *lan) startDuel(ports bool) (*duel, *rig.Agent) {
 	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	d.ann.IgnoreLossSoFar()
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
-	time.Sleep(300 * ms)
+	ramp(3 * ms) // what may be left of it
 	return d, agent
 }
 
@@ -95,7 +94,9 @@ func TestOneAddressPlaysOnSeveralServers(t *testing.T) {
 		rig.Play(t, 40, 200, f)
 	}
 	l.box.StartAgent(l.launch(config))
-	time.Sleep(6 * second)
+	for f, want := range wants {
+		f.AwaitHold(want, 3*ms, 6*second)
+	}
 	span := rig.Watch(second)
 	for f, want := range wants {
 		f.WantHold(span, want)
@@ -107,7 +108,7 @@ func TestAPlayerWithoutAPortIsFollowedThroughARebinding(t *testing.T) {
 	d, agent := l.startDuel(false)
 	wantAddr := func(want string) {
 		t.Helper()
-		rig.Eventually(t, 5*second, func() error {
+		rig.Eventually(t, rig.Allow(5*second), func() error {
 			if p := agent.Status().Servers[0].Players[0]; p.Addr != want || p.Packets == 0 || p.Stamped != p.Added {
 				return fmt.Errorf("status shows %+v, want %s", p, want)
 			}
@@ -125,13 +126,20 @@ func TestAPlayerWithoutAPortIsFollowedThroughARebinding(t *testing.T) {
 	wantAddr(rebound.Addr)
 }
 
-// entries counts those of a pinned map, as an admin would.
+// entries counts those of a pinned map.
 func (l *lan) entries(name string) int {
 	l.t.Helper()
-	rig.Need(l.t, "bpftool")
-	var entries []struct{}
-	rig.Must(l.t, json.Unmarshal([]byte(l.box.Run("bpftool --json map dump pinned "+l.pins()+"/"+name)), &entries))
-	return len(entries)
+	return rig.CountEntries(l.t, l.pins()+"/"+name)
+}
+
+func (l *lan) awaitEntries(name string, want int, timeout time.Duration) {
+	l.t.Helper()
+	rig.Eventually(l.t, rig.Allow(timeout), func() error {
+		if got := l.entries(name); got != want {
+			return fmt.Errorf("the map %s has %d entries, want %d", name, got, want)
+		}
+		return nil
+	})
 }
 
 func TestAClientIsLearnedBeforeItIsListedButNotFromAQuery(t *testing.T) {
@@ -173,11 +181,14 @@ func TestOnlyGamePacketsAreLearnedAndOnlyUpToAQuota(t *testing.T) {
 	late.WantHold(rig.Watch(500*ms), 60*ms)
 	stop()
 
-	time.Sleep(12 * second)
-	sendToManyPorts("198.51.100.10", "a game packet")
-	if n := l.entries("flows"); n != 64+1+1 {
-		t.Errorf("%d flows after the sweep; is the quota given back?", n)
-	}
+	l.awaitEntries("flows", 2, 13*second)
+	rig.Eventually(t, rig.Allow(2*second), func() error {
+		sendToManyPorts("198.51.100.10", "a game packet")
+		if n := l.entries("flows"); n != 64+1+1 {
+			return fmt.Errorf("%d flows after the sweep; is the quota given back?", n)
+		}
+		return nil
+	})
 }
 
 func TestAManualLagAddsToTheAutomaticDelayUpToOneSecond(t *testing.T) {

@@ -34,14 +34,13 @@ func wantSteady(t *testing.T, f *rig.Flow, span rig.Span, want time.Duration) {
 // wantRepaired expects the agent to have repaired the device once, and ann to have her delay again.
 func (l *lan) wantRepaired(d *duel, agent *rig.Agent) {
 	l.t.Helper()
-	time.Sleep(2 * second)
+	agent.AwaitLog(3*second, "repaired")
 	d.ann.AwaitHold(60*ms, 3*ms, 4*second)
 	wantNoWindUp(l.t, agent)
 	d.ann.WantHold(rig.Watch(second), 60*ms)
 	if device := agent.Status().Devices[0]; device.Repairs != 1 || device.Fault != "" {
 		l.t.Errorf("%+v", device)
 	}
-	wantText(l.t, agent.Output(), "repaired")
 }
 
 func TestRemovedFiltersArePutBack(t *testing.T) {
@@ -67,7 +66,7 @@ func TestAReCreatedDeviceIsAttachedToAgain(t *testing.T) {
 	l := backendLAN(t)
 	d, agent := l.startDuel(true)
 	l.box.IP("link del eth0")
-	time.Sleep(2 * second)
+	agent.AwaitStatus(2*second, "the device is gone")
 	wantText(t, agent.Status().Devices[0].Fault, "the device is gone")
 
 	l.box.Connect("eth0", l.players, "eth0", oneQueue)
@@ -83,14 +82,14 @@ func TestAReCreatedDeviceIsAttachedToAgain(t *testing.T) {
 func TestAFilterThatIsRemovedAgainIsReportedAndNotPutBackAtOnce(t *testing.T) {
 	l := backendLAN(t)
 	_, agent := l.startDuel(true)
-	for range 2 {
-		l.box.Run("tc filter del dev eth0 egress")
-		time.Sleep(2500 * ms)
-	}
+	l.box.Run("tc filter del dev eth0 egress")
+	agent.AwaitStatus(3*second, `"repairs":1`, `"fault":""`)
+	l.box.Run("tc filter del dev eth0 egress")
+	agent.AwaitLog(3*second, "delays are not applied")
+	time.Sleep(2 * second) // two cycles in which to put it back
 	if device := agent.Status().Devices[0]; device.Repairs != 1 || device.Fault == "" {
 		t.Errorf("%+v", device)
 	}
-	wantText(t, agent.Output(), "delays are not applied")
 }
 
 func TestAPlayerRoutedThroughAnotherDeviceIsReported(t *testing.T) {
@@ -111,7 +110,7 @@ func TestAPlayerBehindAProxyOnThisHostIsReported(t *testing.T) {
 	server.SetPlayers(playerAt(proxied, 10*ms))
 	rig.Play(t, 20, 200, proxied)
 	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4)))
-	time.Sleep(7 * second)
+	agent.AwaitStatus(7*second, "not_delayable", "userland proxy")
 	wantText(t, agent.Command("status"), "not_delayable", "userland proxy")
 }
 
@@ -132,7 +131,7 @@ func TestAGameServerThatRestartsIsEqualizedAgain(t *testing.T) {
 	d, agent := l.startDuel(true)
 	d.stop()
 	d.server.Close()
-	time.Sleep(4 * second)
+	agent.AwaitStatus(4*second, `"state":"silent"`, "nothing listens")
 	wantText(t, agent.Command("status"), "duel: silent", "nothing listens")
 
 	// The players come back from other ports, and in each other's slots.
@@ -163,7 +162,7 @@ func TestAFullDiskHarmsNeitherTheGameNorTheReport(t *testing.T) {
 	agent := l.box.StartAgent(launch)
 	d.ann.IgnoreLossSoFar()
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
-	time.Sleep(500 * ms)
+	ramp(3 * ms) // what may be left of it
 	if os.WriteFile(filler, make([]byte, 16<<10), 0o600) == nil {
 		t.Fatal("the disk is not full")
 	}
@@ -172,12 +171,11 @@ func TestAFullDiskHarmsNeitherTheGameNorTheReport(t *testing.T) {
 		agent.Lag(cho4, 10*ms)
 	}
 	agent.Command("lock")
-	time.Sleep(3 * second)
-	wantText(t, agent.Output(), "the match log has a gap", "would not survive a restart")
+	agent.AwaitLog(3*second, "the match log has a gap", "would not survive a restart")
 
 	rig.Must(t, os.Remove(filler))
 	rig.Must(t, syscall.Mount("none", disk, "", syscall.MS_REMOUNT, "size=1m"))
-	time.Sleep(11 * second)
+	time.Sleep(11 * second) // longer than the delays would last if the agent hung
 	wantSteady(t, d.ann, rig.Span{From: from, To: time.Now()}, 60*ms)
 	d.stop()
 	d.ann.WantIntact()
@@ -213,6 +211,7 @@ func TestAFullMapIsReportedAndThoseInItKeepTheirDelay(t *testing.T) {
 	span := rig.Watch(3 * second)
 	newcomer.WantHold(span, 0)
 	d.ann.WantHold(span, 60*ms)
+	agent.AwaitStatus(second, "the maps are full")
 	wantText(t, agent.Status().Devices[0].Warning, "the maps are full")
 	newcomer.AwaitHold(40*ms, 3*ms, 12*second)
 }

@@ -49,10 +49,8 @@ func TestOtherEnginesAreTimedOnTheWireWhenAskedFor(t *testing.T) {
 			config := fmt.Sprintf("[[server]]\ngame = %q\nrcon = %q\nping_source = \"wire\"",
 				standin.Named(engine).Game, game4)
 			l.box.StartAgent(l.launch(config))
-			time.Sleep(8 * second)
-			if got := rig.Quantile(flows[0].Holds(rig.Watch(2*second)), 0.5); (got - 50*ms).Abs() > 3*ms {
-				t.Errorf("the nearer player is held for %s", got)
-			}
+			flows[0].AwaitHold(50*ms, 3*ms, 8*second)
+			flows[0].WantHoldNear(rig.Watch(3*second), 50*ms)
 		})
 	}
 }

@@ -30,6 +30,7 @@ func TestARestartKeepsEveryDelayAndLosesNoPacket(t *testing.T) {
 		before := l.state()
 		launch := l.launch(serverConfig("trio", game4))
 		tr := l.startTrio(launch, game4, ann4, bob4, cho4)
+		tr.wantLevelled(t, holdsFor(60*ms))
 		lagged := l.flow(l.box.ListenUDP(game6), ann6)
 		rig.Play(t, 100, 200, lagged)
 		tr.Lag(ann6, 150*ms)

@@ -4,12 +4,15 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"evenping/test/internal/rig"
+
+	"golang.org/x/sys/unix"
 )
 
 // These tests need fq, or devices that minimal kernels lack.
@@ -34,7 +37,7 @@ func TestAutoPicksFQAndNeedsOnlyTwoCapabilities(t *testing.T) {
 		t.Error("that is too slow")
 	}
 	wantText(t, l.box.Run("tc qdisc show dev eth0"), "qdisc fq ")
-	time.Sleep(5 * second)
+	d.ann.AwaitHold(60*ms, ms/2, 5*second)
 	d.ann.WantHold(rig.Watch(second), 60*ms)
 	wantLagHolds(t, agent, 3000, l.flow(l.box.ListenUDP(game6), ann6))
 	agent.Stop()
@@ -69,9 +72,25 @@ func TestTheUserSpaceHoldIsExactAgainAfterALoad(t *testing.T) {
 	flow.WantIntact()
 }
 
+// runSoftIRQsFirst lets fq send on time while a process is busy, until the test ends. Once Linux 6.1 has woken
+// ksoftirqd, it leaves all such work to that thread, which may wait for milliseconds for the guest's only CPU.
+func runSoftIRQsFirst(t *testing.T) {
+	t.Helper()
+	const earlyProcesses = 100 // the kernel starts it as it boots
+	for pid := range earlyProcesses {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); string(name) == "ksoftirqd/0\n" {
+			rig.Must(t, unix.SchedSetAttr(pid, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0))
+			t.Cleanup(func() { rig.Must(t, unix.SchedSetAttr(pid, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0)) })
+			return
+		}
+	}
+	t.Fatal("the guest has no ksoftirqd")
+}
+
 // With fq's default mask, some of so many would share a queue and wait for each other.
 func TestPlayersDoNotShareAQueueInFQ(t *testing.T) {
 	l := newLAN(t, "fq", oneQueue)
+	runSoftIRQsFirst(t)
 	agent := l.start()
 	game := l.box.ListenUDP(game4)
 	flows := make([]*rig.Flow, 200)
@@ -85,12 +104,15 @@ func TestPlayersDoNotShareAQueueInFQ(t *testing.T) {
 	time.Sleep(200 * ms)
 	span := rig.Watch(second)
 	stop()
-	time.Sleep(200 * ms)
+	var worstOfAll time.Duration
 	for i, f := range flows {
-		if worst := slices.Max(f.Errors(span, delay(i))); worst > 3*ms {
+		worst := slices.Max(f.Errors(span, delay(i)))
+		if worst > 3*ms {
 			t.Errorf("%s is off by %s", f.Addr, worst)
 		}
+		worstOfAll = max(worstOfAll, worst)
 	}
+	t.Logf("measured: the worst packet is off by %s", worstOfAll)
 }
 
 // fq would spread a message of several segments over a part of its round trip.

@@ -91,7 +91,6 @@ func TestAFullServerLosesNothingWhileDelaysChange(t *testing.T) {
 		}
 		ramp(150 * ms)
 		span := rig.Watch(second)
-		time.Sleep(200 * ms)
 		if round == 1 {
 			stop()
 		}
@@ -279,10 +278,12 @@ func TestAFloodIsShortenedAndCountedNotDropped(t *testing.T) {
 	if tally := flood.Tally(); len(tally.Lost)+tally.Duplicated > 0 {
 		t.Errorf("%d packets were lost and %d duplicated", len(tally.Lost), tally.Duplicated)
 	}
-	time.Sleep(second)
-	if d := agent.Status().Devices[0]; d.Shortened == 0 || d.Unheld == 0 || d.Dropped > 0 {
-		t.Errorf("the counters are %+v", d)
-	}
+	rig.Eventually(t, rig.Allow(2*second), func() error {
+		if d := agent.Status().Devices[0]; d.Shortened == 0 || d.Unheld == 0 || d.Dropped > 0 {
+			return fmt.Errorf("the counters are %+v", d)
+		}
+		return nil
+	})
 }
 
 // fragmentsWaiting counts the datagrams that a host has only a part of.

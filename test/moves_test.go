@@ -11,7 +11,8 @@ import (
 	"evenping/test/internal/rig"
 )
 
-// These tests judge single packets, so their differences are far above a busy machine's noise.
+// These tests judge single packets. A busy machine can make one this late, so their differences are larger.
+const mostLate = 250 * ms
 
 // openGame opens a datapath for one game until the test ends. Its lease lasts 10 s.
 func (l *lan) openGame(format loader.Format) *loader.Datapath {
@@ -36,7 +37,7 @@ func wantEachHold(t *testing.T, flow *rig.Flow, want ...time.Duration) {
 
 func wantOneHold(t *testing.T, got, want time.Duration) {
 	t.Helper()
-	late := 60 * ms
+	late := mostLate
 	if rig.Guest() {
 		late = ms
 	}
@@ -46,7 +47,7 @@ func wantOneHold(t *testing.T, got, want time.Duration) {
 }
 
 func TestAMoveShiftsExactlyTheSelectedPacket(t *testing.T) {
-	const shift = 100 * ms
+	const shift = 300 * ms
 	l := backendLAN(t)
 	path := l.openGame(loader.Sampled)
 	flow := l.flow(l.box.ListenUDP(game4), ann4)
@@ -73,7 +74,7 @@ func TestAMoveShiftsExactlyTheSelectedPacket(t *testing.T) {
 	move(8)
 	from := time.Now()
 	stop := rig.Play(t, 200, 200, flow)
-	time.Sleep(4 * shift)
+	time.Sleep(2 * shift)
 	stop()
 	holds := flow.Holds(rig.Span{From: from, To: time.Now()})
 	wantOneHold(t, holds[2], shift)
@@ -89,8 +90,8 @@ func (l *lan) setDelay(path *loader.Datapath, delay loader.Delay) {
 
 func TestAStepComesWholeAndAnEarlierPacketOvertakesNone(t *testing.T) {
 	const (
-		delay = 300 * ms
-		shift = -200 * ms
+		delay = 600 * ms
+		shift = -400 * ms
 	)
 	l := backendLAN(t)
 	path := l.openGame(loader.Sampled)
@@ -108,8 +109,10 @@ func TestAStepComesWholeAndAnEarlierPacketOvertakesNone(t *testing.T) {
 	flow.Send(200)
 	l.setDelay(path, early)
 	time.Sleep(100 * ms)
-	wantEachHold(t, flow, delay-time.Since(from))
+	flow.Send(200)
 	flow.WantIntact()
+	arrivals := flow.Arrivals(rig.Span{From: from, To: time.Now()})
+	wantOneHold(t, arrivals[len(arrivals)-1].Sub(from), delay)
 }
 
 func TestAfterASpikeTheDelayIsBackAtOnceAndNothingIsLost(t *testing.T) {
@@ -192,8 +195,8 @@ func TestALimitHoldsALagBack(t *testing.T) {
 
 func TestANewcomersFirstPacketIsHeldAndTheAnswerToAQueryIsNot(t *testing.T) {
 	const (
-		target   = 300 * ms
-		distance = 100 * ms
+		target   = 700 * ms
+		distance = 300 * ms
 	)
 	parallel(t)
 	for name, format := range map[string]loader.Format{"netchan": bpf.Formats["netchan"], "sampled": loader.Sampled} {

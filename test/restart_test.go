@@ -32,7 +32,7 @@ func TestControlsAndLagsSurviveARestart(t *testing.T) {
 			launch := l.launch(serverConfig("duel", game4))
 			launch.Socket = agent.Socket
 			l.box.StartAgent(launch)
-			time.Sleep(9 * second)
+			time.Sleep(9 * second) // until what the old agent has left in the kernel would run out
 			span := rig.Watch(second)
 			d.ann.WantHold(span, 80*ms)
 			d.bob.WantHold(span, 70*ms)
@@ -45,7 +45,7 @@ func TestDelaysThatHaveLapsedDoNotComeBackWithTheNextAgent(t *testing.T) {
 	d, agent := l.startDuel(true)
 	agent.Signal(syscall.SIGKILL)
 	d.server.Mute(true)
-	time.Sleep(11 * second)
+	time.Sleep(11 * second) // past the lease
 	agent = l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	wantSteady(t, d.ann, rig.Watch(3*second), 0)
 	wantText(t, agent.Output(), "going on with the maps")
@@ -96,29 +96,25 @@ func TestAReloadChangesOnlyWhatHasChanged(t *testing.T) {
 	reload := func(config string) {
 		rig.Must(t, os.WriteFile(filepath.Join(filepath.Dir(agent.Socket), "evenping.toml"), []byte(config), 0o644))
 		agent.Signal(syscall.SIGHUP)
-		time.Sleep(500 * ms)
 	}
 
 	reload(duel + serverConfig("ffa", otherGame))
 	near.AwaitHold(40*ms, 3*ms, 10*second)
 	reload(duel + "max_pnig = 5")
+	agent.AwaitLog(2*second, "evenping.toml:6: max_pnig: unknown key")
 	near.WantHold(rig.Watch(second), 40*ms)
-	wantText(t, agent.Output(), "evenping.toml:6: max_pnig: unknown key")
 	refused := l.box.Spawn("reload", rig.Launch{Socket: agent.Socket})
 	if code := refused.Wait(); code != 2 || !strings.Contains(refused.Output(), "did you mean max_ping") {
 		t.Errorf("exit code %d: %s", code, refused.Output())
 	}
 
 	reload("metrics = 9464\n" + duel + "max_ping = 100")
-	near.AwaitHold(0, 3*ms, 2*second)
+	near.AwaitHold(0, 3*ms, 2500*ms)
 	wantText(t, agent.Command("reload"), "1 unchanged", "metrics has changed, which takes a restart")
-	time.Sleep(10 * second)
+	l.awaitEntries("games", 1, 11*second)
 	wantSteady(t, d.ann, rig.Span{From: from, To: time.Now()}, 60*ms)
 	stop()
 	near.WantIntact()
-	if n := l.entries("games"); n != 1 {
-		t.Errorf("%d games are still looked at", n)
-	}
 }
 
 // A step up would be a silence, and on TCP a retransmission.

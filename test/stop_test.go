@@ -23,9 +23,9 @@ func TestASecondSignalEndsTheDelaysAtOnce(t *testing.T) {
 	f.AwaitHold(lag, 10*ms, 15*second)
 
 	agent.Signal(syscall.SIGTERM)
-	time.Sleep(300 * ms)
+	agent.AwaitLog(second, "withdrawing the delays")
 	agent.Signal(syscall.SIGINT)
-	time.Sleep(700 * ms)
+	time.Sleep(lag + 100*ms) // later packets wait behind those that are held
 	span := rig.Watch(second)
 	if code := agent.Wait(); code != 0 {
 		t.Errorf("exit code %d", code)
@@ -56,7 +56,7 @@ func TestCommandsDuringAStopDoNoHarm(t *testing.T) {
 			}
 		})
 	}
-	time.Sleep(50 * ms)
+	agent.AwaitLog(5*second, "reload")
 	agent.Stop()
 	cancel()
 	clients.Wait()

@@ -44,6 +44,7 @@ func residentKB(t *testing.T, agent *rig.Agent) int {
 func TestTenThousandStrangersChangeNoDelayAndFillNoMap(t *testing.T) {
 	l := backendLAN(t)
 	tr := l.startTrio(l.launch(anyUDPGame), game4, ann4, bob4, cho4)
+	tr.awaitHolds(t, holdsFor(60*ms), trioLevelTime)
 	before := residentKB(t, tr.Agent)
 	ask := rawUDP(t, l.players, "198.51.100.13", "198.51.100.1")
 	answer := rawUDP(t, l.box, "198.51.100.1", "198.51.100.13")
@@ -59,7 +60,7 @@ func TestTenThousandStrangersChangeNoDelayAndFillNoMap(t *testing.T) {
 		}
 		time.Sleep(time.Until(start.Add(time.Duration(stranger) * 800 * time.Microsecond)))
 	}
-	tr.wantAt(t, 60*ms, rig.Span{From: start.Add(3 * second), To: time.Now()})
+	tr.wantHolds(t, holdsFor(60*ms), rig.Span{From: start.Add(3 * second), To: time.Now()})
 
 	players := len(tr.Status().Servers[0].Players)
 	growth := residentKB(t, tr.Agent) - before
@@ -83,7 +84,7 @@ func TestPlayersWhoCannotBeTimedAreReportedAndCanBeLagged(t *testing.T) {
 	})
 	agent := l.box.StartAgent(l.launch(anyUDPGame))
 
-	time.Sleep(13 * second)
+	agent.AwaitStatus(15*second, "seen but cannot be timed")
 	flow.WantHold(rig.Watch(2*second), 0)
 	wantText(t, agent.Command("status"), "unmeasured", "seen but cannot be timed", `"icmp"`, `roster = "push"`)
 

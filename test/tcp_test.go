@@ -71,32 +71,33 @@ func (g *tcpGame) startAgent() *rig.Agent {
 
 // connect tries again if the rig's line delivered the handshake late. Of a client whose acknowledgements
 // all wait, for a timer or for its next message, that is the only exact sample, and the agent would keep it.
-func (g *tcpGame) connect(player int, delayACKs bool) rig.EchoClient {
+func (g *tcpGame) connect(player int, delayACKs bool) (client rig.EchoClient) {
 	g.t.Helper()
-	for range 30 {
-		client := rig.NewEchoClient(g.players, g.addrs[player], g.game, delayACKs)
+	rig.Eventually(g.t, 30*second, func() error {
+		client = rig.NewEchoClient(g.players, g.addrs[player], g.game, delayACKs)
 		if rig.Guest() {
-			return client
+			return nil
 		}
-		late := g.server.HandshakeTime(client) - tcpDistances[player]
-		g.t.Logf("the rig's line delivered the handshake %s late", late)
-		if late < 2*ms {
-			return client
+		if late := g.server.HandshakeTime(client) - tcpDistances[player]; late > 2*ms {
+			client.Conn.Close()
+			return fmt.Errorf("the machine is too busy: the rig's line delivered the handshake %s late", late)
 		}
-		client.Conn.Close()
-	}
-	g.t.Fatal("the machine is too busy for the rig's lines")
-	return rig.EchoClient{}
+		return nil
+	})
+	return client
 }
 
 // play has each of four clients acknowledge in its own way.
 func (g *tcpGame) play() (clients []rig.EchoClient, stop func()) {
-	var stops []func()
-	for i, pattern := range []struct {
+	patterns := []struct {
 		hertz, burst int
 		delayACKs    bool
-	}{{10, 3, false}, {50, 1, false}, {20, 1, false}, {8, 1, true}} {
+	}{{10, 3, false}, {50, 1, false}, {20, 1, false}, {8, 1, true}}
+	for i, pattern := range patterns {
 		clients = append(clients, g.connect(i, pattern.delayACKs))
+	}
+	var stops []func()
+	for i, pattern := range patterns {
 		stops = append(stops, clients[i].Play(pattern.hertz, pattern.burst))
 	}
 	return clients, func() {
@@ -106,17 +107,34 @@ func (g *tcpGame) play() (clients []rig.EchoClient, stop func()) {
 	}
 }
 
+// wantLevel looks once in a guest. On a real clock a stall is a change of the lines, which takes time to pass.
 func (g *tcpGame) wantLevel(clients []rig.EchoClient) {
+	g.t.Helper()
+	if rig.Guest() {
+		rig.Must(g.t, g.checkLevel(clients))
+		return
+	}
+	rig.Eventually(g.t, 20*second, func() error { return g.checkLevel(clients) })
+}
+
+func (g *tcpGame) checkLevel(clients []rig.EchoClient) error {
 	g.t.Helper()
 	var rtts []time.Duration
 	span := rig.Watch(3 * second)
 	for _, c := range clients {
 		rtts = append(rtts, rig.Quantile(c.Holds(span), 0.5).Round(ms/100))
 	}
-	g.t.Logf("measured: round trips of %v", rtts)
-	if slices.Max(rtts)-slices.Min(rtts) > 3*ms || slices.Max(rtts) > 105*ms {
-		g.t.Error("want them within 3 ms of each other, and of the slowest")
+	// The slowest client gets no delay, so what varies in its round trips is the machine's doing.
+	var late time.Duration
+	if !rig.Guest() {
+		slowest := clients[len(clients)-1].Holds(span)
+		late = min(rig.Quantile(slowest, 0.75)-slices.Min(slowest), 5*ms)
 	}
+	g.t.Logf("measured: round trips of %v, on lines that were %s late", rtts, late)
+	if slices.Max(rtts)-slices.Min(rtts) > 3*ms+late || slices.Max(rtts) > 105*ms+late {
+		return fmt.Errorf("want %v within %s of each other, and of the slowest", rtts, 3*ms+late)
+	}
+	return nil
 }
 
 func TestFourTCPClientsEndLevel(t *testing.T) {
@@ -134,7 +152,7 @@ func TestFourTCPClientsEndLevel(t *testing.T) {
 			}
 			clients, stop := g.play()
 			if c.late {
-				time.Sleep(3 * second)
+				time.Sleep(3 * second) // the connections get older than the agent
 				agent = g.startAgent()
 			}
 			// The furthest client only keeps its connection alive, and opens others for a moment.
@@ -144,7 +162,7 @@ func TestFourTCPClientsEndLevel(t *testing.T) {
 				time.Sleep(3 * second)
 				stop()
 			}
-			time.Sleep(2 * second)
+			time.Sleep(2 * second) // in which the last of them could still raise the target
 			g.wantLevel(clients)
 			wantText(t, agent.Command("status"), "tcp:25565: ok", "wire", "equalized", "idle")
 

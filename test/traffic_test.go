@@ -3,7 +3,6 @@ package test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"evenping/test/internal/rig"
 )
@@ -22,8 +21,7 @@ func TestAGameIsLevelledByItsPortAlone(t *testing.T) {
 			launch.Unprivileged = true
 			launch.Capabilities = capabilitiesOf[l.backend]
 			tr := l.startTrio(launch, addrs[0], addrs[1:]...)
-			time.Sleep(2 * second)
-			tr.wantAt(t, 60*ms, rig.Watch(2*second))
+			tr.wantLevelled(t, holdsFor(60*ms))
 			wantText(t, tr.Command("status"), "player-3", "packet format: quake3")
 		})
 	}

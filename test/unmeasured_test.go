@@ -4,7 +4,6 @@ package test
 
 import (
 	"testing"
-	"time"
 
 	"evenping/test/internal/rig"
 )
@@ -16,7 +15,7 @@ func TestAFormatThatDoesNotMatchIsReported(t *testing.T) {
 	(&rig.QuakeClient{Flow: d.ann, Header: otherGame}).Play(game4, 10*ms)
 	agent := l.box.StartAgent(l.launch(serverConfig("duel", game4, `ping_source = "wire"`)))
 
-	time.Sleep(19 * second)
+	agent.AwaitStatus(20*second, "the packet format")
 	d.ann.WantHold(rig.Watch(second), 0)
 	wantText(t, agent.Command("status"), "unmeasured", `the packet format "quake3"`)
 }

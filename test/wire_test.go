@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"testing"
@@ -17,7 +18,10 @@ type trio struct {
 
 var trioDistances = []time.Duration{10 * ms, 40 * ms, 60 * ms}
 
-// startTrio returns once the agent has had the time to equalize the players.
+// trioLevelTime is how long a new agent may take to level them.
+const trioLevelTime = 8 * second
+
+// startTrio returns once the agent has attached.
 func (l *lan) startTrio(launch rig.Launch, game string, addrs ...string) trio {
 	l.t.Helper()
 	server := rig.NewStandIn(l.box, game, false)
@@ -33,19 +37,42 @@ func (l *lan) startTrio(launch rig.Launch, game string, addrs ...string) trio {
 	}
 	server.SetPlayers(players...)
 	tr.Agent = l.box.StartAgent(launch)
-	time.Sleep(8 * second)
 	return tr
 }
 
-func (tr trio) wantAt(t *testing.T, target time.Duration, span rig.Span) {
+// holdsFor are the trio's holds under a target.
+func holdsFor(target time.Duration) (holds []time.Duration) {
+	for _, distance := range trioDistances {
+		holds = append(holds, max(target-distance, 0))
+	}
+	return holds
+}
+
+// awaitHolds waits until all three have their holds at once.
+func (tr trio) awaitHolds(t *testing.T, holds []time.Duration, timeout time.Duration) {
+	t.Helper()
+	rig.Eventually(t, rig.Allow(timeout), func() error {
+		for i, client := range tr.clients {
+			if got := client.Flow.LatestHold(); (got - holds[i]).Abs() > 3*ms {
+				return fmt.Errorf("the player at %s is held for %s, want %s", trioDistances[i], got, holds[i])
+			}
+		}
+		return nil
+	})
+}
+
+func (tr trio) wantHolds(t *testing.T, holds []time.Duration, span rig.Span) {
 	t.Helper()
 	for i, client := range tr.clients {
-		hold := rig.Quantile(client.Flow.Holds(span), 0.5)
-		want := max(target-trioDistances[i], 0)
-		if (hold - want).Abs() > 3*ms {
-			t.Errorf("the player at %s is held for %s, for a target of %s", trioDistances[i], hold, target)
-		}
+		client.Flow.WantHoldNear(span, holds[i])
 	}
+}
+
+// wantLevelled waits for a new agent to give the holds, and wants them to stay.
+func (tr trio) wantLevelled(t *testing.T, holds []time.Duration) {
+	t.Helper()
+	tr.awaitHolds(t, holds, trioLevelTime)
+	tr.wantHolds(t, holds, rig.Watch(3*second))
 }
 
 func TestWireTimingLevelsBothHeaderFormsAndOneAddress(t *testing.T) {
@@ -60,7 +87,7 @@ func TestWireTimingLevelsBothHeaderFormsAndOneAddress(t *testing.T) {
 			launch.Unprivileged = true
 			launch.Capabilities = capabilitiesOf[l.backend]
 			tr := l.startTrio(launch, addrs[0], addrs[1:]...)
-			tr.wantAt(t, 60*ms, rig.Watch(3*second))
+			tr.wantLevelled(t, holdsFor(60*ms))
 			wantText(t, tr.Command("status"), "wire", "cannot be matched to a name")
 		})
 	}
@@ -70,7 +97,8 @@ func TestWithRconAloneOneAddressSharesTheSmallerDelay(t *testing.T) {
 	l := backendLAN(t)
 	launch := l.launch(serverConfig("trio", game4, `ping_source = "rcon"`))
 	tr := l.startTrio(launch, game4, ann4, bob4, "198.51.100.11:40001")
-	span := rig.Watch(second)
+	tr.awaitHolds(t, []time.Duration{50 * ms, 0, 0}, trioLevelTime)
+	span := rig.Watch(3 * second)
 	tr.clients[0].Flow.WantHold(span, 50*ms)
 	tr.clients[1].Flow.WantHold(span, 0)
 	wantText(t, tr.Command("status"), "shared_address", "the smallest of their delays")
@@ -79,6 +107,7 @@ func TestWithRconAloneOneAddressSharesTheSmallerDelay(t *testing.T) {
 func TestHostilePacketsMoveNobodyAndFillNoMap(t *testing.T) {
 	l := backendLAN(t)
 	tr := l.startTrio(l.launch(serverConfig("trio", game4)), game4, ann4, bob4, cho4)
+	tr.awaitHolds(t, holdsFor(60*ms), trioLevelTime)
 	strangers := make([]*rig.QuakeClient, 20)
 	for i := range strangers {
 		addr := netip.AddrPortFrom(netip.MustParseAddr("198.51.100.13"), uint16(50000+i))
@@ -110,8 +139,8 @@ func TestHostilePacketsMoveNobodyAndFillNoMap(t *testing.T) {
 			strangers[rng.IntN(len(strangers))].Send(game4, victim.Packet(next, newest))
 		}
 	})
-	time.Sleep(9 * second)
-	tr.wantAt(t, 60*ms, rig.Watch(second))
+	time.Sleep(9 * second) // long enough for the agent to believe a changed line
+	tr.wantHolds(t, holdsFor(60*ms), rig.Watch(second))
 	stop()
 	if flows := l.entries("flows"); flows != 3 {
 		t.Errorf("%d flows, for 3 players", flows)
@@ -121,6 +150,7 @@ func TestHostilePacketsMoveNobodyAndFillNoMap(t *testing.T) {
 func TestARefereesControlsReachThePackets(t *testing.T) {
 	l := backendLAN(t)
 	tr := l.startTrio(l.launch(serverConfig("trio", game4)), game4, ann4, bob4, cho4)
+	tr.awaitHolds(t, holdsFor(60*ms), trioLevelTime)
 	for _, step := range []struct {
 		command string
 		target  time.Duration
@@ -132,8 +162,8 @@ func TestARefereesControlsReachThePackets(t *testing.T) {
 		{"unlock", 60 * ms},
 	} {
 		tr.Command(step.command)
-		time.Sleep(2 * second)
-		tr.wantAt(t, step.target, rig.Watch(second))
+		tr.awaitHolds(t, holdsFor(step.target), 3*second)
+		tr.wantHolds(t, holdsFor(step.target), rig.Watch(second))
 	}
 }
 
@@ -156,12 +186,7 @@ func TestPoliciesAndRampsReachThePackets(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := backendLAN(t)
 			tr := l.startTrio(l.launch(serverConfig("trio", game4, c.config)), game4, ann4, bob4, cho4)
-			span := rig.Watch(3 * second)
-			for i, want := range c.holds {
-				if got := rig.Quantile(tr.clients[i].Flow.Holds(span), 0.5); (got - want).Abs() > 3*ms {
-					t.Errorf("player %d is held for %s, want %s", i, got, want)
-				}
-			}
+			tr.wantLevelled(t, c.holds)
 		})
 	}
 }

@@ -36,6 +36,7 @@ func TestTunedClientsEndLevelOnFQ(t *testing.T)        { tunedClientsEndLevel(t,
 
 func tunedClientsEndLevel(t *testing.T, bed testbed) {
 	m := bed.startMatch(t, nil, threePlayers(Tuned, Tuned, Tuned)...)
+	m.forgiveBusyClients()
 	m.roundTrips("without evenping", second)
 	bed.equalize("")
 	m.settle(settlingTime)

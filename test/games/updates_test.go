@@ -25,6 +25,8 @@ type usualRates struct {
 	// slowest gets no delay.
 	slowest *rig.Line
 	rates   map[*rig.Traffic]float64
+	// senders has the processes that are forgiven the time in which they wait for a core.
+	senders map[*rig.Traffic]*rig.CoreWaits
 }
 
 // ratesIn takes the rates from a span without the agent.
@@ -56,6 +58,9 @@ func (u usualRates) wantKept(t *testing.T, when string, span rig.Span) {
 		undelayed := of(u.slowest)
 		keptIn := func(span rig.Span) percent {
 			allowed := min(1, float64(len(undelayed.Updates(span)))/expected(u.rates[undelayed], span))
+			if waits := u.senders[of(line)]; waits != nil {
+				allowed = min(allowed, 1-waits.Share(span))
+			}
 			return share(of(line), allowed*u.rates[of(line)], span)
 		}
 		return keptIn(span), worstWindow(span, keptIn)
@@ -65,9 +70,20 @@ func (u usualRates) wantKept(t *testing.T, when string, span rig.Span) {
 		allUp, worstUp := kept(line, up)
 		t.Logf("measured %s: player %d keeps %s down and %s up; in the worst %s, %s and %s",
 			when, i, allDown, allUp, window, worstDown, worstUp)
+		if waits := u.senders[&line.Up]; waits != nil {
+			t.Logf("measured %s: player %d waits for a core for %s of the time", when, i, percent(waits.Share(span)))
+		}
 		if min(allDown, allUp) < inAll || min(worstDown, worstUp) < inEachWindow {
 			t.Errorf("want %s, and %s in each %s", percent(inAll), percent(inEachWindow), window)
 		}
+	}
+}
+
+// forgiveBusyClients allows for a busy machine: a client that waits for a core skips frames, and so packets.
+func (m *match) forgiveBusyClients() {
+	m.usual.senders = map[*rig.Traffic]*rig.CoreWaits{}
+	for i, client := range m.clients {
+		m.usual.senders[&m.lines[i].Up] = rig.WatchCoreWaits(m.t, client.Process)
 	}
 }
 

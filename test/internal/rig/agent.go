@@ -148,6 +148,35 @@ func (a *Agent) Status() (status Status) {
 	return status
 }
 
+// AwaitStatus waits until the status, as JSON, has all the parts. See Allow for the timeout.
+func (a *Agent) AwaitStatus(timeout time.Duration, parts ...string) {
+	a.host.t.Helper()
+	awaitText(a.host.t, timeout, parts, func() string {
+		var status json.RawMessage
+		Must(a.host.t, a.call(http.MethodGet, "status", "", &status))
+		return string(status)
+	})
+}
+
+// AwaitLog is AwaitStatus for the agent's log.
+func (a *Agent) AwaitLog(timeout time.Duration, parts ...string) {
+	a.host.t.Helper()
+	awaitText(a.host.t, timeout, parts, a.Output)
+}
+
+func awaitText(t T, timeout time.Duration, parts []string, read func() string) {
+	t.Helper()
+	Eventually(t, Allow(timeout), func() error {
+		text := read()
+		for _, part := range parts {
+			if !strings.Contains(text, part) {
+				return fmt.Errorf("want %q in:\n%s", part, text)
+			}
+		}
+		return nil
+	})
+}
+
 func (a *Agent) call(method, route, body string, result any) error {
 	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
 		DisableKeepAlives: true,

@@ -99,17 +99,26 @@ func CountRules(t T) (count int) {
 		if len(paths) != 1 {
 			t.Fatalf("want one pinned map %s, and there are %q", name, paths)
 		}
-		m, err := ebpf.LoadPinnedMap(paths[0], nil)
-		Must(t, err)
-		var key, value []byte
-		entries := m.Iterate()
-		for entries.Next(&key, &value) {
-			count++
-		}
-		m.Close()
-		Must(t, entries.Err())
+		count += CountEntries(t, paths[0])
 	}
 	return count
+}
+
+// CountEntries counts those of the map that is pinned at the path.
+func CountEntries(t T, path string) int {
+	t.Helper()
+	m, err := ebpf.LoadPinnedMap(path, nil)
+	Must(t, err)
+	defer m.Close()
+	// The walk starts again if the agent deletes the key that it has reached.
+	keys := map[string]bool{}
+	var key, value []byte
+	entries := m.Iterate()
+	for entries.Next(&key, &value) {
+		keys[string(key)] = true
+	}
+	Must(t, entries.Err())
+	return len(keys)
 }
 
 // AwaitRules waits until CountRules gives the wanted number. A game's port goes only after the longest ramp.

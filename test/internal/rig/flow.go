@@ -24,6 +24,8 @@ type Flow struct {
 	write func([]byte) error
 	conn  *net.UDPConn // the receiver's, for UDP
 
+	reading sync.Mutex // keeps arrivals in order
+
 	mu               sync.Mutex
 	sent             []time.Time
 	refused          int
@@ -56,20 +58,32 @@ func UDPFlow(from *net.UDPConn, host *Host, addr string) *Flow {
 		_ = raw.Control(func(fd uintptr) { err = unix.Sendto(int(fd), packet, unix.MSG_DONTWAIT, target) })
 		return err
 	}}
+	receiver, err := conn.SyscallConn()
+	Must(host.t, err)
 	go func() {
-		packet := make([]byte, headerLen)
-		control := make([]byte, 64)
-		for {
-			n, controlLen, _, _, err := conn.ReadMsgUDPAddrPort(packet, control)
-			if err != nil {
-				return
-			}
-			if n == headerLen {
-				f.recordArrival(packet, kernelTime(control[:controlLen]))
-			}
-		}
+		_ = receiver.Read(func(fd uintptr) (done bool) { // it ends when the socket is closed
+			f.readWaiting(fd)
+			return false
+		})
 	}()
 	return f
+}
+
+// readWaiting records all packets that are in the receiver's UDP socket.
+func (f *Flow) readWaiting(fd uintptr) {
+	f.reading.Lock()
+	defer f.reading.Unlock()
+	var packet [headerLen]byte
+	var control [64]byte
+	for {
+		n, controlLen, _, _, err := unix.Recvmsg(int(fd), packet[:], control[:], 0)
+		if err != nil {
+			return
+		}
+		if n == headerLen {
+			f.recordArrival(packet[:], kernelTime(control[:controlLen]))
+		}
+	}
 }
 
 // kernelTime is when the packet arrived, however late we read it.

@@ -23,9 +23,10 @@ type QuakeClient struct {
 	sequence atomic.Uint32
 }
 
-// Play answers 125 times a second, as if from the given distance.
+// Play answers 127 times a second, as if from the given distance.
+// That rate is in step with no server's, so some packets are acknowledged without a wait, and show the true distance.
 func (c *QuakeClient) Play(server string, distance time.Duration) (stop func()) {
-	return Repeat(c.Flow.t, 125, func() {
+	return Repeat(c.Flow.t, 127, func() {
 		acknowledged := c.Flow.Newest(time.Now().Add(-distance))
 		c.Send(server, c.Packet(c.sequence.Add(1), acknowledged))
 	})
@@ -61,6 +62,10 @@ func (c *QuakeClient) Packet(sequence uint32, acknowledged int) []byte {
 
 // Newest returns the number of the last packet that had arrived by the given time.
 func (f *Flow) Newest(by time.Time) int {
+	// The flow's own reader may be waiting for a core, which would make the client seem further away.
+	if receiver, err := f.conn.SyscallConn(); err == nil {
+		_ = receiver.Control(f.readWaiting) // it fails only once the test is over
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := len(f.arrivals) - 1; i >= 0; i-- {

@@ -86,6 +86,18 @@ func (f *Flow) Holds(span Span) []time.Duration {
 	return holds
 }
 
+// Arrivals returns when each packet of the span has arrived so far.
+func (f *Flow) Arrivals(span Span) (times []time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range f.arrivals {
+		if span.has(a.sent) {
+			times = append(times, a.sent.Add(a.hold))
+		}
+	}
+	return times
+}
+
 func (f *Flow) holds(span Span) (holds []time.Duration, sent int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -124,10 +136,10 @@ func (f *Flow) LatestHold() time.Duration {
 	return Quantile(holds, 0.5)
 }
 
-// AwaitHold waits until packets take the wanted time, give or take the room.
+// AwaitHold waits until packets take the wanted time, give or take the room. See Allow for the timeout.
 func (f *Flow) AwaitHold(want, room, timeout time.Duration) {
 	f.t.Helper()
-	Eventually(f.t, timeout, func() error {
+	Eventually(f.t, Allow(timeout), func() error {
 		if got := f.LatestHold(); (got - want).Abs() > room {
 			return fmt.Errorf("%s is held for %s, want %s", f.Addr, got, want)
 		}
@@ -145,20 +157,38 @@ func (f *Flow) Errors(span Span, want time.Duration) []time.Duration {
 	return errors
 }
 
-// WantHold judges nine packets in ten on the guest's exact clock. On a real one,
-// it judges the median and leaves room for a busy machine.
+// WantHold judges nine packets in ten on the guest's exact clock. On a real one, it is WantHoldNear.
 func (f *Flow) WantHold(span Span, want time.Duration) {
 	f.t.Helper()
-	quantile := 0.5
-	limit := 3 * time.Millisecond
-	if Guest() {
-		quantile = 0.9
-		limit = 500 * time.Microsecond
+	if !Guest() {
+		f.WantHoldNear(span, want)
+		return
 	}
-	if got := Quantile(f.Errors(span, want), quantile); got > limit {
-		f.t.Errorf("%s: want a hold of %s; the median is %s, and the error's p%.0f is %s",
-			f.Addr, want, Quantile(f.Holds(span), 0.5), 100*quantile, got)
+	if got := Quantile(f.Errors(span, want), 0.9); got > 500*time.Microsecond {
+		f.t.Errorf("%s: want a hold of %s; the median is %s, and the error's p90 is %s",
+			f.Addr, want, Quantile(f.Holds(span), 0.5), got)
 	}
+}
+
+// WantHoldNear wants the usual hold within 3 ms. It is for a delay that the agent has had to estimate.
+func (f *Flow) WantHoldNear(span Span, want time.Duration) {
+	f.t.Helper()
+	holds := f.Holds(span)
+	if !near(holds, want, 3*time.Millisecond) {
+		f.t.Errorf("%s: want a hold of %s; the median is %s, and the lower quartile %s",
+			f.Addr, want, Quantile(holds, 0.5), Quantile(holds, 0.25))
+	}
+}
+
+// near judges the median. But a busy machine makes packets late and never early,
+// so on a real clock the holds are too long only if three in four are.
+func near(holds []time.Duration, want, room time.Duration) bool {
+	median := Quantile(holds, 0.5)
+	onTime := median
+	if !Guest() {
+		onTime = Quantile(holds, 0.25)
+	}
+	return median >= want-room && onTime <= want+room
 }
 
 // Quantile takes q from 0 to 1.

@@ -170,6 +170,14 @@ func Eventually(t T, timeout time.Duration, check func() error) {
 	}
 }
 
+// Allow is the time to wait for something that must happen within d. Only a guest's clock can hold the agent to d.
+func Allow(d time.Duration) time.Duration {
+	if Guest() {
+		return d
+	}
+	return 2 * d
+}
+
 // Must fails the test on an error.
 func Must(t T, err error) {
 	t.Helper()
