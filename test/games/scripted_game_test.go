@@ -33,8 +33,9 @@ type scriptedFormat struct {
 	// update is the server's packet with the given number, and numberOf reads what a client would acknowledge in it.
 	update   func(number uint32) []byte
 	numberOf func(update []byte) (number uint32, ok bool)
-	// move is the client's packet. isNew says that no earlier one has acknowledged that number.
-	move func(sequence, acknowledged uint32, isNew bool) []byte
+	// move is the packet of a client's frame. answer, if set, is one that it sends for a number as soon as it has it.
+	move   func(sequence, acknowledged uint32) []byte
+	answer func(number uint32) []byte
 	// slips makes a client's frames come at another moment every 10 s, as a real one's do after a slow frame.
 	slips bool
 }
@@ -70,7 +71,7 @@ func quakeFamily(name, engine string, header clientHeader, settings ...string) s
 		},
 		update:   func(number uint32) []byte { return pack(number, []byte("the rest of a snapshot")) },
 		numberOf: func(update []byte) (uint32, bool) { return binary.LittleEndian.Uint32(update), true },
-		move: func(sequence, acknowledged uint32, _ bool) []byte {
+		move: func(sequence, acknowledged uint32) []byte {
 			// The scripted server takes its pings from the last four bytes, whatever the header.
 			return pack(header(sequence, acknowledged), []byte("the rest of a move"), acknowledged)
 		},
@@ -92,12 +93,9 @@ func scriptedLiteNetLib() scriptedFormat {
 		numberOf: func(update []byte) (uint32, bool) {
 			return uint32(binary.LittleEndian.Uint16(update[1:])), update[0] == ping
 		},
-		move: func(sequence, acknowledged uint32, isNew bool) []byte {
-			if isNew {
-				return pack(pong, uint16(acknowledged), time.Now().UnixNano())
-			}
-			return pack(unreliable, sequence, []byte("the rest of a move"))
-		},
+		move: func(sequence, _ uint32) []byte { return pack(unreliable, sequence, []byte("the rest of a move")) },
+		// The library answers a ping in its receiving thread, whatever the game's frames.
+		answer: func(number uint32) []byte { return pack(pong, uint16(number), time.Now().UnixNano()) },
 	}
 }
 
@@ -247,22 +245,25 @@ func (f scriptedFormat) join(t *testing.T, host *rig.Host, addr string, hertz in
 			if err != nil {
 				return
 			}
-			if number, ok := f.numberOf(buffer[:n]); ok {
-				newest.Store(number)
+			number, ok := f.numberOf(buffer[:n])
+			if !ok {
+				continue
+			}
+			newest.Store(number)
+			if f.answer != nil {
+				_, _ = conn.WriteToUDPAddrPort(f.answer(number), server) // the test counts any loss
 			}
 		}
 	}()
-	var sequence, acknowledged uint32
+	var sequence uint32
 	rig.Repeat(t, hertz, func() {
 		if f.slips {
 			slips := time.Duration(int(sequence) / (10 * hertz))
 			tenthOfFrame := second / time.Duration(10*hertz)
 			time.Sleep(3 * slips % 8 * tenthOfFrame)
 		}
-		before := acknowledged
-		acknowledged = newest.Load()
 		sequence++
-		move := f.move(sequence, acknowledged, acknowledged != before)
+		move := f.move(sequence, newest.Load())
 		_, _ = conn.WriteToUDPAddrPort(move, server) // the test counts any loss
 	})
 }
