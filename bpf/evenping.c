@@ -59,6 +59,8 @@ static __always_inline int send(struct __sk_buff *skb)
 			send_segment(skb, &p, header, leaves);
 		else
 			send_datagram(&p, header, leaves);
+	} else if (header & AWAITS_RECEIPT) {
+		await_receipt(&p, leaves);
 	} else if (port.format == FORMAT_SAMPLED && in_game) {
 		send_sampled(skb, &p, leaves, moved);
 	}

@@ -21,6 +21,8 @@
 #define NUMBERED (1ULL << 33)
 // For TCP: the segment opens a connection.
 #define OPENING (1ULL << 34)
+// The client answers it with a receipt, and until then the server sends no other such packet.
+#define AWAITS_RECEIPT (1ULL << 35)
 
 #define LOWER_HALF 0xffffffffULL
 
@@ -39,6 +41,8 @@ struct client_header {
 	__u64 acknowledged;
 	// In place of that: the packet shows that the client has nothing newer than it last acknowledged.
 	__u64 has_nothing_new;
+	// The packet answers one with AWAITS_RECEIPT. This holds even if name_read_client returns false.
+	__u64 is_receipt;
 	// Where a header has two forms that cannot be told apart: the same, read as the other form.
 	__u64 has_alternative;
 	__u64 alternative;

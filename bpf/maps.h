@@ -157,10 +157,14 @@ struct tcp_timing {
 
 // A flow has no room to spare, so over UDP this takes the place of tcp_timing.
 struct udp_state {
-	__u64 of_format[2];
+	union {
+		__u64 of_format[2];
+		// The departure of the packet that awaits a receipt, or 0.
+		__u64 awaited_ns;
+	};
 	// When a newcomer's first packet was sent.
 	__u64 began_ns;
-	// The handshake's round trip, or 0.
+	// The shortest round trip from the handshake on, or 0 if there was no handshake.
 	__u32 handshake_us;
 };
 

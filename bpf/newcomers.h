@@ -70,6 +70,37 @@ GLOBAL __u64 recent_handshake(struct match *match)
 	return handshake && match->now < handshake->acknowledgement + NEWCOMER_NS ? handshake->round_trip_us : 0;
 }
 
+// A client that is still loading answers the handshake late, and its next packets sooner.
+static __always_inline void shorten_handshake(struct flow *flow, __u64 round_trip_us)
+{
+	if (round_trip_us && round_trip_us < udp_state(flow)->handshake_us)
+		udp_state(flow)->handshake_us = round_trip_us;
+}
+
+GLOBAL int await_receipt(struct packet *p, __u64 departure)
+{
+	if (!p)
+		return 0;
+
+	struct key key = p->key;
+	struct flow *flow = bpf_map_lookup_elem(&flows, &key);
+
+	// Of a packet that is sent again, the first copy could be the one that is answered.
+	if (flow && !udp_state(flow)->awaited_ns)
+		udp_state(flow)->awaited_ns = departure;
+	return 0;
+}
+
+static __always_inline void take_receipt(struct flow *flow, __u64 now)
+{
+	__u64 departure = udp_state(flow)->awaited_ns;
+
+	if (!departure || now < departure)
+		return;
+	shorten_handshake(flow, MIN(now - departure, LONGEST_WAIT_NS) / 1000);
+	udp_state(flow)->awaited_ns = 0;
+}
+
 // Whether a new flow is a newcomer's. For a client in mid-game, the delay would be a sudden rise.
 GLOBAL int is_newcomer(struct match *match, __u64 handshake_us)
 {

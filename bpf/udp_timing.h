@@ -73,11 +73,14 @@ static __always_inline __u64 next_counters(const struct timing *timing, __u64 ju
 	return (all_numbered & 0xffff) << FORM_NUMBERED_SHIFT | all_lost << FORM_LOST_SHIFT;
 }
 
-static __always_inline void take_sample(struct timing *timing, __u64 acknowledged, __u64 mask, __u64 now)
+static __always_inline void take_sample(struct flow *flow, __u64 acknowledged, __u64 mask, __u64 now)
 {
+	struct timing *timing = &flow->timing;
 	__u64 skipped = skipped_packets(timing, acknowledged, mask);
+	__u64 sample = make_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, skipped, now);
 
-	add_sample(timing, make_sample(timing, *sent_slot(timing, acknowledged), ACK_CARRIED, skipped, now));
+	add_sample(timing, sample);
+	shorten_handshake(flow, sample & LOWER_HALF);
 }
 
 // The same for a flow with a move. It is a function of its own, to spare the verifier.
@@ -127,7 +130,7 @@ static __always_inline bool accept_header(struct packet *p, struct flow *flow, c
 		if (flow->cached_delay & CACHED_MOVING)
 			take_sample_in_move(p, acknowledged, mask, now);
 		else
-			take_sample(timing, acknowledged, mask, now);
+			take_sample(flow, acknowledged, mask, now);
 	}
 
 	// After a silence the numbers may have started again. A misfit has arrived, and is no loss.
@@ -180,6 +183,10 @@ GLOBAL int receive_datagram(struct __sk_buff *skb, struct packet *p, __u64 forma
 
 	struct client_header header = {};
 	__u64 mask = read_client_header(skb, p, format, &header);
+	if (header.is_receipt) {
+		take_receipt(flow, bpf_ktime_get_ns());
+		return 0;
+	}
 	if (header.has_nothing_new) {
 		// The numbers may have started again, as on a new map. Only a silence lets them be believed.
 		if (flow->timing.form & FORM_MISFIT)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // DarkPlaces, in its protocols DP7 and DP8. A datagram has a big-endian header: flags (2), length (2), sequence (4).
 // Nobody acknowledges that sequence. What a client acknowledges is the number of the server's frame of entities.
+// Until it has loaded the map there are no frames, but it sends a receipt for each part of a reliable message.
 //
 // Xonotic puts a signature (16) before the header. In an encrypted datagram no header is found, so it is not timed.
 #pragma once
@@ -15,6 +16,9 @@
 #define DARKPLACES_MAX_SIZE 1400
 
 // Flags, in the header's first four bytes. On a signed connection, three of them are random.
+#define DARKPLACES_RELIABLE 0x00010000
+#define DARKPLACES_RECEIPT 0x00020000
+#define DARKPLACES_LAST_PART 0x00080000
 #define DARKPLACES_UNRELIABLE 0x00100000
 #define DARKPLACES_RANDOM_FLAGS 0x70000000
 #define DARKPLACES_QUERY 0x80000000
@@ -28,6 +32,7 @@
 #define DARKPLACES_MOVE_SIZE 56
 #define DARKPLACES_MAX_MOVES 3
 #define DARKPLACES_NO_MOVES (~0ULL)
+#define DARKPLACES_ONLY_RECEIPT (~1ULL)
 
 // The type and both numbers. One load holds them for a step's positions.
 #define DARKPLACES_ENTITIES_HEAD_SIZE 9
@@ -42,23 +47,26 @@ static __always_inline __u64 darkplaces_payload_size(const struct packet *p)
 	return bytes_after(p, p->transport_offset + sizeof(struct udphdr));
 }
 
-// Whether the word is the header of an unreliable message of this size.
-static __always_inline bool darkplaces_is_header(__u64 word, __u64 size)
+// Whether the word is the header of a message of this kind and size.
+static __always_inline bool darkplaces_is_header(__u64 word, __u64 kind, __u64 size)
 {
-	return (bpf_ntohl(word) & ~DARKPLACES_RANDOM_FLAGS) == (DARKPLACES_UNRELIABLE | size);
+	return (bpf_ntohl(word) & ~(DARKPLACES_RANDOM_FLAGS | DARKPLACES_LAST_PART)) == (kind | size);
 }
 
-// Returns the header of the loaded datagram's unreliable message, signed or not, or 0 if it has none.
-static __always_inline __u64 darkplaces_header(const struct packet *p)
+// Returns the loaded datagram's header, signed or not, or 0 if it has none of this kind.
+GLOBAL __u64 darkplaces_header(struct packet *p, __u64 kind)
 {
+	if (!p)
+		return 0;
+
 	__u64 size = darkplaces_payload_size(p);
 	__u64 first = p->header.payload[0];
 	__u64 after_signature = p->header.payload[DARKPLACES_SIGNATURE_SIZE / 8];
 
-	if (darkplaces_is_header(first, size))
+	if (darkplaces_is_header(first, kind, size))
 		return first;
 	if (size >= DARKPLACES_SIGNATURE_SIZE + DARKPLACES_HEADER_SIZE &&
-	    darkplaces_is_header(after_signature, size - DARKPLACES_SIGNATURE_SIZE))
+	    darkplaces_is_header(after_signature, kind, size - DARKPLACES_SIGNATURE_SIZE))
 		return after_signature;
 	return 0;
 }
@@ -146,8 +154,10 @@ GLOBAL __u64 darkplaces_read_server(struct __sk_buff *skb, struct packet *p)
 	if (!p || !load_payload(skb, p, 4) || darkplaces_answers_query(p))
 		return NOT_IN_GAME;
 
-	__u64 header = darkplaces_header(p);
-	if (!header || !darkplaces_load_end(skb, p, 2) || (p->header.payload[0] & 0xffff) != DARKPLACES_END_MARK)
+	__u64 header = darkplaces_header(p, DARKPLACES_UNRELIABLE);
+	if (!header)
+		return darkplaces_header(p, DARKPLACES_RELIABLE) ? IN_GAME | AWAITS_RECEIPT : IN_GAME;
+	if (!darkplaces_load_end(skb, p, 2) || (p->header.payload[0] & 0xffff) != DARKPLACES_END_MARK)
 		return IN_GAME;
 
 	__u64 frame = darkplaces_search(skb, p, darkplaces_payload_size(p) - darkplaces_body_size(header));
@@ -162,9 +172,9 @@ GLOBAL __u64 darkplaces_read_moves(struct __sk_buff *skb, struct packet *p)
 	if (!p || !load_payload(skb, p, DARKPLACES_HEADER_SIZE))
 		return DARKPLACES_NO_MOVES;
 
-	__u64 header = darkplaces_header(p);
+	__u64 header = darkplaces_header(p, DARKPLACES_UNRELIABLE);
 	if (!header)
-		return DARKPLACES_NO_MOVES;
+		return darkplaces_header(p, DARKPLACES_RECEIPT) ? DARKPLACES_ONLY_RECEIPT : DARKPLACES_NO_MOVES;
 
 	// Each move leaves 1 over when the size is divided by that of an acknowledgement.
 	__u64 size = darkplaces_body_size(header);
@@ -194,5 +204,6 @@ static __always_inline bool darkplaces_read_client(struct __sk_buff *skb, struct
 	header->sequence = moves >> 32;
 	header->acknowledged = moves & LOWER_HALF;
 	header->has_nothing_new = !header->acknowledged;
-	return moves != DARKPLACES_NO_MOVES;
+	header->is_receipt = moves == DARKPLACES_ONLY_RECEIPT;
+	return moves != DARKPLACES_NO_MOVES && !header->is_receipt;
 }

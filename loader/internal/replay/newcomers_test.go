@@ -64,6 +64,32 @@ func TestANewcomerGetsTheTargetLessTheLastHandshake(t *testing.T) {
 	}
 }
 
+func TestAClientThatLoadsDuringTheHandshakeIsTimedByItsNextAnswer(t *testing.T) {
+	t.Run("an acknowledgement", func(t *testing.T) {
+		s := newTargetScript(t, "netchan")
+		s.shakeHands(0, 500*ms)
+		s.wantHold(600*ms, numbered(1), 0)
+		s.acknowledge(605*ms, 1) // the first only starts the count
+		s.wantHold(610*ms, numbered(2), 0)
+		s.acknowledge(640*ms, 2)
+		s.wantHold(2*second, numbered(3), target-30*ms)
+		s.acknowledge(2*second+400*ms, 3)
+		s.wantHold(3*second, numbered(4), target-30*ms)
+	})
+	t.Run("a receipt", func(t *testing.T) {
+		part := []byte{0, 0x09, 0, 10, 0, 0, 0, 0, 0x19, 2}
+		receipt := []byte{0, 0x02, 0, 8, 0, 0, 0, 0}
+		s := newTargetScript(t, "darkplaces")
+		s.shakeHands(0, 500*ms)
+		s.wantHold(600*ms, part, 0)
+		s.wantHold(620*ms, part, 0) // sent again
+		s.receive(630*ms, receipt)
+		s.wantHold(2*second, part, target-30*ms)
+		s.receive(2*second+10*ms, receipt) // before the packet has left
+		s.wantHold(3*second, part, target-30*ms)
+	})
+}
+
 func TestANewcomersDelayRampsDownAfterTenSeconds(t *testing.T) {
 	s := newTargetScript(t, "sampled")
 	s.wantHold(0, gamePacket, target)
