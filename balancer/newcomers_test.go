@@ -32,6 +32,22 @@ func TestANewcomerIsLevelWithinThreeSeconds(t *testing.T) {
 	}
 }
 
+func TestAHandshakeWithAWaitInItLeavesNoError(t *testing.T) {
+	for _, wait := range []time.Duration{ms, 4 * ms, 20 * ms, 500 * ms} {
+		t.Run(wait.String(), func(t *testing.T) {
+			forWireSeeds(t, nil, func(t *testing.T, m *match) {
+				c := m.joinExact(4 * ms)
+				c.sendGap = 10 * ms // in step, so the samples alone leave a range
+				c.handshake = c.rtt + wait
+				m.run(10 * second)
+				if (c.rtt + c.Added - 60*ms).Abs() > ms {
+					t.Errorf("the newcomer gets %s", c.Added)
+				}
+			})
+		})
+	}
+}
+
 // manySamples is a player whose single round is enough for a provisional base.
 func manySamples(slot int, rtt time.Duration) Player {
 	sample := Sample{Least: rtt * ms, Most: rtt * ms}

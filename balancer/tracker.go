@@ -50,7 +50,7 @@ func (t *tracker) add(r reading, delay time.Duration) {
 	case len(t.history) == 1:
 		t.vote(r.Range)
 		t.proveApplied()
-		t.inDoubt = t.inDoubt || t.base.width() > tolerance
+		t.inDoubt = t.inDoubt || t.base.width() > 2*resolution
 	case t.notApplied():
 		t.checkAgain(r, agrees)
 	case agrees:
