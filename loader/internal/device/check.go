@@ -64,7 +64,7 @@ func (d *Device) Check(shared bpfmaps.Set, changed bool) {
 func (d *Device) findFault(changed bool) error {
 	d.status.Warning = ""
 	before := d.status
-	if err := d.readCounters(); err != nil {
+	if err := d.programs.readCounters(&d.status); err != nil {
 		return err
 	}
 	if d.swapErr != nil {
@@ -76,10 +76,7 @@ func (d *Device) findFault(changed bool) error {
 		}
 	}
 	d.status.Warning = d.warning(d.status.Unlearned > before.Unlearned)
-	if d.hold != nil {
-		return d.checkHold()
-	}
-	return d.checkFQ(d.status.Held-before.Held, changed)
+	return d.checkHolding(d.status.Held-before.Held, changed)
 }
 
 // checkFilters looks at what cannot change without a notification from the kernel.
@@ -99,29 +96,29 @@ func (d *Device) checkFilters() error {
 			return repairable{errors.New("the ingress filter has been removed")}
 		}
 	}
-	if d.usesIFB {
+	if d.fq.usesIFB {
 		if err := ifb.Check(d.link); err != nil {
 			return repairable{err}
 		}
 	}
-	if d.hold != nil {
-		if err := d.hold.CheckTAP(); err != nil {
+	if d.programs.hold != nil {
+		if err := d.programs.hold.CheckTAP(); err != nil {
 			return repairable{err}
 		}
 	}
 	return nil
 }
 
-func (d *Device) checkHold() error {
-	d.status.Dropped += d.hold.TakeDropped()
-	if err := d.hold.Err(); err != nil {
-		return repairable{err}
+// checkHolding asks whichever backend holds the packets.
+func (d *Device) checkHolding(stamped uint64, changed bool) error {
+	if userspace := d.programs.hold; userspace != nil {
+		d.status.Dropped += userspace.TakeDropped()
+		if err := userspace.Err(); err != nil {
+			return repairable{err}
+		}
+		return nil
 	}
-	return nil
-}
-
-func (d *Device) checkFQ(stamped uint64, changed bool) error {
-	dropped, err := d.fq.Check(stamped, changed)
+	dropped, err := d.fq.health.Check(stamped, changed)
 	d.status.Dropped += dropped
 	if errors.Is(err, qdisc.ErrMissing) || errors.Is(err, qdisc.ErrLowered) {
 		return repairable{err}
@@ -137,32 +134,13 @@ func (d *Device) warning(flowsFoundNoRoom bool) string {
 	if !d.hasIngress {
 		return "another ingress filter has priority 1, so round trips are not timed on the wire"
 	}
-	return d.warnOfEarlierPrograms()
+	return warnOfEarlierPrograms(d.ifindex, d.earlierFilters)
 }
 
-func (d *Device) warnOfEarlierPrograms() string {
-	earlier := d.earlierFilters + filter.CountTCX(d.ifindex)
+func warnOfEarlierPrograms(ifindex, earlierFilters int) string {
+	earlier := earlierFilters + filter.CountTCX(ifindex)
 	if earlier == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d other egress program(s) run first; what they accept is not delayed", earlier)
-}
-
-func (d *Device) readCounters() error {
-	var perCPU []bpf.CCounters
-	if err := d.objects.Maps[bpf.CMapCounters].Lookup(bpfmaps.OnlyKey, &perCPU); err != nil {
-		return fmt.Errorf("reading the counters: %w", err)
-	}
-	var total bpf.CCounters
-	for _, c := range perCPU {
-		total.Held += c.Held
-		total.Shortened += c.Shortened
-		total.Unheld += c.Unheld
-		total.Unlearned += c.Unlearned
-	}
-	d.status.Held = total.Held
-	d.status.Shortened = total.Shortened
-	d.status.Unheld = total.Unheld
-	d.status.Unlearned = total.Unlearned
-	return nil
 }

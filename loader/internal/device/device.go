@@ -9,12 +9,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
 	"evenping/loader/internal/devlock"
-	"evenping/loader/internal/hold"
-	"evenping/loader/internal/qdisc"
 )
 
 // Backend is what holds stamped packets. Any other value leaves the choice to Plan.
@@ -42,22 +39,18 @@ type Device struct {
 	lock    *devlock.Lock
 
 	// What Plan has found.
-	tree      qdisc.Tree
 	original  *originalState
 	leftovers *leftovers // nil if there were none
-	hadIFB    bool       // whether the device had an ifb already
-	usesIFB   bool       // whether fq is on that, rather than on the device
+	fq        fqPlace
 
 	mustRestore bool // whether there are changes that are ours to undo
-	objects     *ebpf.Collection
-	hold        *hold.Hold // nil on fq
-	hasIngress  bool       // whether the ingress filter could be attached
+	programs    programs
+	hasIngress  bool // whether the ingress filter could be attached
 	pinned      bool
 	swapErr     error // why the filters are still those of earlier objects
 
 	status         Status
-	earlierFilters int // egress filters that run before ours
-	fq             qdisc.Health
+	earlierFilters int           // egress filters that run before ours
 	lastRepair     time.Duration // when one was last tried
 	repairErr      error         // why that failed
 }
@@ -103,7 +96,7 @@ func (d *Device) notify(format string, args ...any) {
 
 // CanDetach returns why the device's delays could not go on without this process, or nil.
 func (d *Device) CanDetach() error {
-	if d.hold != nil {
+	if d.programs.hold != nil {
 		return fmt.Errorf("the packets of %s are held in this process", d.name)
 	}
 	if !d.pinned {
@@ -119,12 +112,12 @@ func (d *Device) SkipRestore() { d.mustRestore = false }
 func (d *Device) Close() error {
 	var err error
 	if d.mustRestore {
-		err = errors.Join(d.restore(), d.unpin())
+		err = errors.Join(d.original.restore(d.ifindex), pinsOf(d.name).remove())
 	}
 	if err != nil {
 		err = fmt.Errorf("restoring %s: %w", d.name, err)
 	}
-	unload(d.objects, d.hold)
+	d.programs.unload()
 	return errors.Join(err, d.lock.Release())
 }
 

@@ -7,56 +7,52 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"evenping/bpf"
 	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/netdev"
 	"evenping/loader/internal/qdisc"
 )
 
-// This file decides where fq goes: on the device itself, or on an ifb beside it.
+// fqPlace is where fq goes: on the device itself, or on an ifb beside it.
+type fqPlace struct {
+	tree    qdisc.Tree // the device's, when the place was planned
+	hadIFB  bool       // whether the device had an ifb already
+	usesIFB bool
+	health  qdisc.Health
+}
 
-// planFQ returns what keeps fq from being used, or "" if nothing does.
-func (d *Device) planFQ() (whyNot string, err error) {
-	existing, err := ifb.Find(d.ifindex)
+// plan returns what keeps fq from being used, or "" if nothing does.
+func (p *fqPlace) plan(link netlink.Link) (whyNot string, err error) {
+	existing, err := ifb.Find(link.Attrs().Index)
 	if err != nil {
 		return "", err
 	}
 	// An ifb that is there may hold packets, and works with whatever qdiscs the device has been given since.
-	d.hadIFB = existing != nil
-	d.usesIFB = d.hadIFB || d.tree.ShouldStay(d.link, netdev.Forwards(d.link))
-	if d.hadIFB {
+	p.hadIFB = existing != nil
+	p.usesIFB = p.hadIFB || p.tree.ShouldStay(link, netdev.Forwards(link))
+	if p.hadIFB {
 		return "", nil
 	}
-	return qdisc.WhyNotFQ(d.link, d.tree), nil
-}
-
-// setIFBMark tells the egress program where fq is.
-func (d *Device) setIFBMark() error {
-	var mark uint32
-	if d.usesIFB {
-		mark = ifb.Mark
-	}
-	return d.objects.Variables[bpf.CVarIfbMark].Set(mark)
+	return qdisc.WhyNotFQ(link, p.tree), nil
 }
 
 func (d *Device) installFQ() error {
-	if d.usesIFB {
-		err := d.installFQOnIFB()
-		if err == nil || d.hadIFB {
+	if d.fq.usesIFB {
+		err := d.fq.installOnIFB(d.link)
+		if err == nil || d.fq.hadIFB {
 			return err
 		}
 		d.notify("fq goes on the device itself, where other traffic meets it: %v", err)
-		d.usesIFB = false
-		if err := errors.Join(d.setIFBMark(), ifb.Remove(d.link)); err != nil {
+		d.fq.usesIFB = false
+		if err := errors.Join(d.programs.setIFBMark(false), ifb.Remove(d.link)); err != nil {
 			return err
 		}
 	}
-	d.fq = qdisc.NewHealth(d.ifindex, d.tree)
-	return qdisc.InstallFQ(d.link, d.tree)
+	d.fq.health = qdisc.NewHealth(d.ifindex, d.fq.tree)
+	return qdisc.InstallFQ(d.link, d.fq.tree)
 }
 
-func (d *Device) installFQOnIFB() error {
-	link, err := ifb.Install(d.link)
+func (p *fqPlace) installOnIFB(owner netlink.Link) error {
+	link, err := ifb.Install(owner)
 	if err != nil {
 		return err
 	}
@@ -64,20 +60,20 @@ func (d *Device) installFQOnIFB() error {
 	if err != nil {
 		return err
 	}
-	d.fq = qdisc.NewHealth(link.Attrs().Index, tree)
+	p.health = qdisc.NewHealth(link.Attrs().Index, tree)
 	return nil
 }
 
 // awaitEmptyFQ waits for the fq that holds the device's packets, whichever agent has put it there.
-func (d *Device) awaitEmptyFQ(timeout time.Duration) error {
-	link, err := ifb.Find(d.ifindex)
+func awaitEmptyFQ(ifindex int, timeout time.Duration) error {
+	link, err := ifb.Find(ifindex)
 	if err != nil {
 		return err
 	}
 	if link != nil {
 		return qdisc.AwaitEmpty(link.Attrs().Index, timeout)
 	}
-	return qdisc.AwaitEmpty(d.ifindex, timeout)
+	return qdisc.AwaitEmpty(ifindex, timeout)
 }
 
 // cleanIFB removes an ifb whose interface is gone. Any other is cleaned with its interface, or is in use.

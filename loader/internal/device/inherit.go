@@ -7,21 +7,21 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
-	"evenping/bpf"
 	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/netdev"
+	"evenping/loader/internal/qdisc"
 )
 
 // InheritMaps opens the maps of the agent before, so that its delays can go on.
 // It returns nil if there are none, or they are of no use.
 func InheritMaps(devices []*Device) bpfmaps.Set {
-	i := slices.IndexFunc(devices, func(d *Device) bool { return d.leaseID() != 0 })
+	i := slices.IndexFunc(devices, func(d *Device) bool { return d.leftovers.leaseID() != 0 })
 	if i < 0 {
 		return nil
 	}
 	first := devices[i]
-	maps, err := bpfmaps.Open(first.openPinnedMap)
-	if err == nil && hadOtherDevices(devices, first.leaseID()) {
+	maps, err := bpfmaps.Open(first.leftovers.openMap)
+	if err == nil && hadOtherDevices(devices, first.leftovers.leaseID()) {
 		err = errors.New("it had other devices")
 	}
 	if err != nil {
@@ -37,26 +37,11 @@ func InheritMaps(devices []*Device) bpfmaps.Set {
 // that is not among these, or one of these has another agent's leftovers.
 func hadOtherDevices(devices []*Device, lease ebpf.MapID) bool {
 	for _, d := range devices {
-		if d.leftovers != nil && d.leaseID() != lease {
+		if d.leftovers != nil && d.leftovers.leaseID() != lease {
 			return true
 		}
 	}
 	return len(abandonedLinks(devices)) > 0
-}
-
-// leaseID tells one earlier agent's leftovers from another's. It is 0 without pins.
-func (d *Device) leaseID() ebpf.MapID {
-	lease, err := d.openPinnedMap(bpf.CMapLease)
-	if err != nil {
-		return 0
-	}
-	defer lease.Close()
-	info, err := lease.Info()
-	if err != nil {
-		return 0
-	}
-	id, _ := info.ID()
-	return id
 }
 
 // abandonedLinks are not among the devices, but have leftovers of the same agent as one of them.
@@ -64,15 +49,12 @@ func abandonedLinks(devices []*Device) []netlink.Link {
 	all, _ := netdev.All() // at worst they stay for a clean-up, and delay nothing
 	var abandoned []netlink.Link
 	for _, link := range all {
-		other := newDevice(link, Options{})
-		if slices.ContainsFunc(devices, func(d *Device) bool { return d.ifindex == other.ifindex }) {
+		if slices.ContainsFunc(devices, func(d *Device) bool { return d.ifindex == link.Attrs().Index }) {
 			continue
 		}
-		if err := other.findOriginalState(); err != nil {
-			continue
-		}
-		lease := other.leaseID()
-		if lease != 0 && slices.ContainsFunc(devices, func(d *Device) bool { return d.leaseID() == lease }) {
+		_, left, _ := findOriginalState(link, qdisc.Tree{}) // after an error there is no lease
+		lease := left.leaseID()
+		if lease != 0 && slices.ContainsFunc(devices, func(d *Device) bool { return d.leftovers.leaseID() == lease }) {
 			abandoned = append(abandoned, link)
 		}
 	}

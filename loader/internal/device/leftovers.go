@@ -17,6 +17,27 @@ import (
 type leftovers struct {
 	// program is 0 if only the qdiscs are there.
 	program ebpf.ProgramID
+	pins    pins
+}
+
+func (l *leftovers) openMap(name string) (*ebpf.Map, error) { return l.pins.openMap(l.program, name) }
+
+// leaseID tells one earlier agent's leftovers from another's. It is 0 without leftovers or pins.
+func (l *leftovers) leaseID() ebpf.MapID {
+	if l == nil || l.program == 0 {
+		return 0
+	}
+	lease, err := l.openMap(bpf.CMapLease)
+	if err != nil {
+		return 0
+	}
+	defer lease.Close()
+	info, err := lease.Info()
+	if err != nil {
+		return 0
+	}
+	id, _ := info.ID()
+	return id
 }
 
 // AdoptLeftovers has Close remove what an earlier agent has left, even if Attach is never reached.
@@ -31,15 +52,15 @@ func Clean(link netlink.Link, notify func(message string)) (found bool, err erro
 	if err != nil {
 		return false, err
 	}
-	d.tree, err = qdisc.Read(d.ifindex)
+	tree, err := qdisc.Read(d.ifindex)
 	if err == nil {
-		err = d.findOriginalState()
+		d.original, d.leftovers, err = findOriginalState(link, tree)
 	}
 	if err == nil {
 		d.AdoptLeftovers()
 		err = d.drain()
 	}
-	return d.mustRestore, errors.Join(err, d.unpin(), d.Close())
+	return d.mustRestore, errors.Join(err, pinsOf(d.name).remove(), d.Close())
 }
 
 // EndOldDelays drains the devices. It also restores those that the agent before had, and this one has not.
@@ -61,19 +82,19 @@ func (d *Device) drain() error {
 	if d.leftovers == nil || d.leftovers.program == 0 {
 		return nil
 	}
-	if err := d.endOldLease(); err != nil {
+	if err := d.leftovers.endLease(); err != nil {
 		d.notify("waiting up to 20 s for the delays of an earlier agent to lapse")
 	} else {
 		d.notify("ending the delays of an earlier agent")
 	}
-	return d.awaitEmptyFQ(bpfmaps.LeaseTime + bpfmaps.LongestRamp)
+	return awaitEmptyFQ(d.ifindex, bpfmaps.LeaseTime+bpfmaps.LongestRamp)
 }
 
-// endOldLease reaches the lease by its pin or, given CAP_SYS_ADMIN, through the filter's program.
-func (d *Device) endOldLease() error {
-	lease, err := d.openPinnedMap(bpf.CMapLease)
+// endLease reaches the lease by its pin or, given CAP_SYS_ADMIN, through the filter's program.
+func (l *leftovers) endLease() error {
+	lease, err := l.openMap(bpf.CMapLease)
 	if err != nil {
-		lease, err = openProgramMap(d.leftovers.program, bpf.CMapLease)
+		lease, err = openProgramMap(l.program, bpf.CMapLease)
 	}
 	if err != nil {
 		return err

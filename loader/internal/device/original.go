@@ -3,9 +3,12 @@ package device
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
 
+	"evenping/loader/internal/bpfmaps"
 	"evenping/loader/internal/filter"
 	"evenping/loader/internal/ifb"
 	"evenping/loader/internal/qdisc"
@@ -45,21 +48,65 @@ func (o *originalState) followAdmin(tree qdisc.Tree) {
 	}
 }
 
-// findOriginalState also notes what an earlier agent has left.
-func (d *Device) findOriginalState() error {
+// findOriginalState also returns what an earlier agent has left, or nil.
+func findOriginalState(link netlink.Link, tree qdisc.Tree) (*originalState, *leftovers, error) {
 	// Without a record, everything but our root is the admin's.
-	d.original = &originalState{hadClsact: d.tree.HasClsact(), txQueueLen: d.link.Attrs().TxQLen}
-	old, _, err := filter.Find(d.link, filter.Egress)
+	original := originalState{hadClsact: tree.HasClsact(), txQueueLen: link.Attrs().TxQLen}
+	old, _, err := filter.Find(link, filter.Egress)
 	if old == nil {
-		oldIFB, ifbErr := ifb.Find(d.ifindex)
-		if d.tree.IsOurs() || oldIFB != nil {
-			d.leftovers = &leftovers{}
+		oldIFB, ifbErr := ifb.Find(link.Attrs().Index)
+		var left *leftovers
+		if tree.IsOurs() || oldIFB != nil {
+			left = &leftovers{}
 		}
-		return errors.Join(err, ifbErr)
+		return &original, left, errors.Join(err, ifbErr)
 	}
-	d.leftovers = &leftovers{program: ebpf.ProgramID(old.Id)}
 	if recorded, err := parseOriginalState(old.Name); err == nil {
-		d.original = &recorded
+		original = recorded
 	}
-	return nil
+	return &original, &leftovers{program: ebpf.ProgramID(old.Id), pins: pinsOf(link.Attrs().Name)}, nil
+}
+
+// restore undoes Attach. It removes the qdiscs last, because doing so drops whatever they hold.
+func (o originalState) restore(ifindex int) error {
+	link, err := netlink.LinkByIndex(ifindex)
+	if errors.As(err, new(netlink.LinkNotFoundError)) {
+		return ifb.RemoveDevice(ifindex)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := filter.Remove(link, filter.Ingress); err != nil {
+		return err
+	}
+	wasAttached, err := filter.Remove(link, filter.Egress)
+	if err != nil {
+		return err
+	}
+	if wasAttached {
+		if err := awaitEmptyFQ(ifindex, bpfmaps.MaxDelay+100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	if err := ifb.Remove(link); err != nil {
+		return err
+	}
+	return o.restoreQdiscs(link)
+}
+
+func (o originalState) restoreQdiscs(link netlink.Link) error {
+	ifindex := link.Attrs().Index
+	tree, err := qdisc.Read(ifindex)
+	if err != nil {
+		return err
+	}
+	err = qdisc.RemoveFQ(ifindex, tree, o.fq)
+	if tree.HasClsact() && !o.hadClsact {
+		err = errors.Join(err, filter.RemoveClsact(link))
+	}
+	// Adding any qdisc turns a length of 0 into 1000.
+	if o.txQueueLen == 0 && link.Attrs().TxQLen != 0 {
+		err = errors.Join(err, netlink.LinkSetTxQLen(link, 0))
+	}
+	return err
 }

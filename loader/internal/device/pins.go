@@ -19,12 +19,15 @@ const (
 	pinRoot = bpffs + "/evenping"
 )
 
-// pinDir names the network namespace too, since several can share one bpffs.
-func (d *Device) pinDir() string {
+// pins is the folder of one device's pinned maps and program.
+type pins string
+
+// pinsOf names the network namespace too, since several can share one bpffs.
+func pinsOf(device string) pins {
 	var namespace unix.Stat_t
 	_ = unix.Stat("/proc/thread-self/ns/net", &namespace) // without /proc, the device alone must do
-	name := strings.ReplaceAll(d.name, ".", "_")          // bpffs forbids dots
-	return filepath.Join(pinRoot, fmt.Sprintf("%s@%d", name, namespace.Ino))
+	name := strings.ReplaceAll(device, ".", "_")          // bpffs forbids dots
+	return pins(filepath.Join(pinRoot, fmt.Sprintf("%s@%d", name, namespace.Ino)))
 }
 
 // CheckPins returns why this process could not pin maps, or nil.
@@ -50,36 +53,36 @@ func isBPFFS(dir string) bool {
 
 // Pin lets the next agent find the maps. The delays work without that, so a failure is only reported.
 func (d *Device) Pin() {
-	err := d.writePins()
+	err := pinsOf(d.name).write(d.programs)
 	d.pinned = err == nil
 	if err != nil {
 		d.notify("the maps are not pinned, so a restart ends the delays: %v", err)
 	}
 }
 
-// writePins pins the program last: while it is the filter's, the maps beside it are complete and in use.
-func (d *Device) writePins() error {
+// write pins the program last: while it is the filter's, the maps beside it are complete and in use.
+func (p pins) write(loaded programs) error {
 	if err := CheckPins(); err != nil {
 		return err
 	}
-	dir := d.pinDir()
+	dir := string(p)
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	for name, m := range d.maps() {
+	for name, m := range loaded.maps() {
 		if err := m.Pin(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
-	return d.objects.Programs[program.Egress].Pin(filepath.Join(dir, program.Egress))
+	return loaded.objects.Programs[program.Egress].Pin(filepath.Join(dir, program.Egress))
 }
 
-// openPinnedMap opens a map of the program that an earlier agent has left attached.
-func (d *Device) openPinnedMap(name string) (*ebpf.Map, error) {
-	pinned, err := ebpf.LoadPinnedProgram(filepath.Join(d.pinDir(), program.Egress), nil)
+// openMap opens a map, if the pins are those of the program that an earlier agent has left attached.
+func (p pins) openMap(attached ebpf.ProgramID, name string) (*ebpf.Map, error) {
+	pinned, err := ebpf.LoadPinnedProgram(filepath.Join(string(p), program.Egress), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +92,14 @@ func (d *Device) openPinnedMap(name string) (*ebpf.Map, error) {
 		return nil, err
 	}
 	id, _ := info.ID()
-	if d.leftovers == nil || id != d.leftovers.program {
+	if id != attached {
 		return nil, errors.New("the pins are not those of the attached program")
 	}
-	return ebpf.LoadPinnedMap(filepath.Join(d.pinDir(), name), nil)
+	return ebpf.LoadPinnedMap(filepath.Join(string(p), name), nil)
 }
 
-func (d *Device) unpin() error {
-	dir := d.pinDir()
+func (p pins) remove() error {
+	dir := string(p)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}

@@ -18,14 +18,15 @@ func (d *Device) Plan() error {
 	if err != nil {
 		return err
 	}
-	d.tree = tree
+	d.fq.tree = tree
 	if tree.HasOldIngress() {
 		// The kernel would accept an egress filter and silently run it on ingress.
 		return fmt.Errorf("an old ingress qdisc sits where clsact belongs: move its filters to clsact, "+
 			"or remove it with `tc qdisc del dev %s ingress`", d.name)
 	}
 	if d.original == nil {
-		if err := d.findOriginalState(); err != nil {
+		d.original, d.leftovers, err = findOriginalState(d.link, tree)
+		if err != nil {
 			return err
 		}
 	}
@@ -37,7 +38,7 @@ func (d *Device) chooseBackend() error {
 	whyNotFQ := "it was asked for"
 	if d.options.Backend != Userspace {
 		var err error
-		whyNotFQ, err = d.planFQ()
+		whyNotFQ, err = d.fq.plan(d.link)
 		if err != nil {
 			return err
 		}
@@ -49,7 +50,7 @@ func (d *Device) chooseBackend() error {
 	d.status.Backend = FQ
 	if whyNotFQ != "" {
 		d.status.Backend = Userspace
-		d.usesIFB = false
+		d.fq.usesIFB = false
 	}
 	return nil
 }
@@ -67,7 +68,7 @@ func NewPreview(link netlink.Link, options Options) Preview {
 	d := newDevice(link, options)
 	err := d.Plan()
 	if err == nil {
-		err = d.checkAttachable()
+		err = checkAttachable(link, d.status.Backend)
 	}
 
 	preview := Preview{Status: d.Status(), InUse: devlock.IsHeld(d.ifindex)}
@@ -75,20 +76,20 @@ func NewPreview(link netlink.Link, options Options) Preview {
 	if err != nil {
 		preview.Fault = err.Error()
 	}
-	_, d.earlierFilters, _ = filter.Find(link, filter.Egress) // Plan has reported a failure to list them
-	preview.Warning = d.warnOfEarlierPrograms()
+	_, earlierFilters, _ := filter.Find(link, filter.Egress) // Plan has reported a failure to list them
+	preview.Warning = warnOfEarlierPrograms(d.ifindex, earlierFilters)
 	if filter.PriorityTaken(link, filter.Ingress) {
 		preview.Warning = "round trips cannot be timed on the wire: on ingress, " + filter.ErrPriorityTaken.Error()
 	}
 	return preview
 }
 
-func (d *Device) checkAttachable() error {
-	if filter.PriorityTaken(d.link, filter.Egress) {
+func checkAttachable(link netlink.Link, backend Backend) error {
+	if filter.PriorityTaken(link, filter.Egress) {
 		return fmt.Errorf("on egress, %w", filter.ErrPriorityTaken)
 	}
-	if d.status.Backend == Userspace && capability.Check() == nil {
-		return hold.Check(d.link)
+	if backend == Userspace && capability.Check() == nil {
+		return hold.Check(link)
 	}
 	return nil
 }

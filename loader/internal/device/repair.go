@@ -68,12 +68,11 @@ func (d *Device) reattach(link netlink.Link, shared bpfmaps.Set) error {
 	}
 
 	kept := maps.Clone(shared)
-	kept[bpf.CMapCounters] = d.objects.Maps[bpf.CMapCounters]
-	oldObjects := d.objects
-	oldHold := d.hold
+	kept[bpf.CMapCounters] = d.programs.objects.Maps[bpf.CMapCounters]
+	old := d.programs
 	if err := d.Load(kept); err != nil {
 		return err
 	}
-	defer unload(oldObjects, oldHold)
+	defer old.unload()
 	return d.Attach()
 }

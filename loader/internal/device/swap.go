@@ -3,7 +3,6 @@ package device
 import (
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/cilium/ebpf"
 
@@ -14,30 +13,19 @@ import (
 // LoadWith loads the device's programs again, with some of their maps replaced. No packet meets them before Swap.
 // They go on with the same user-space hold, since two of them could not keep a flow's packets in order.
 func (d *Device) LoadWith(replacements bpfmaps.Set) (*ebpf.Collection, error) {
-	given := d.maps()
+	given := d.programs.maps()
 	maps.Copy(given, replacements)
-	return program.Load(programConfig(d.link, d.hold), given)
-}
-
-// maps returns the programs' maps, without those of their constants and variables.
-func (d *Device) maps() bpfmaps.Set {
-	set := bpfmaps.Set{}
-	for name, m := range d.objects.Maps {
-		if !strings.HasPrefix(name, ".") {
-			set[name] = m
-		}
-	}
-	return set
+	return program.Load(d.programs.config(d.link), given)
 }
 
 // Swap puts what LoadWith has returned in the filters, which drops nothing.
 // If that fails, as on a device that is gone, the next Check repairs it.
 func (d *Device) Swap(objects *ebpf.Collection) {
-	d.objects.Close()
-	d.objects = objects
+	d.programs.objects.Close()
+	d.programs.objects = objects
 	err := d.putEgressFilter()
 	if err == nil && d.hasIngress {
-		err = d.putIngressFilter()
+		err = d.programs.putIngressFilter(d.ifindex)
 	}
 	d.swapErr = nil
 	if err != nil {

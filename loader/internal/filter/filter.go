@@ -68,7 +68,8 @@ func Put(ifindex int, hook Hook, program *ebpf.Program, name string) error {
 	return nil
 }
 
-func list(dev netlink.Link, hook Hook) ([]netlink.Filter, error) {
+// List returns all filters, in the order in which they run.
+func List(dev netlink.Link, hook Hook) ([]netlink.Filter, error) {
 	filters, err := netdev.Dump(func() ([]netlink.Filter, error) { return netlink.FilterList(dev, uint32(hook)) })
 	if err != nil {
 		return nil, fmt.Errorf("listing the filters: %w", err)
@@ -79,7 +80,7 @@ func list(dev netlink.Link, hook Hook) ([]netlink.Filter, error) {
 // Find returns our filter, or nil, and how many others run before it.
 // The filter on the user-space hold's TAP device does not count: it goes with that device.
 func Find(dev netlink.Link, hook Hook) (found *netlink.BpfFilter, earlier int, err error) {
-	filters, err := list(dev, hook)
+	filters, err := List(dev, hook)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -107,7 +108,7 @@ func Remove(dev netlink.Link, hook Hook) (found bool, err error) {
 // RemoveClsact removes the qdisc that carries filters, unless someone else's have come to use it.
 func RemoveClsact(dev netlink.Link) error {
 	for _, hook := range []Hook{Egress, Ingress} {
-		filters, err := list(dev, hook)
+		filters, err := List(dev, hook)
 		if err != nil {
 			return err
 		}
@@ -120,7 +121,7 @@ func RemoveClsact(dev netlink.Link) error {
 
 // PriorityTaken reports whether Put would return ErrPriorityTaken. Filters of our own kind can share a priority.
 func PriorityTaken(dev netlink.Link, hook Hook) bool {
-	filters, _ := list(dev, hook) // without a list, nothing is known to be in the way
+	filters, _ := List(dev, hook) // without a list, nothing is known to be in the way
 	return slices.ContainsFunc(filters, func(f netlink.Filter) bool {
 		sameKind := f.Type() == "bpf" && f.Attrs().Protocol == unix.ETH_P_ALL
 		return f.Attrs().Priority == priority && !sameKind

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"evenping/loader/internal/filter"
-	"evenping/loader/internal/netdev"
 )
 
 // Mark is what the egress program writes into cb[0] of a packet that is to go to the ifb.
@@ -85,9 +84,9 @@ func putFilter(ifindex int, priority uint16, name string, code asm.Instructions,
 }
 
 func findFilters(owner netlink.Link) ([]netlink.FilterAttrs, error) {
-	all, err := netdev.Dump(func() ([]netlink.Filter, error) { return netlink.FilterList(owner, uint32(filter.Egress)) })
+	all, err := filter.List(owner, filter.Egress)
 	if err != nil {
-		return nil, fmt.Errorf("listing the filters: %w", err)
+		return nil, err
 	}
 	var ours []netlink.FilterAttrs
 	for _, f := range all {
