@@ -12,7 +12,6 @@ import (
 
 	"evenping/internal/config"
 	"evenping/internal/game"
-	"evenping/internal/measure/transport"
 )
 
 // serverFlags are named after the keys of a [[server]] table.
@@ -27,7 +26,7 @@ func serverFlags() *pflag.FlagSet {
 
 const interfaceUsage = "the devices that face the players (default: that of the default route)"
 
-var formatUsage = "the packet format: auto, " + strings.Join(transport.Formats(), ", ")
+var formatUsage = "the packet format: auto, " + strings.Join(game.SampledFormats, ", ")
 
 // given returns the flags that were set, as the keys of a [[server]] table.
 func given(flags *pflag.FlagSet) map[string]any {

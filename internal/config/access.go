@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"evenping/internal/game"
-	"evenping/internal/measure/transport"
 )
 
 // readVariant returns the game as it is on one server: with the source of its players, and its packet format.
@@ -39,7 +38,7 @@ func readVariant(t *table, g game.Game) game.Game {
 
 // ParseFormat reads the name of a packet format that is read in user space.
 func ParseFormat(name string) (string, error) {
-	return oneOf(append([]string{transport.Auto}, transport.Formats()...)...)(name)
+	return oneOf(append([]string{game.AutoFormat}, game.SampledFormats...)...)(name)
 }
 
 // checkAccess asks for what it takes to list the server's players.

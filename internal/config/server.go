@@ -12,7 +12,6 @@ import (
 
 	"evenping/balancer"
 	"evenping/internal/game"
-	"evenping/internal/measure/transport"
 	"evenping/loader"
 )
 
@@ -117,7 +116,7 @@ func (s *Server) complete() (err error) {
 	switch {
 	case s.Source == balancer.ICMP && s.Game.Roster == game.FromTraffic:
 		if !s.Game.Packets.Sampled {
-			s.Game = s.Game.WithFormat(transport.Auto) // the kernel knows a player only by round trips of its own
+			s.Game = s.Game.WithFormat(game.AutoFormat) // the kernel knows a player only by round trips of its own
 		}
 	case s.Source == balancer.ICMP:
 	// "auto" becomes what it means where the game leaves no choice.

@@ -109,6 +109,12 @@ func TestWhatADescriptorNamesExists(t *testing.T) {
 	})
 }
 
+func TestTheSampledFormatsAreThoseThatCanBeRead(t *testing.T) {
+	if !slices.Equal(game.SampledFormats, transport.Formats()) || game.AutoFormat != transport.Auto {
+		t.Errorf("SampledFormats must be %q, and AutoFormat %q", transport.Formats(), transport.Auto)
+	}
+}
+
 // CS2 has no sv_rcon_whitelist_address, and keeps its other sv_rcon_ variables for Valve's developers.
 func TestCS2GetsNoAdviceThatItCannotFollow(t *testing.T) {
 	cs2, err := game.Lookup("cs2")

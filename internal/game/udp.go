@@ -56,5 +56,11 @@ var udpGames = []Game{
 	},
 }
 
+// AutoFormat stands for whichever of SampledFormats fits.
+const AutoFormat = "auto"
+
+// SampledFormats are the packet formats that internal/measure/transport reads in user space.
+var SampledFormats = []string{"enet", "raknet", "kcp", "luanti", "teeworlds", "litenetlib", "quake3", "netchan"}
+
 // anyFormat needs no other proof, since a format that is read in user space proves itself for each player.
-var anyFormat = Packets{Format: "auto", Sampled: true, Confirmed: true}
+var anyFormat = Packets{Format: AutoFormat, Sampled: true, Confirmed: true}
