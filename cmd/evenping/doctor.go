@@ -15,10 +15,7 @@ import (
 )
 
 func doctorCommand(agent *api.Client) *cobra.Command {
-	var (
-		flags  runFlags
-		asJSON bool
-	)
+	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the host, the config and the servers, and say how to fix them",
@@ -33,7 +30,7 @@ func doctorCommand(agent *api.Client) *cobra.Command {
 				setup.Config = config.Config{Host: setup.Config.Host} // the devices can be checked all the same
 			}
 			findings := doctor.Check(cmd.Context(), setup)
-			if !asJSON {
+			if !wantsJSON(cmd) {
 				printFindings(cmd.OutOrStdout(), findings)
 			} else if err := printJSON(cmd.OutOrStdout(), map[string][]doctor.Finding{"findings": findings}); err != nil {
 				return err
@@ -49,7 +46,7 @@ func doctorCommand(agent *api.Client) *cobra.Command {
 		},
 	}
 	flags.addTo(cmd.Flags(), "check only what a dry run needs: not the kernel, the privileges or the firewall")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -14,10 +14,7 @@ import (
 )
 
 func eventsCommand(agent *api.Client) *cobra.Command {
-	var (
-		server string
-		asJSON bool
-	)
+	var server string
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Print joins, leaves, target changes, incidents and match marks as they happen",
@@ -26,7 +23,7 @@ func eventsCommand(agent *api.Client) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			write := printEvent
-			if asJSON {
+			if wantsJSON(cmd) {
 				write = func(w io.Writer, event api.Event) error { return printJSON(w, event) }
 			}
 			err := followEvents(cmd, agent, server, write)
@@ -36,14 +33,15 @@ func eventsCommand(agent *api.Client) *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&server, "server", "", "the server's name (default: all)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addServerFlag(cmd, &server)
+	addJSONFlag(cmd)
 	return cmd
 }
 
 func followEvents(cmd *cobra.Command, agent *api.Client, server string, write func(io.Writer, api.Event) error) error {
 	if server != "" {
-		if err := checkServerName(cmd.Context(), agent, server); err != nil {
+		// A misspelt name must not look like a quiet server.
+		if _, err := statusOf(cmd.Context(), agent, server); err != nil {
 			return err
 		}
 	}
@@ -65,16 +63,6 @@ func followEvents(cmd *cobra.Command, agent *api.Client, server string, write fu
 			return err
 		}
 	}
-}
-
-// checkServerName keeps a misspelt name from looking like a quiet server.
-func checkServerName(ctx context.Context, agent *api.Client, name string) error {
-	status, err := agent.Status(ctx)
-	if err != nil {
-		return err
-	}
-	_, err = onlyServer(status, name)
-	return err
 }
 
 func printEvent(w io.Writer, event api.Event) error {

@@ -14,10 +14,7 @@ import (
 const playerHelp = "PLAYER is a name, a slot, an IP or IP:PORT, as `evenping status` shows them."
 
 func exemptCommand(agent *api.Client) *cobra.Command {
-	var (
-		server string
-		asJSON bool
-	)
+	var server string
 	cmd := &cobra.Command{
 		Use:   "exempt [PLAYER]",
 		Short: "Leave a player out of balancing, or list those who are",
@@ -27,7 +24,7 @@ func exemptCommand(agent *api.Client) *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return listExemptions(cmd.Context(), cmd.OutOrStdout(), agent, server, asJSON)
+				return listExemptions(cmd.Context(), cmd.OutOrStdout(), agent, server, wantsJSON(cmd))
 			}
 			request, err := exemptRequest(args[0], server)
 			if err != nil {
@@ -37,19 +34,17 @@ func exemptCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printExemptions(cmd.OutOrStdout(), added, "is exempt: no delay, and no say in the target", asJSON)
+			const happened = "is exempt: no delay, and no say in the target"
+			return printExemptions(cmd.OutOrStdout(), added, happened, wantsJSON(cmd))
 		},
 	}
 	addServerFlag(cmd, &server)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 
 func unexemptCommand(agent *api.Client) *cobra.Command {
-	var (
-		server string
-		asJSON bool
-	)
+	var server string
 	cmd := &cobra.Command{
 		Use:   "unexempt PLAYER",
 		Short: "Take an exempt player back into balancing",
@@ -64,11 +59,11 @@ func unexemptCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printExemptions(cmd.OutOrStdout(), ended, "is no longer exempt", asJSON)
+			return printExemptions(cmd.OutOrStdout(), ended, "is no longer exempt", wantsJSON(cmd))
 		},
 	}
 	addServerFlag(cmd, &server)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

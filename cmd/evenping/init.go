@@ -17,8 +17,8 @@ import (
 
 func initCommand() *cobra.Command {
 	var (
-		path              string
-		printOnly, asJSON bool
+		path      string
+		printOnly bool
 	)
 	cmd := &cobra.Command{
 		Use:   "init",
@@ -38,7 +38,7 @@ func initCommand() *cobra.Command {
 				}
 			}
 			switch {
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(cmd.OutOrStdout(), foundServers(plan))
 			case printOnly:
 				return printPlan(cmd, plan)
@@ -50,7 +50,7 @@ func initCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&path, "config", "c", "", "the config file (default "+config.DefaultPath+")")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print what would be added, and write nothing")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

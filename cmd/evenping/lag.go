@@ -16,17 +16,6 @@ import (
 	"evenping/internal/referee"
 )
 
-func lagCommand(agent *api.Client) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "lag",
-		Short: "Delay one client by hand",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(lagSetCommand(agent), lagClearCommand(agent), lagListCommand(agent))
-	return cmd
-}
-
 func lagSetCommand(agent *api.Client) *cobra.Command {
 	var (
 		request api.LagRequest
@@ -124,7 +113,6 @@ func printKeptLags(w io.Writer, left []api.Lag, client netip.AddrPort) {
 }
 
 func lagListCommand(agent *api.Client) *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "Show the manual lags",
@@ -134,7 +122,7 @@ func lagListCommand(agent *api.Client) *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
+			case wantsJSON(cmd):
 				return printJSON(cmd.OutOrStdout(), map[string][]api.Lag{"lags": status.Lags})
 			case len(status.Lags) == 0:
 				fmt.Fprintln(cmd.OutOrStdout(), "No lags.")
@@ -143,7 +131,7 @@ func lagListCommand(agent *api.Client) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -46,10 +46,14 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
 	root.PersistentFlags().StringVar(&agent.Socket, "socket", api.DefaultSocket, "the agent's control socket")
-	root.AddCommand(runCommand(&agent), statusCommand(&agent), playersCommand(), lagCommand(&agent),
+	root.AddCommand(runCommand(&agent), statusCommand(&agent), playersCommand(),
 		reloadCommand(&agent), doctorCommand(&agent), cleanupCommand(&agent), demoCommand(), versionCommand())
 	root.AddCommand(controlCommands(&agent)...)
-	root.AddCommand(matchesCommand(&agent), reportCommand(&agent), manCommand())
+	root.AddCommand(group("lag", "Delay one client by hand",
+		lagSetCommand(&agent), lagClearCommand(&agent), lagListCommand(&agent)))
+	root.AddCommand(group("match", "Start and end a match, and get its verdict",
+		startMatchCommand(&agent), endMatchCommand(&agent), listMatchesCommand(&agent)))
+	root.AddCommand(reportCommand(&agent), manCommand())
 	root.AddCommand(eventsCommand(&agent), probeCommand(), initCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -71,4 +75,16 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return 2
 	}
 	return 1
+}
+
+// group is a command that only has others below it. It must be runnable, or cobra would accept a misspelt one.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
 }

@@ -15,22 +15,10 @@ import (
 	"evenping/internal/referee/verdict"
 )
 
-func matchesCommand(agent *api.Client) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "match",
-		Short: "Start and end a match, and get its verdict",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(startMatchCommand(agent), endMatchCommand(agent), listMatchesCommand(agent))
-	return cmd
-}
-
 func startMatchCommand(agent *api.Client) *cobra.Command {
 	var (
 		request   api.StartMatchRequest
 		tolerance string
-		asJSON    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "start [NAME]",
@@ -54,7 +42,7 @@ func startMatchCommand(agent *api.Client) *cobra.Command {
 			for _, warning := range started.Warnings {
 				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(cmd.OutOrStdout(), started)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(),
@@ -67,7 +55,7 @@ func startMatchCommand(agent *api.Client) *cobra.Command {
 	flags.StringVar(&request.Server, "server", "", "the server's name (default: the only one)")
 	flags.StringVar(&tolerance, "tolerance", "", "how far apart the players may be, as a `time` (default 5ms)")
 	flags.BoolVar(&request.Force, "force", false, "start even if the players are not measured and level")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 
@@ -87,10 +75,7 @@ func parseTolerance(text string) (api.Millis, error) {
 }
 
 func endMatchCommand(agent *api.Client) *cobra.Command {
-	var (
-		request api.EndMatchRequest
-		asJSON  bool
-	)
+	var request api.EndMatchRequest
 	cmd := &cobra.Command{
 		Use:   "end",
 		Short: "Unlock the target, and print the verdict",
@@ -100,7 +85,7 @@ func endMatchCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(cmd.OutOrStdout(), match)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s: the match %q has ended after %s, and the target is unlocked\n\n",
@@ -110,7 +95,7 @@ func endMatchCommand(agent *api.Client) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&request.Server, "server", "", "the server's name (default: that of the only match)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 
@@ -128,10 +113,7 @@ func printVerdict(w io.Writer, v api.Verdict) {
 }
 
 func listMatchesCommand(agent *api.Client) *cobra.Command {
-	var (
-		server string
-		asJSON bool
-	)
+	var server string
 	cmd := &cobra.Command{
 		Use:   "list [LOG...]",
 		Short: "List the matches, with their verdicts",
@@ -145,15 +127,15 @@ func listMatchesCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return printJSON(cmd.OutOrStdout(), api.MatchList{Matches: matches, Log: archive.Log})
 			}
 			printMatches(cmd.OutOrStdout(), matches)
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&server, "server", "", "the server's name (default: all)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addServerFlag(cmd, &server)
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -15,8 +15,8 @@ import (
 
 func nameCommand(agent *api.Client) *cobra.Command {
 	var (
-		request           api.NameRequest
-		spectator, asJSON bool
+		request   api.NameRequest
+		spectator bool
 	)
 	cmd := &cobra.Command{
 		Use:   "name [PLAYER [NAME]]",
@@ -30,7 +30,7 @@ func nameCommand(agent *api.Client) *cobra.Command {
 				request.Spectator = &spectator
 			}
 			if len(args) == 0 && request.Identity == (api.Identity{}) {
-				return listNames(cmd.Context(), cmd.OutOrStdout(), agent, request.Server, asJSON)
+				return listNames(cmd.Context(), cmd.OutOrStdout(), agent, request.Server, wantsJSON(cmd))
 			}
 			if err := readNameArgs(&request, args); err != nil {
 				return err
@@ -39,21 +39,18 @@ func nameCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printNames(cmd.OutOrStdout(), named, asJSON)
+			return printNames(cmd.OutOrStdout(), named, wantsJSON(cmd))
 		},
 	}
 	addServerFlag(cmd, &request.Server)
 	cmd.Flags().StringVar(&request.Team, "team", "", "the player's team, for a game that does not tell it")
 	cmd.Flags().BoolVar(&spectator, "spectator", false, "the client only watches; --spectator=false takes that back")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 
 func unnameCommand(agent *api.Client) *cobra.Command {
-	var (
-		request api.NameRequest
-		asJSON  bool
-	)
+	var request api.NameRequest
 	cmd := &cobra.Command{
 		Use:   "unname PLAYER",
 		Short: "Forget the name, team and role that a player was given",
@@ -67,8 +64,8 @@ func unnameCommand(agent *api.Client) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printNames(cmd.OutOrStdout(), forgotten, asJSON)
+			if wantsJSON(cmd) {
+				return printNames(cmd.OutOrStdout(), forgotten, wantsJSON(cmd))
 			}
 			for _, c := range forgotten {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s: forgot %s\n", c.Server, describeClient(c.Name, c.Addr))
@@ -77,7 +74,7 @@ func unnameCommand(agent *api.Client) *cobra.Command {
 		},
 	}
 	addServerFlag(cmd, &request.Server)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -30,10 +30,7 @@ type listing struct {
 }
 
 func playersCommand() *cobra.Command {
-	var (
-		from   string
-		asJSON bool
-	)
+	var from string
 	server := serverFlags()
 	cmd := &cobra.Command{
 		Use:   "players --game GAME (--rcon HOST:PORT | --from FILE)",
@@ -45,12 +42,12 @@ func playersCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printListing(cmd.OutOrStdout(), list(rows), asJSON)
+			return printListing(cmd.OutOrStdout(), list(rows), wantsJSON(cmd))
 		},
 	}
 	cmd.Flags().AddFlagSet(server)
 	cmd.Flags().StringVar(&from, "from", "", "read a saved reply to status from this file, or from - for standard input")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

@@ -13,12 +13,21 @@ import (
 
 	"evenping/api"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func addJSONFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
+
+// wantsJSON is for a command that has had addJSONFlag.
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
 }
 
 func printJSON(w io.Writer, value any) error {

@@ -35,10 +35,7 @@ type probeReport struct {
 }
 
 func probeCommand() *cobra.Command {
-	var (
-		opts   probe.Options
-		asJSON bool
-	)
+	var opts probe.Options
 	cmd := &cobra.Command{
 		Use:   "probe --game-port PORT",
 		Short: "Find out whether a UDP game's players can be timed",
@@ -56,7 +53,7 @@ func probeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := printProbe(cmd.OutOrStdout(), opts, reportOf(result), asJSON); err != nil {
+			if err := printProbe(cmd.OutOrStdout(), opts, reportOf(result), wantsJSON(cmd)); err != nil {
 				return err
 			}
 			return whyNobodyIsTimed(opts, result)
@@ -68,7 +65,7 @@ func probeCommand() *cobra.Command {
 	flags.StringSliceVarP(&opts.Interfaces, "interface", "i", nil, interfaceUsage)
 	flags.StringVar(&opts.Format, "format", "", formatUsage+" (default auto)")
 	flags.DurationVar(&opts.Duration, "for", 0, "how long to watch (default 10s)")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	return cmd
 }
 

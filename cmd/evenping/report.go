@@ -117,19 +117,12 @@ func (f reportFlags) filter() (filter report.Filter, err error) {
 	return filter, err
 }
 
-// checkOutput refuses a place where the page would do harm.
+// checkOutput refuses a match log, and an input under any of its names, even if that is still empty.
 func checkOutput(output string, logs []string) error {
-	if output == "" || output == "-" {
+	existing, err := os.Stat(output)
+	if output == "-" || err != nil || !existing.Mode().IsRegular() {
 		return nil
 	}
-	if existing, err := os.Stat(output); err == nil && existing.Mode().IsRegular() {
-		return checkOverwrite(output, existing, logs)
-	}
-	return nil
-}
-
-// checkOverwrite refuses a match log, and an input under any of its names, even if that is still empty.
-func checkOverwrite(output string, existing os.FileInfo, logs []string) error {
 	isLog, err := isMatchLog(output)
 	if err != nil {
 		return fmt.Errorf("-o: checking that the file is not a match log: %w", err)

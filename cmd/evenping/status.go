@@ -17,8 +17,8 @@ import (
 
 func statusCommand(agent *api.Client) *cobra.Command {
 	var (
-		asJSON, watch bool
-		server        string
+		watch  bool
+		server string
 	)
 	ask := func(ctx context.Context) (api.Status, error) { return statusOf(ctx, agent, server) }
 	cmd := &cobra.Command{
@@ -41,15 +41,15 @@ func statusCommand(agent *api.Client) *cobra.Command {
 			case err != nil:
 				return err
 			case watch:
-				return watchStatus(cmd, status, ask, asJSON)
-			case asJSON:
+				return watchStatus(cmd, status, ask, wantsJSON(cmd))
+			case wantsJSON(cmd):
 				return printJSON(cmd.OutOrStdout(), status)
 			}
 			printStatus(cmd.OutOrStdout(), status)
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
 		"keep showing it, with a bar for each player; with --json, print a line a second")
 	addServerFlag(cmd, &server)

@@ -168,7 +168,7 @@ func TestARefusedContainerReservesNothing(t *testing.T) {
 func TestTheDiscoveryTables(t *testing.T) {
 	for text, want := range map[string]Discovery{
 		"":                   {},
-		"[discovery.docker]": {DockerSocket: DefaultDockerSocket},
+		"[discovery.docker]": {DockerSocket: defaultDockerSocket},
 		"[discovery.feed]\n[discovery.docker]\nsocket = \"/run/podman/podman.sock\"": {"/run/podman/podman.sock", true},
 	} {
 		if got := mustLoad(t, text).Discovery; got != want {

@@ -1,7 +1,7 @@
 package config
 
-// DefaultDockerSocket is where Docker's engine listens.
-const DefaultDockerSocket = "/run/docker.sock"
+// defaultDockerSocket is where Docker's engine listens.
+const defaultDockerSocket = "/run/docker.sock"
 
 // Discovery says where the agent finds servers beside those of the file.
 type Discovery struct {
@@ -16,7 +16,7 @@ func (d Discovery) On() bool { return d != Discovery{} }
 
 func (d *Discovery) read(t *table, dir string) {
 	if t.has("docker") {
-		d.DockerSocket = DefaultDockerSocket
+		d.DockerSocket = defaultDockerSocket
 	}
 	d.readDocker(t.table("docker"), dir)
 	d.Feed = t.has("feed")

@@ -46,14 +46,11 @@ func (r registry) addPort(t *table, s Server) (conflict bool) {
 	if !t.sure("game", "rcon", "game_port", "game_addr") {
 		return false
 	}
-	port := portOf(s)
-	for _, other := range r.ports[port] {
-		if err := checkSharedPort(s, other); err != nil {
-			t.fail("game_addr", err)
-			return true
-		}
+	if err := r.checkPort(s); err != nil {
+		t.fail("game_addr", err)
+		return true
 	}
-	r.ports[port] = append(r.ports[port], s)
+	r.ports[portOf(s)] = append(r.ports[portOf(s)], s)
 	return false
 }
 
@@ -68,6 +65,10 @@ func (r registry) checkFree(s Server) error {
 	if other, taken := r.rcons[s.Rcon]; taken {
 		return fmt.Errorf("server %q has the rcon address %s already", other, s.Rcon)
 	}
+	return r.checkPort(s)
+}
+
+func (r registry) checkPort(s Server) error {
 	for _, other := range r.ports[portOf(s)] {
 		if err := checkSharedPort(s, other); err != nil {
 			return err

@@ -5,14 +5,11 @@ import "evenping/rcon"
 // How these games measure their pings is not published, so the figures are guesses.
 var battlEyeGames = []Game{
 	{
-		Name:     "battleye",
-		Aliases:  []string{"arma", "arma2", "arma3", "dayz"},
-		Engines:  "Arma 2 and 3, DayZ",
-		Protocol: UDP,
-		Port:     2302,
-		MaxPing:  150 * ms,
-		Roster:   FromRcon,
-		Rcon:     rcon.Engine{Dialect: "battleye", Port: 2306, MinGap: 250 * ms, MeanGap: 500 * ms},
-		Ping:     Ping{Samples: 200, History: 256, UsualGap: 50 * ms, Step: 16 * ms},
+		Name:    "battleye",
+		Aliases: []string{"arma", "arma2", "arma3", "dayz"},
+		Engines: "Arma 2 and 3, DayZ",
+		Port:    2302,
+		Rcon:    rcon.Engine{Dialect: "battleye", Port: 2306, MinGap: 250 * ms, MeanGap: 500 * ms},
+		Ping:    Ping{Samples: 200, History: 256, UsualGap: 50 * ms, Step: 16 * ms},
 	},
 }

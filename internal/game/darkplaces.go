@@ -14,11 +14,8 @@ var darkPlacesGames = []Game{
 			Folders:  []string{"data"},
 			Configs:  []string{"server.cfg"},
 		},
-		Protocol: UDP,
-		Port:     26000,
-		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "darkplaces", Confirmed: true, SequenceHasGaps: true},
-		Roster:   FromRcon,
+		Port:    26000,
+		Packets: Packets{Format: "darkplaces", Confirmed: true, SequenceHasGaps: true},
 		// The engine gives an address one challenge in 500 ms.
 		Rcon: rcon.Engine{
 			Dialect: "darkplaces", MinGap: 500 * ms, MeanGap: 700 * ms,

@@ -25,14 +25,17 @@ type Game struct {
 	// Console is zero for a game whose password `evenping init` cannot find.
 	Console Console
 
+	// Protocol is UDP unless the descriptor says otherwise.
 	Protocol Protocol
 	// Port is the default one, or 0 if the admin must give it.
 	Port uint16
 	// MaxPing is the default of max_ping: the highest round trip at which the game still plays well.
+	// It is 150 ms unless the descriptor says otherwise.
 	MaxPing time.Duration
 
 	Packets Packets
-	Roster  RosterSource
+	// Roster is left out of a descriptor. It is FromRcon for a game with Rcon, and FromTraffic for the others.
+	Roster RosterSource
 	// Rcon is zero for a game that has none.
 	Rcon rcon.Engine
 	// Ping is zero for a game that reports none.

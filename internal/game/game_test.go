@@ -60,7 +60,6 @@ func TestEachDescriptorIsComplete(t *testing.T) {
 	eachGame(t, func(g game.Game, require func(bool, string)) {
 		require(g.Engines != "", "Engines must say what servers this is for")
 		require(g.Protocol == game.UDP || g.Protocol == game.TCP, "Protocol must be UDP or TCP")
-		require(g.Roster == game.FromRcon || g.Roster == game.FromTraffic, "Roster must be FromRcon or FromTraffic")
 		require(0 < g.MaxPing && g.MaxPing <= time.Second, "MaxPing must be above 0, and at most a second")
 		require(slices.Contains(game.Names(), g.Family()), "VariantOf must name a game that is no variant itself")
 		for _, hazard := range g.Rcon.Hazards {
@@ -69,7 +68,6 @@ func TestEachDescriptorIsComplete(t *testing.T) {
 		if g.Roster != game.FromRcon {
 			return
 		}
-		require(g.Rcon.Dialect != "", "a roster from rcon needs Rcon.Dialect")
 		require(g.Port != 0, "a game with rcon needs its default Port")
 		require(0 < g.Rcon.MinGap && g.Rcon.MinGap <= g.Rcon.MeanGap,
 			"Rcon needs a MinGap, and a MeanGap that is no shorter")
@@ -88,7 +86,7 @@ func TestEachDescriptorIsConsistent(t *testing.T) {
 		require(max(g.Rcon.MeanGap, g.Rcon.ShortestInterval()) <= game.DefaultInterval,
 			"Rcon's gaps must allow a poll at the default interval")
 
-		require(reflect.ValueOf(g.Rcon).IsZero() || g.Roster == game.FromRcon, "Rcon needs a roster from rcon")
+		require(reflect.ValueOf(g.Rcon).IsZero() || g.Roster == game.FromRcon, "Rcon needs a Dialect")
 		require(len(g.Rcon.Tell) < 2 || g.Rcon.Dialect == "quake3", "only the quake3 dialect can choose among Rcon.Tell")
 		for _, format := range g.Rcon.Tell {
 			command := fmt.Sprintf(format, 7, "hello")

@@ -1,6 +1,7 @@
 package game
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -8,7 +9,7 @@ import (
 const ms = time.Millisecond
 
 // games has every descriptor. Each engine's are in a file of its own.
-var games = slices.Concat(
+var games = withDefaults(slices.Concat(
 	quake2Games,
 	warsowGames,
 	quake3Games,
@@ -22,4 +23,18 @@ var games = slices.Concat(
 	rustGames,
 	udpGames,
 	tcpGames,
-)
+))
+
+// withDefaults fills in what most games share, so that a descriptor says only what is special.
+func withDefaults(all []Game) []Game {
+	for i := range all {
+		g := &all[i]
+		g.Protocol = cmp.Or(g.Protocol, UDP)
+		g.MaxPing = cmp.Or(g.MaxPing, 150*ms)
+		g.Roster = FromTraffic
+		if g.Rcon.Dialect != "" {
+			g.Roster = FromRcon
+		}
+	}
+	return all
+}

@@ -16,11 +16,9 @@ var goldSrcGames = []Game{
 			Folders:  []string{"valve"},
 			Configs:  []string{"server.cfg"},
 		},
-		Protocol: UDP,
-		Port:     27015,
-		MaxPing:  225 * ms,
-		Packets:  Packets{Format: "goldsrc", Confirmed: true},
-		Roster:   FromRcon,
+		Port:    27015,
+		MaxPing: 225 * ms,
+		Packets: Packets{Format: "goldsrc", Confirmed: true},
 		// The engine takes 180 packets a minute from an address.
 		Rcon: rcon.Engine{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
 		// The ping depends on when a client happens to send. On Xash3D it strays this far either way.

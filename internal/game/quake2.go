@@ -14,11 +14,8 @@ var quake2Games = []Game{
 			Folders:  []string{"baseq2"},
 			Configs:  []string{"autoexec.cfg"},
 		},
-		Protocol: UDP,
-		Port:     27910,
-		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "netchan", Confirmed: true},
-		Roster:   FromRcon,
+		Port:    27910,
+		Packets: Packets{Format: "netchan", Confirmed: true},
 		// The engines limit only bad passwords.
 		Rcon: rcon.Engine{
 			Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms,

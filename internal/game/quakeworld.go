@@ -13,11 +13,8 @@ var quakeWorldGames = []Game{
 			Folders:  []string{"qw", "id1"},
 			Configs:  []string{"server.cfg"},
 		},
-		Protocol: UDP,
-		Port:     27500,
-		MaxPing:  150 * ms,
-		Packets:  Packets{Format: "netchan", Confirmed: true},
-		Roster:   FromRcon,
+		Port:    27500,
+		Packets: Packets{Format: "netchan", Confirmed: true},
 		// mvdsv allows ten checks a second, and a request takes two.
 		Rcon: rcon.Engine{
 			Dialect: "quakeworld", MinGap: 250 * ms, MeanGap: 300 * ms,

@@ -19,11 +19,8 @@ var sourceGames = []Game{
 		Engines:  "Source 1",
 		Programs: []string{"srcds_linux*"},
 		Console:  Console{Password: "rcon_password", Subfolder: "cfg", Configs: []string{"server.cfg"}},
-		Protocol: UDP,
 		Port:     27015,
-		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "netchan"},
-		Roster:   FromRcon,
 		// The engine limits only bad logins.
 		Rcon: rcon.Engine{Dialect: "source", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping: sourcePing,
@@ -34,15 +31,12 @@ var sourceGames = []Game{
 		},
 	},
 	{
-		Name:     "cs2",
-		Aliases:  []string{"counterstrike2"},
-		Engines:  "Counter-Strike 2",
-		Protocol: UDP,
-		Port:     27015,
-		MaxPing:  150 * ms,
-		Roster:   FromRcon,
-		Rcon:     rcon.Engine{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
-		Ping:     sourcePing,
+		Name:    "cs2",
+		Aliases: []string{"counterstrike2"},
+		Engines: "Counter-Strike 2",
+		Port:    27015,
+		Rcon:    rcon.Engine{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
+		Ping:    sourcePing,
 		// Source's variables for bans and for the log are missing here, or only for Valve's developers.
 		Warnings: []string{
 			"five bad logins ban an address, whichever tool made them, and CS2 has no setting for that: " +
@@ -54,10 +48,7 @@ var sourceGames = []Game{
 		Name:      "deadlock",
 		VariantOf: "cs2",
 		Engines:   "Deadlock",
-		Protocol:  UDP,
 		Port:      27015,
-		MaxPing:   150 * ms,
-		Roster:    FromRcon,
 		// It has CS2's engine, and so probably its bans.
 		Rcon: rcon.Engine{Dialect: "cs2", MinGap: 250 * ms, MeanGap: 500 * ms, Bans: true},
 		Ping: sourcePing,

@@ -7,8 +7,6 @@ var tcpGames = []Game{
 		Engines:  "any game over TCP, without rcon",
 		Programs: []string{"openttd", "terrariaserver*"},
 		Protocol: TCP,
-		MaxPing:  150 * ms,
 		Packets:  Packets{Format: "tcp", Confirmed: true, LateAcks: true},
-		Roster:   FromTraffic,
 	},
 }

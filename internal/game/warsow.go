@@ -8,11 +8,8 @@ var warsowGames = []Game{
 		Aliases:   []string{"warfork"},
 		VariantOf: "quake2",
 		Engines:   "Warsow, Warfork",
-		Protocol:  UDP,
 		Port:      44400,
-		MaxPing:   150 * ms,
 		Packets:   Packets{Format: "netchan"},
-		Roster:    FromRcon,
 		// The engine has no rate limit.
 		Rcon: rcon.Engine{Dialect: "quake2", MinGap: 250 * ms, MeanGap: 500 * ms},
 		// The ping is halfway between the least and the mean of 16 samples. They come from the client's clock, which
