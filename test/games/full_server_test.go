@@ -1,6 +1,7 @@
 package games_test
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 	"time"
@@ -16,7 +17,11 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	for i := range time.Duration(32) {
 		distances = append(distances, 7*ms+3*ms*i)
 	}
-	m := match.Start(t, 1, distances)
+	// At the bots' own rate the server skips up to a tenth of its snapshots, by how hard they fight.
+	m := match.Start(t, 1, distances, "sv_minRate 100000")
+	for _, line := range m.Lines {
+		line.Down.CountWith(snapshotsIn)
+	}
 	roundTrips := func(when string) (least, most time.Duration) {
 		span := rig.Watch(2 * time.Second)
 		time.Sleep(200 * ms) // for the last probes
@@ -50,7 +55,17 @@ func TestAFullServerIsEqualized(t *testing.T) {
 	}
 }
 
-// wantPacketsKept adds up all players, because on a full server each one's own rate varies with the fighting.
+// snapshotsIn counts a snapshot that comes in fragments once, by its first.
+func snapshotsIn(packet []byte) int {
+	const fragmentFlag = 1 << 31
+	isFragment := len(packet) >= 6 && binary.LittleEndian.Uint32(packet)&fragmentFlag != 0
+	if isFragment && binary.LittleEndian.Uint16(packet[4:]) > 0 {
+		return 0
+	}
+	return 1
+}
+
+// wantPacketsKept adds up all players, because each one's usual rate rests on few packets.
 // What the last player loses is the machine's doing, since they get no delay.
 func wantPacketsKept(t *testing.T, lines []*rig.Line, usual, span rig.Span) {
 	t.Helper()
