@@ -120,7 +120,8 @@ func (f reportFlags) filter() (filter report.Filter, err error) {
 // checkOutput refuses a match log, and an input under any of its names, even if that is still empty.
 func checkOutput(output string, logs []string) error {
 	existing, err := os.Stat(output)
-	if output == "-" || err != nil || !existing.Mode().IsRegular() {
+	overwrites := err == nil && existing.Mode().IsRegular() && output != "-"
+	if !overwrites {
 		return nil
 	}
 	isLog, err := isMatchLog(output)

@@ -111,7 +111,8 @@ func (s *server) handle(p packet, from netip.AddrPort) {
 	case acknowledgement:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		pings := append(s.pings[p.Slot], clock()-p.ServerClock)
+		pings := s.pings[p.Slot]
+		pings = append(pings, clock()-p.ServerClock)
 		s.pings[p.Slot] = pings[max(0, len(pings)-pingSamples):]
 	}
 }
