@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	// Moved packets change a level player's mean round trip over a second by no more than this.
+	// Moved packets change a nearly level player's mean round trip over a second by no more than this.
 	moveBudget = 2 * time.Millisecond
+	// A check gets less. With the errors of a base and of the target, a level player then stays within 3 ms.
+	checkBudget = 1500 * time.Microsecond
 	// A move is over before the next round.
 	longestMove = 950 * time.Millisecond
 	// A client's frames fall on the server's packets in a pattern. So many packets in a row cover the usual ones.
@@ -32,6 +34,8 @@ type moveLimits struct {
 	maxPing, maxAdded, added time.Duration
 	// mostLater and mostEarlier are the largest shifts.
 	mostLater, mostEarlier time.Duration
+	// budget is what the shifts of a second's packets may add up to.
+	budget time.Duration
 	// gap is the time between the server's packets.
 	gap time.Duration
 	// avoidSlips is for a transport that takes a late answer for congestion.
@@ -44,14 +48,13 @@ func (l *moveLimits) narrowTo(t *tracker, s *search) {
 	l.mostEarlier = min(t.delay, l.gap-time.Millisecond)
 	l.mostLater = l.maxAdded - l.added
 	slowest := s.bracket.High
+	l.budget = moveBudget * time.Second / l.gap
 	if s.isLevel() {
 		slowest = t.base.High
+		l.budget = checkBudget * time.Second / l.gap
 	}
 	l.mostLater = max(0, min(l.mostLater, l.maxPing-slowest-t.delay))
 }
-
-// budget is what the shifts of a second's packets may add up to.
-func (l *moveLimits) budget() time.Duration { return moveBudget * time.Second / l.gap }
 
 // observe takes in a round's samples. Those before say nothing if the delay or the line has changed.
 func (f *clientFrames) observe(samples []Sample, delay time.Duration, lineChanged bool) {
@@ -80,8 +83,8 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 		fewest += s.missesEver % 2
 	}
 	if s.isLevel() || s.isGoodEnough(upperBounds) {
-		limits.mostLater = min(limits.mostLater, limits.budget()/time.Duration(fewest))
-		limits.mostEarlier = min(limits.mostEarlier, limits.budget()/time.Duration(fewest))
+		limits.mostLater = min(limits.mostLater, limits.budget/time.Duration(fewest))
+		limits.mostEarlier = min(limits.mostEarlier, limits.budget/time.Duration(fewest))
 	}
 
 	// A packet that leaves later has that much less time until the client's frame.
@@ -101,7 +104,7 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 		cut = earlierCut
 	}
 
-	packets = min(packets, int((longestMove-limits.maxPing)/limits.gap), int(limits.budget()/max(move.Shift.Abs(), 1)))
+	packets = min(packets, int((longestMove-limits.maxPing)/limits.gap), int(limits.budget/max(move.Shift.Abs(), 1)))
 	if packets = max(packets, fewest); packets > 1 {
 		move.For = min(time.Duration(packets)*limits.gap-limits.gap/2, longestMove)
 	}

@@ -75,6 +75,46 @@ func TestALockedMatchOfClientsInStepIsLevelInEverySecond(t *testing.T) {
 	})
 }
 
+// After a slow frame, a real client's frames come at another moment. That interrupts searches, and looks like a change.
+func TestALockedMatchIsLevelThoughTheClientsFramesShift(t *testing.T) {
+	t.Parallel()
+	const matches = 60
+	var missed []uint64
+	for seed := range uint64(matches) {
+		m := newWireMatch(seed, 10*ms, 40*ms, 98*ms)
+		m.balancer.settings.MaxPing = 100 * ms
+		for _, c := range m.clients {
+			locked(c)
+			c.nextSend = m.upTo(c.sendGap)
+		}
+		m.always = func() {
+			for _, c := range m.clients {
+				if m.rng.IntN(10) == 0 {
+					c.nextSend += m.upTo(c.sendGap)
+				}
+			}
+		}
+		m.run(30 * second)
+		if err := m.balancer.Lock(0); err != nil {
+			t.Fatal(err)
+		}
+		var worst time.Duration
+		for range 300 {
+			_, holds := m.meanRTTs(second)
+			for i, c := range m.clients {
+				worst = max(worst, (c.rtt + holds[i] - 98*ms).Abs())
+			}
+		}
+		if worst > 3*ms {
+			missed = append(missed, seed)
+			t.Logf("with seed %d, a second's mean is %s off", seed, worst)
+		}
+	}
+	if len(missed) > 0 {
+		t.Errorf("the seeds %v are over 3 ms off", missed)
+	}
+}
+
 func TestOnlyPlayersWithinTheToleranceAreCalledEqualized(t *testing.T) {
 	forEachGame(t, 8, func(t *testing.T, g game, seed uint64) {
 		if g.source == "game's ping" {

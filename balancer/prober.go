@@ -150,6 +150,8 @@ func (p *prober) finish(t *tracker) {
 		return
 	case s.isLevel() && (s.slipped || found.Low-s.expected <= smallChange+t.wander()):
 		return
+	case s.expectsBase && found.width() > tolerance && found.distance(t.base) <= smallChange:
+		// The answers were too few or too late to speak against the base.
 	case s.isCheck && !t.profile.upperBounds && found.distance(t.base) > smallChange:
 		t.inDoubt = true // one lost packet can mislead a search, so it takes another
 		p.unchecked = true

@@ -47,6 +47,9 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 		return s.forUpperBounds(t, unchecked, keepsStep)
 	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
 		return nil
+	case t.base.width() > 2*resolution && t.isNarrowWithin(s.bracket) && !unchecked:
+		s.bracket = t.base // what an interrupted search has left
+		s.isCheck = false
 	case s.isCheck || !t.isYoung() && s.bracket.width() > usualFrame && t.isNarrowWithin(s.bracket):
 		// More often than not, a client's frames have shifted and its line has not.
 		s.bracket = t.fastest().Range
