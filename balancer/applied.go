@@ -15,7 +15,7 @@ type delayedRange struct {
 }
 
 // isImpossible reports whether packets seem to be answered before they leave.
-func (t *tracker) isImpossible(r Range) bool { return r.High < -t.profile.noise }
+func (p *profile) isImpossible(r Range) bool { return r.High < -p.noise }
 
 func (t *tracker) proveApplied() {
 	t.proven = delayedRange{Range: t.base, delay: t.delay}
@@ -27,7 +27,7 @@ func (t *tracker) notApplied() bool { return t.notAppliedSince != never }
 // provesDelay reports whether a reading could not have come about, had the delay stayed as it was when last proven.
 func (t *tracker) provesDelay(r Range) bool {
 	raise := t.delay - t.proven.delay
-	noise := t.profile.margin + smallChange + t.wander()
+	noise := t.profile.margin + smallChange + t.history.wander()
 	if t.atRest == 0 || raise.Abs() <= 2*noise {
 		return false
 	}
@@ -49,14 +49,14 @@ func (t *tracker) followedDelay() bool { return t.sinceProof >= newestReadings }
 // lacksDelay is the test for a delay without effect: the readings have fallen by what was added since the last proof.
 func (t *tracker) lacksDelay(shown Range) bool {
 	raise := t.delay - t.proven.delay
-	noise := min(raise/2, t.profile.noise+t.profile.margin+t.wander())
+	noise := min(raise/2, t.profile.noise+t.profile.margin+t.history.wander())
 	fellByRaise := shown.High < t.base.Low && shown.plus(raise).distance(t.proven.Range) <= noise
-	return raise > smallChange && fellByRaise || t.isImpossible(shown)
+	return raise > smallChange && fellByRaise || t.profile.isImpossible(shown)
 }
 
 // doubtDelay goes back to the proven base, since later readings may have misled.
 func (t *tracker) doubtDelay(shown Range) {
-	t.notAppliedSince = t.newest().at
+	t.notAppliedSince = t.history.newest().at
 	t.doubted = delayedRange{Range: shown, delay: t.delay}
 	t.setBase(t.proven.Range)
 	if t.profile.upperBounds {
@@ -72,7 +72,7 @@ func (t *tracker) checkAgain(r reading, agrees bool) {
 	case stillLacksDelay:
 	case agrees && r.High >= t.base.Low-t.profile.noise:
 		t.notAppliedSince = never
-	case t.atRest > 0 && !t.isImpossible(r.Range) && r.distance(t.doubted.Range) <= lowered/3:
+	case t.atRest > 0 && !t.profile.isImpossible(r.Range) && r.distance(t.doubted.Range) <= lowered/3:
 		t.restart(r.Range) // the delay works, and the line had become faster
 	}
 	if t.notApplied() && r.at.since(t.notAppliedSince) > notAppliedRetry {

@@ -2,49 +2,55 @@ package balancer
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 )
 
+// assigner gives each player their delay, and any move.
+type assigner struct {
+	*serverState
+	// targetDoubt is Measuring or Uncertain if a player may be slower than the target shows.
+	targetDoubt Reason
+}
+
 // assignDelays turns the targets into a decision for each player.
-func (b *Balancer) assignDelays(round Round, present []*playerState) []Decision {
-	if b.inheritanceIsOver(present) {
-		b.inheritedAt = never
+func (a *assigner) assignDelays(round Round, present []*playerState) []Decision {
+	if a.inheritanceIsOver(present) {
+		a.inheritedAt = never
 	}
-	decisions := slices.Grow(round.Room[:0], len(present))
+	decisions := make([]Decision, 0, len(present))
 	for _, p := range present {
-		d := b.decide(p, round.Faulty)
-		if most, exceeds := p.guard.exceedsTimer(p.estimate.high, d.Added); exceeds && b.inheritedAt == never {
+		d := a.decide(p, round.Faulty)
+		if most, exceeds := p.guard.exceedsTimer(p.estimate.high, d.Added); exceeds && a.inheritedAt == never {
 			d.Added = most
 			d.Reason = NeedsReconnect
 		}
 		decisions = append(decisions, d)
 	}
 	shareDelays(present, decisions)
-	b.targetDoubt = b.doubtAboutTarget(present, decisions)
+	a.targetDoubt = a.doubtAboutTarget(present, decisions)
 
 	for i, p := range present {
 		d := &decisions[i]
 		player := &round.Players[i]
 		p.goal = d.Added
-		p.added = b.ramp(p.added, p.goal)
+		p.added = a.ramp(p.added, p.goal)
 		d.Added = p.added
-		b.guardRise(p, player.Lag, d)
+		a.guardRise(p, player.Lag, d)
 		if d.Move.Shift == 0 && !round.Faulty {
-			d.Move = b.probe(p, player, d)
+			d.Move = a.probe(p, player, d)
 		}
 		p.given = d.Added
 	}
-	b.searchStaircases(round, present, decisions)
+	a.searchStaircases(round, present, decisions)
 	for i, p := range present {
-		decisions[i].Reason = b.admitDoubt(p, &decisions[i])
+		decisions[i].Reason = a.admitDoubt(p, &decisions[i])
 	}
 	return decisions
 }
 
 // inheritanceIsOver is false while the slowest player may be one who is not measured yet.
-func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
-	if b.controls.Paused || b.now.since(b.inheritedAt) > estimateLifetime {
+func (a *assigner) inheritanceIsOver(present []*playerState) bool {
+	if a.controls.Paused || a.now.since(a.inheritedAt) > estimateLifetime {
 		return true
 	}
 	return all(present, func(p *playerState) bool {
@@ -56,16 +62,16 @@ func (b *Balancer) inheritanceIsOver(present []*playerState) bool {
 }
 
 // decide returns the delay that a player should have, before any sharing, ramp or probe.
-func (b *Balancer) decide(p *playerState, faulty bool) Decision {
-	if b.inheritedAt != never {
+func (a *assigner) decide(p *playerState, faulty bool) Decision {
+	if a.inheritedAt != never {
 		return Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
 	}
-	target, hasTarget := b.targets.forTeam(p.team)
+	target, hasTarget := a.targets.forTeam(p.team)
 	wanted := target - p.estimate.high
 	if p.isBeingNarrowed() && p.prober.room > 0 {
-		wanted = min(wanted, b.settings.MaxPing-p.estimate.high-p.prober.room)
+		wanted = min(wanted, a.settings.MaxPing-p.estimate.high-p.prober.room)
 	}
-	mayBeSlowest := p.estimate.varying && !b.targetIsSet() && p.timing.mean.published.mayReach(target)
+	mayBeSlowest := p.estimate.varying && !a.targetIsSet() && p.timing.mean.published.mayReach(target)
 	needsNoDelay := wanted <= p.deadBand() || mayBeSlowest
 	isNew := p.roleUnknown && !p.countsTowardsTarget() // one who comes back in another slot goes on as before
 
@@ -80,19 +86,19 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 		d.Range = exactly(p.estimate.base)
 	}
 	switch {
-	case b.controls.Paused:
+	case a.controls.Paused:
 		d.Reason = Paused
 	case p.exempt:
 		d.Reason = Exempt
 	case p.spectator:
 		d.Reason = Spectator
-		d.Added = b.spectatorsDelay(p, faulty)
+		d.Added = a.spectatorsDelay(p, faulty)
 	case p.idle && (p.lastPlayed == never && !p.returning || needsNoDelay): // one who has played keeps their delay
 		d.Reason = Idle
 	case p.estimate.provisional || isNew && p.timed():
 		d.Reason = Measuring
 		if !needsNoDelay && !faulty {
-			d.Added = min(wanted, b.settings.MaxAdded)
+			d.Added = min(wanted, a.settings.MaxAdded)
 		}
 	case !p.measured():
 		d.Reason = Measuring
@@ -103,17 +109,17 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 	case !hasTarget:
 		d.Reason = AboveMaxPing
 	case needsNoDelay:
-		d.Excess = b.excess(p, target)
+		d.Excess = a.excess(p, target)
 		d.Reason = whyNoDelay(p, target, d.Excess)
 	case p.estimate.halveDelay && !faulty:
 		d.Reason = NotApplied
-		d.Added = min(p.added, min(wanted, b.settings.MaxAdded)/2)
+		d.Added = min(p.added, min(wanted, a.settings.MaxAdded)/2)
 	case faulty || p.estimate.notApplied:
 		d.Reason = NotApplied
 		d.Added = min(p.added, wanted)
-	case wanted > b.settings.MaxAdded:
+	case wanted > a.settings.MaxAdded:
 		d.Reason = AtMaxAdded
-		d.Added = b.settings.MaxAdded
+		d.Added = a.settings.MaxAdded
 	case p.timed() && (wanted-p.goal).Abs() <= resolution/2 || p.mayWaitForSearch(wanted):
 		d.Reason = Equalized
 		d.Added = p.goal
@@ -125,12 +131,12 @@ func (b *Balancer) decide(p *playerState, faulty bool) Decision {
 }
 
 // spectatorsDelay keeps a spectator from seeing the game sooner than any player, and so from helping one.
-func (b *Balancer) spectatorsDelay(p *playerState, faulty bool) time.Duration {
-	target := b.targets.match
-	for _, teams := range b.targets.teams {
+func (a *assigner) spectatorsDelay(p *playerState, faulty bool) time.Duration {
+	target := a.targets.match
+	for _, teams := range a.targets.teams {
 		target = max(target, teams)
 	}
-	wanted := min(target-p.estimate.high, b.settings.MaxAdded)
+	wanted := min(target-p.estimate.high, a.settings.MaxAdded)
 	switch {
 	case !p.measured() && !p.estimate.provisional || wanted <= p.deadBand():
 		return 0
@@ -205,21 +211,21 @@ func shareDelays(present []*playerState, decisions []Decision) {
 }
 
 // probe returns the move that narrows or checks a player's base. It waits while their delay is not at rest.
-func (b *Balancer) probe(p *playerState, player *Player, d *Decision) Move {
+func (a *assigner) probe(p *playerState, player *Player, d *Decision) Move {
 	t := &p.timing
 	if !t.profile.moves || len(t.history) == 0 {
 		return Move{}
 	}
-	if b.leavesAlone(p) || d.Reason == NotApplied || p.estimate.source != Wire {
+	if a.leavesAlone(p) || d.Reason == NotApplied || p.estimate.source != Wire {
 		p.prober.stop(t)
 		return Move{}
 	}
-	if !sameDelay(d.Added, p.given) || p.estimate.provisional || p.guard.isRising(b.now) {
+	if !sameDelay(d.Added, p.given) || p.estimate.provisional || p.guard.isRising(a.now) {
 		return Move{}
 	}
-	return p.prober.next(t, b.now, moveLimits{
-		maxPing:    b.settings.MaxPing,
-		maxAdded:   b.settings.MaxAdded,
+	return p.prober.next(t, a.now, moveLimits{
+		maxPing:    a.settings.MaxPing,
+		maxAdded:   a.settings.MaxAdded,
 		added:      d.Added,
 		gap:        player.Gap,
 		avoidSlips: p.guard.rise.AfterSpike && !p.guard.young,
@@ -227,6 +233,6 @@ func (b *Balancer) probe(p *playerState, player *Player, d *Decision) Move {
 }
 
 // leavesAlone reports whether none of a player's packets may be moved.
-func (b *Balancer) leavesAlone(p *playerState) bool {
-	return b.controls.Paused || p.exempt || p.idle
+func (s *serverState) leavesAlone(p *playerState) bool {
+	return s.controls.Paused || p.exempt || p.idle
 }

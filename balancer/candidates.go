@@ -14,6 +14,12 @@ const (
 	maxPingCooldown = time.Minute
 )
 
+// targetChooser sets the targets.
+type targetChooser struct {
+	*serverState
+	choice policyChoice
+}
+
 // policyChoice is what the policy chose in the last round, whether or not a lock overrides it.
 type policyChoice struct {
 	targets targets
@@ -33,16 +39,16 @@ type candidate struct {
 }
 
 // chooseTargets asks the policy, unless the target is locked. Players who have just left still count.
-func (b *Balancer) chooseTargets() {
+func (ch *targetChooser) chooseTargets() {
 	candidates := make([]candidate, 0, typicalLength)
-	for _, p := range b.players {
+	for _, p := range ch.players {
 		p.notePlaying()
-		b.countDownGrace(p)
+		ch.countDownGrace(p)
 		if !p.countsTowardsTarget() {
 			continue
 		}
-		low := b.trustedLow(p)
-		p.noteAboveMaxPing(low-p.measuringError(), b.settings.MaxPing)
+		low := ch.trustedLow(p)
+		p.noteAboveMaxPing(low-p.measuringError(), ch.settings.MaxPing)
 		candidates = append(candidates, candidate{
 			player:       p,
 			team:         p.playedFor,
@@ -56,20 +62,20 @@ func (b *Balancer) chooseTargets() {
 	candidates = withoutNewcomers(candidates)
 	followSlowestMean(candidates)
 
-	b.choice.targets = b.settings.applyPolicy(candidates)
-	b.choice.lasting = b.lastingTargets(candidates)
-	b.choice.restsOnSpectator = b.restsOnSpectator(candidates)
-	b.targets = b.choice.targets
-	if b.controls.Lock != 0 {
-		b.targets = b.controls.lockedTargets(candidates)
+	ch.choice.targets = ch.settings.applyPolicy(candidates)
+	ch.choice.lasting = ch.lastingTargets(candidates)
+	ch.choice.restsOnSpectator = ch.restsOnSpectator(candidates)
+	ch.targets = ch.choice.targets
+	if ch.controls.Lock != 0 {
+		ch.targets = ch.controls.lockedTargets(candidates)
 	}
 }
 
 // lastingTargets keeps a lock from catching a line in a good or a bad moment.
-func (b *Balancer) lastingTargets(candidates []candidate) targets {
-	wanders := func(c candidate) bool { return c.player.timed() && c.player.timing.mean.wanders(b.now) }
+func (ch *targetChooser) lastingTargets(candidates []candidate) targets {
+	wanders := func(c candidate) bool { return c.player.timed() && c.player.timing.mean.wanders(ch.now) }
 	if !slices.ContainsFunc(candidates, wanders) {
-		return b.choice.targets
+		return ch.choice.targets
 	}
 	lasting := slices.Clone(candidates)
 	for i, c := range lasting {
@@ -78,17 +84,17 @@ func (b *Balancer) lastingTargets(candidates []candidate) targets {
 			lasting[i].high = lasting[i].low
 		}
 	}
-	return b.settings.applyPolicy(lasting)
+	return ch.settings.applyPolicy(lasting)
 }
 
 // restsOnSpectator reports whether the policy will choose otherwise once those who have turned spectator stop counting.
-func (b *Balancer) restsOnSpectator(candidates []candidate) bool {
+func (ch *targetChooser) restsOnSpectator(candidates []candidate) bool {
 	isSpectator := func(c candidate) bool { return c.spectator }
 	if !slices.ContainsFunc(candidates, isSpectator) {
 		return false
 	}
-	without := b.settings.applyPolicy(slices.DeleteFunc(slices.Clone(candidates), isSpectator))
-	return without.match != b.choice.targets.match || !maps.Equal(without.teams, b.choice.targets.teams)
+	without := ch.settings.applyPolicy(slices.DeleteFunc(slices.Clone(candidates), isSpectator))
+	return without.match != ch.choice.targets.match || !maps.Equal(without.teams, ch.choice.targets.teams)
 }
 
 func (p *playerState) notePlaying() {
@@ -104,11 +110,11 @@ func (p *playerState) countsTowardsTarget() bool {
 
 // trustedLow is how far a player may raise the target. Our own delay must never raise it. If the line
 // of a delayed player is really slower, their delay goes first, and then they are measured without it.
-func (b *Balancer) trustedLow(p *playerState) time.Duration {
+func (ch *targetChooser) trustedLow(p *playerState) time.Duration {
 	if !p.estimate.mayBeInflated {
 		return p.estimate.low
 	}
-	current, _ := b.targets.forTeam(p.playedFor)
+	current, _ := ch.targets.forTeam(p.playedFor)
 	return min(p.estimate.low, current)
 }
 

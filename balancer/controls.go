@@ -56,13 +56,13 @@ func (b *Balancer) CheckLock(target time.Duration) error {
 // PolicyTarget returns the target that the match would have without a lock, or why that is not fit to be locked.
 func (b *Balancer) PolicyTarget() (time.Duration, error) {
 	switch {
-	case b.choice.targets.match == 0:
+	case b.chooser.choice.targets.match == 0:
 		return 0, errors.New("there is no target to lock yet: name one")
-	case b.choice.restsOnSpectator:
+	case b.chooser.choice.restsOnSpectator:
 		return 0, fmt.Errorf("the target still counts a player who has just become a spectator: "+
 			"try again in %s, or name a target", spectatorGrace)
 	}
-	return b.choice.lasting.match, nil
+	return b.chooser.choice.lasting.match, nil
 }
 
 func (b *Balancer) checkTarget(target time.Duration) error {
@@ -86,7 +86,7 @@ func (b *Balancer) Lock(target time.Duration) error {
 	if target != 0 {
 		b.lockAt(targets{match: target})
 	} else if b.controls.Lock == 0 {
-		b.lockAt(b.choice.lasting)
+		b.lockAt(b.chooser.choice.lasting)
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ package balancer
 import "cmp"
 
 // admitDoubt keeps Equalized and Slowest for players who are known to be within the tolerance.
-func (b *Balancer) admitDoubt(p *playerState, d *Decision) Reason {
+func (a *assigner) admitDoubt(p *playerState, d *Decision) Reason {
 	if d.Reason != Equalized && d.Reason != Slowest {
 		return d.Reason
 	}
@@ -11,12 +11,12 @@ func (b *Balancer) admitDoubt(p *playerState, d *Decision) Reason {
 	if (d.Added - p.goal).Abs() > tolerance {
 		reason = Ramping
 	}
-	return cmp.Or(p.doubt(), b.targetDoubt, reason)
+	return cmp.Or(p.doubt(), a.targetDoubt, reason)
 }
 
 // doubtAboutTarget is that of a player who may be slower than the target, and would then raise it.
-func (b *Balancer) doubtAboutTarget(present []*playerState, decisions []Decision) (doubt Reason) {
-	if b.targetIsSet() {
+func (a *assigner) doubtAboutTarget(present []*playerState, decisions []Decision) (doubt Reason) {
+	if a.targetIsSet() {
 		return ""
 	}
 	for i, p := range present {

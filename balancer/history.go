@@ -15,6 +15,9 @@ const (
 	longestSpike = 3500 * time.Millisecond
 )
 
+// history has a tracker's latest readings, the oldest first.
+type history []reading
+
 func (t *tracker) remember(r reading, delay time.Duration) {
 	t.history = appendKeepingLast(t.history, r, historyLength)
 	t.delay = delay
@@ -28,26 +31,26 @@ func (t *tracker) remember(r reading, delay time.Duration) {
 	}
 }
 
-func (t *tracker) newest() reading { return t.history[len(t.history)-1] }
+func (h history) newest() reading { return h[len(h)-1] }
 
 // isYoung reports whether there are too few readings to tell what is usual for the line.
-func (t *tracker) isYoung() bool { return len(t.history) <= historyLength/2 }
+func (h history) isYoung() bool { return len(h) <= historyLength/2 }
 
 // wander is the usual difference between one reading and the next.
-func (t *tracker) wander() time.Duration {
-	if t.isYoung() {
+func (h history) wander() time.Duration {
+	if h.isYoung() {
 		return 0
 	}
 	steps := make([]time.Duration, 0, historyLength)
-	for i := 1; i < len(t.history); i++ {
-		steps = append(steps, t.history[i].High-t.history[i-1].High)
+	for i := 1; i < len(h); i++ {
+		steps = append(steps, h[i].High-h[i-1].High)
 	}
 	return median(steps, time.Duration.Abs)
 }
 
 // floor returns the lowest upper bound of the newest readings, but for those that are too low to believe.
 func (t *tracker) floor() time.Duration {
-	floor := max(t.newest().High, t.base.High)
+	floor := max(t.history.newest().High, t.base.High)
 	for _, r := range lastOf(t.history, newestReadings) {
 		if r.High >= t.accepted(0).Low {
 			floor = min(floor, r.High)
@@ -66,9 +69,9 @@ func consensusOf(readings []reading) Range {
 }
 
 // fastest returns the lowest of the newest readings, which no spike has raised.
-func (t *tracker) fastest() reading {
+func (h history) fastest() reading {
 	byHigh := func(a, b reading) int { return cmp.Compare(a.High, b.High) }
-	return slices.MinFunc(lastOf(t.history, newestReadings), byHigh)
+	return slices.MinFunc(lastOf(h, newestReadings), byHigh)
 }
 
 // allBeyond is the test for a change: every reading lies to the same side of a range.
@@ -92,7 +95,7 @@ func (t *tracker) shift(newest []reading) time.Duration {
 	for _, r := range newest {
 		highs = append(highs, reading{Range: exactly(r.High)})
 	}
-	noise := t.profile.noise + t.wander()
+	noise := t.profile.noise + t.history.wander()
 	if !allBeyond(highs, Range{Low: was - noise, High: was + noise}) {
 		return 0
 	}
@@ -103,7 +106,7 @@ func (t *tracker) shift(newest []reading) time.Duration {
 // Chance keeps a varying line on one side for longer, so there it takes the whole history.
 func (t *tracker) lasting() []reading {
 	for i := len(t.history) - 3; i >= 0 && !t.mean.varying; i-- {
-		if t.newest().at.since(t.history[i].at) > longestSpike+t.profile.window {
+		if t.history.newest().at.since(t.history[i].at) > longestSpike+t.profile.window {
 			return t.history[i:]
 		}
 	}

@@ -10,24 +10,24 @@ import (
 const startTogether = 5 * time.Second
 
 // joinGrace returns that of a player who appears now.
-func (b *Balancer) joinGrace() time.Duration {
-	cameEarlier := func(p *playerState) bool { return b.now.since(p.firstSeen) > startTogether }
-	if !slices.ContainsFunc(b.players, cameEarlier) {
+func (l *playerList) joinGrace() time.Duration {
+	cameEarlier := func(p *playerState) bool { return l.now.since(p.firstSeen) > startTogether }
+	if !slices.ContainsFunc(l.players, cameEarlier) {
 		return 0
 	}
-	return b.settings.JoinGrace
+	return l.settings.JoinGrace
 }
 
 func (p *playerState) isNewcomer() bool { return p.graceLeft > 0 }
 
 // countDownGrace goes by the time that a newcomer plays. It starts again if they leave.
-func (b *Balancer) countDownGrace(p *playerState) {
+func (ch *targetChooser) countDownGrace(p *playerState) {
 	switch {
 	case !p.isNewcomer():
-	case p.lastSeen != b.now:
-		p.graceLeft = b.settings.JoinGrace
-	case p.lastPlayed == b.now:
-		p.graceLeft -= b.elapsed()
+	case p.lastSeen != ch.now:
+		p.graceLeft = ch.settings.JoinGrace
+	case p.lastPlayed == ch.now:
+		p.graceLeft -= ch.elapsed()
 	}
 }
 

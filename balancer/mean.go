@@ -47,32 +47,32 @@ func scatterOf(samples []Sample, base Range) time.Duration {
 }
 
 // scatter is the usual one.
-func (t *tracker) scatter() time.Duration {
-	return median(t.history, func(r reading) time.Duration { return r.scatter })
+func (h history) scatter() time.Duration {
+	return median(h, func(r reading) time.Duration { return r.scatter })
 }
 
 // reach is how far above the base a sample counts. It cuts about the slowest tenth of a real line's.
-func (t *tracker) reach() time.Duration { return 2*t.scatter() + t.wander() }
+func (h history) reach() time.Duration { return 2*h.scatter() + h.wander() }
 
 // isSpike reports whether the newest round lay far beyond what the line does as a rule.
-func (t *tracker) isSpike() bool { return t.newest().scatter > 6*t.reach()+smallChange }
+func (h history) isSpike() bool { return h.newest().scatter > 6*h.reach()+smallChange }
 
 // varies has hysteresis. Neither a spike nor a single change makes most rounds unsteady.
-func (t *tracker) varies() bool {
+func (f *meanFilter) varies(h history) bool {
 	var unsteady int
-	for _, r := range t.history {
+	for _, r := range h {
 		if r.scatter > varyingScatter {
 			unsteady++
 		}
 	}
-	return !t.isYoung() && (2*unsteady > len(t.history) || t.mean.varying && unsteady > 1)
+	return !h.isYoung() && (2*unsteady > len(h) || f.varying && unsteady > 1)
 }
 
 // addSamples takes in those of the newest reading. Publish says that it is time to take up the means.
 func (t *tracker) addSamples(samples []Sample, publish bool) {
 	f := &t.mean
 	wasVarying := f.varying
-	f.varying = t.varies()
+	f.varying = f.varies(t.history)
 
 	usual := t.point()
 	if t.profile.upperBounds {
@@ -81,8 +81,8 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 	if f.varying && t.profile.upperBounds {
 		usual = time.Duration(f.recent) // a floor is far from usual on such a line
 	}
-	if f.rounds == 0 || !t.isSpike() {
-		f.add(meanOfSamples(samples, usual, t.reach()))
+	if f.rounds == 0 || !t.history.isSpike() {
+		f.add(meanOfSamples(samples, usual, t.history.reach()))
 	}
 	if publish || !wasVarying || f.published == (lineMean{}) {
 		f.published = lineMean{

@@ -13,6 +13,14 @@ const (
 	maxPingsWithoutSample = 3
 )
 
+// estimator finds each player's base.
+type estimator struct {
+	*serverState
+	congestion congestionDetector
+	// formatProven says that Settings.UnconfirmedFormat no longer matters for the server as a whole.
+	formatProven bool
+}
+
 // observation is a Player as of one Round.
 type observation struct {
 	*Player
@@ -25,25 +33,25 @@ type observation struct {
 func (o *observation) stampedButNotHeld() bool { return o.faulty && o.Stamped > 0 }
 
 // observe turns a round's measurements into readings, and gives those to each player's trackers.
-func (b *Balancer) observe(round Round, present []*playerState) {
-	if b.settings.LateAcks {
-		b.congestion.observe(b.now, round.Players, present)
+func (est *estimator) observe(round Round, present []*playerState) {
+	if est.settings.LateAcks {
+		est.congestion.observe(est.now, round.Players, present)
 	}
 	wasNotApplied := slices.ContainsFunc(present, pingLacksDelay)
 	for i, p := range present {
 		player := &round.Players[i]
-		seen := &observation{Player: player, now: b.now, polledAt: b.toTimestamp(player.Ping.At), faulty: round.Faulty}
-		p.guard.observe(seen, b.toTimestamp(player.Opened))
-		if b.settings.FromTraffic && b.settings.Source != ICMP {
+		seen := &observation{Player: player, now: est.now, polledAt: est.toTimestamp(player.Ping.At), faulty: round.Faulty}
+		p.guard.observe(seen, est.toTimestamp(player.Opened))
+		if est.settings.FromTraffic && est.settings.Source != ICMP {
 			p.activity.observe(len(player.Samples))
 			p.idle = !p.activity.playing
 		}
-		if b.settings.Source != Rcon {
-			b.observeSamples(p, seen)
+		if est.settings.Source != Rcon {
+			est.observeSamples(p, seen)
 		}
 		p.observePing(seen)
-		if b.settings.Source != Rcon && b.settings.Source != Wire {
-			b.checkWire(p, seen)
+		if est.settings.Source != Rcon && est.settings.Source != Wire {
+			est.checkWire(p, seen)
 		}
 	}
 	if wasNotApplied && !slices.ContainsFunc(present, pingLacksDelay) {
@@ -70,14 +78,14 @@ func (p *playerState) observePing(seen *observation) {
 	p.ping.add(shown, p.pingReader.delay)
 }
 
-func (b *Balancer) observeSamples(p *playerState, seen *observation) {
+func (est *estimator) observeSamples(p *playerState, seen *observation) {
 	if len(seen.Samples) == 0 {
 		p.forgetTimingIfOutdated(seen)
 		return
 	}
-	p.lastSample = b.now
+	p.lastSample = est.now
 	p.pingsWithoutSample = 0
-	kind := b.profileOf(seen)
+	kind := est.profileOf(seen)
 	if p.timing.profile != kind {
 		p.timing = tracker{profile: kind}
 		p.prober = prober{}
@@ -90,13 +98,13 @@ func (b *Balancer) observeSamples(p *playerState, seen *observation) {
 		return // they are timed from departures that did not happen
 	}
 
-	unmoved, moved := b.sortSamples(seen.Samples)
+	unmoved, moved := est.sortSamples(seen.Samples)
 	if len(unmoved) > 0 && seen.Gap > 0 && isSlowerThanServer(unmoved) {
 		unmoved = withNextPacketsBound(unmoved, seen.Gap, sameDelay(delay, p.timing.delay))
 	}
 	if len(unmoved) > 0 {
 		p.assumeEarlier(&p.timing, seen)
-		b.trackSamples(p, unmoved, seen.Gap, delay)
+		est.trackSamples(p, unmoved, seen.Gap, delay)
 	}
 	if !kind.moves || len(p.timing.history) == 0 {
 		return
@@ -104,18 +112,18 @@ func (b *Balancer) observeSamples(p *playerState, seen *observation) {
 	if len(moved) > 0 {
 		p.prober.noteAnswer()
 	}
-	if b.settings.LateAcks {
+	if est.settings.LateAcks {
 		unmoved = withoutTimers(unmoved, p.timing.floor())
 		moved = withoutTimers(moved, p.timing.floor())
 	}
 	p.prober.observe(&p.timing, unmoved, moved)
 }
 
-func (b *Balancer) profileOf(seen *observation) profile {
+func (est *estimator) profileOf(seen *observation) profile {
 	switch {
-	case b.settings.Source == ICMP:
+	case est.settings.Source == ICMP:
 		return echoProfile
-	case b.settings.LateAcks:
+	case est.settings.LateAcks:
 		return tcpProfile
 	case seen.UpperBoundsOnly:
 		return upperBoundsProfile
@@ -124,8 +132,8 @@ func (b *Balancer) profileOf(seen *observation) profile {
 }
 
 // sortSamples takes those of moved packets apart.
-func (b *Balancer) sortSamples(samples []Sample) (unmoved, moved []Sample) {
-	if b.settings.Source == ICMP {
+func (est *estimator) sortSamples(samples []Sample) (unmoved, moved []Sample) {
+	if est.settings.Source == ICMP {
 		return []Sample{{Least: samples[0].Most, Most: samples[0].Most}}, nil
 	}
 	if !slices.ContainsFunc(samples, func(s Sample) bool { return s.Moved }) {
@@ -141,12 +149,12 @@ func (b *Balancer) sortSamples(samples []Sample) (unmoved, moved []Sample) {
 	return unmoved, moved
 }
 
-func (b *Balancer) trackSamples(p *playerState, samples []Sample, gap, delay time.Duration) {
+func (est *estimator) trackSamples(p *playerState, samples []Sample, gap, delay time.Duration) {
 	t := &p.timing
 	var shown reading
 	switch {
-	case b.settings.LateAcks:
-		shown = p.tcp.read(samples, t.base, b.congestion.congested)
+	case est.settings.LateAcks:
+		shown = p.tcp.read(samples, t.base, est.congestion.congested)
 	case t.profile.upperBounds:
 		shown = readUpperBounds(samples)
 	default:
@@ -154,10 +162,10 @@ func (b *Balancer) trackSamples(p *playerState, samples []Sample, gap, delay tim
 		samples = withSkipped(samples, gap, t.base.middle())
 		shown.scatter = scatterOf(samples, cmp.Or(t.base, shown.Range))
 	}
-	shown.at = b.now
+	shown.at = est.now
 	t.add(shown, delay)
-	if t.profile.hasMean && !t.notApplied() && !b.congestion.congested && len(t.history) > 0 {
-		t.addSamples(samples, b.rounds%meanUpdateRounds == 0)
+	if t.profile.hasMean && !t.notApplied() && !est.congestion.congested && len(t.history) > 0 {
+		t.addSamples(samples, est.rounds%meanUpdateRounds == 0)
 	}
 }
 

@@ -10,6 +10,12 @@ import (
 // A player who has left still counts towards the target for this long, in case they are reconnecting.
 const reconnectGrace = 6 * time.Second
 
+// playerList knows a player again from one round to the next, and after they have left.
+type playerList struct {
+	*serverState
+	former []formerPlayer
+}
+
 // playerState is what is remembered of one player. A host can have very many, so the flags stand together.
 type playerState struct {
 	// As the last Round that had the player gave them.
@@ -61,32 +67,32 @@ type playerState struct {
 }
 
 // updatePlayers finds or makes the state of each of a round's players, and returns them in the same order.
-func (b *Balancer) updatePlayers(players []Player) []*playerState {
-	b.players = slices.DeleteFunc(b.players, func(state *playerState) bool {
-		return b.now.since(state.lastSeen) > reconnectGrace
+func (l *playerList) updatePlayers(players []Player) []*playerState {
+	l.players = slices.DeleteFunc(l.players, func(state *playerState) bool {
+		return l.now.since(state.lastSeen) > reconnectGrace
 	})
-	grace := b.joinGrace()
-	unmatched := b.players
+	grace := l.joinGrace()
+	unmatched := l.players
 	states := make([]*playerState, len(players))
 
 	// A player keeps their state through a change of name or port, and when they come back into another slot.
 	unmatched = matchPlayers(players, states, unmatched, sameIPAndSlot)
-	if !b.settings.FromTraffic {
+	if !l.settings.FromTraffic {
 		unmatched = matchPlayers(players, states, unmatched, sameIP)
 	}
 	for i := range players {
 		if states[i] == nil {
-			states[i] = b.newPlayer(players[i].Inherited)
+			states[i] = l.newPlayer(players[i].Inherited)
 			states[i].graceLeft = grace
 		}
-		states[i].update(&players[i], b.now)
+		states[i].update(&players[i], l.now)
 	}
 
-	b.rememberLeavers(unmatched)
+	l.rememberLeavers(unmatched)
 
 	// Those who are present go first, where the next round looks first.
 	states = append(states, unmatched...)
-	b.players = states
+	l.players = states
 	return states[:len(players)]
 }
 
@@ -117,12 +123,12 @@ func matchPlayers(
 }
 
 // newPlayer starts at the delay that an earlier Balancer gave, so that a restart moves nobody.
-func (b *Balancer) newPlayer(inherited time.Duration) *playerState {
-	delay := clamp(inherited, 0, b.settings.MaxAdded)
+func (l *playerList) newPlayer(inherited time.Duration) *playerState {
+	delay := clamp(inherited, 0, l.settings.MaxAdded)
 	if delay > 0 {
-		b.inheritedAt = b.now
+		l.inheritedAt = l.now
 	}
-	return &playerState{firstSeen: b.now, goal: delay, added: delay}
+	return &playerState{firstSeen: l.now, goal: delay, added: delay}
 }
 
 func (p *playerState) update(player *Player, now timestamp) {

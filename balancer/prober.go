@@ -28,12 +28,12 @@ type prober struct {
 
 // observe takes in a round's samples, after the tracker has.
 func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
-	p.frames.observe(unmoved, t.delay, t.inDoubt && !t.isYoung())
+	p.frames.observe(unmoved, t.delay, t.inDoubt && !t.history.isYoung())
 	if t.inDoubt || t.notApplied() || t.mean.varying {
 		p.search = nil
 	}
 	s := p.search
-	if s == nil || t.newest().Low > s.bracket.High {
+	if s == nil || t.history.newest().Low > s.bracket.High {
 		return // a moved packet of this round may be late for the same reason as the others
 	}
 
@@ -112,7 +112,7 @@ func (p *prober) aim(t *tracker, limits moveLimits) (move Move, cut time.Duratio
 
 // isSearchable is false if no move could shorten the client's wait, or if the base would be of no use.
 func isSearchable(t *tracker) bool {
-	return !t.mean.varying && !t.fastest().unknownWait && t.fastest().width() <= longestFrame
+	return !t.mean.varying && !t.history.fastest().unknownWait && t.history.fastest().width() <= longestFrame
 }
 
 // stop is for a player whose packets must not be moved. The search starts again when they may.
@@ -128,7 +128,7 @@ func (p *prober) abandon(t *tracker) {
 			s.bracket.High = t.floor() // or perhaps no packet is held
 		}
 		t.setBase(s.bracket)
-		p.checkAt = t.newest().at + timestamp(checkInterval/10)
+		p.checkAt = t.history.newest().at + timestamp(checkInterval/10)
 		p.blocked = true
 	}
 	p.search = nil
@@ -148,7 +148,7 @@ func (p *prober) finish(t *tracker) {
 		t.setBase(Range{Low: s.bracket.Low, High: t.floor()})
 		p.blocked = true
 		return
-	case s.isLevel() && (s.slipped || found.Low-s.expected <= smallChange+t.wander()):
+	case s.isLevel() && (s.slipped || found.Low-s.expected <= smallChange+t.history.wander()):
 		return
 	case s.expectsBase && found.width() > tolerance && found.distance(t.base) <= smallChange:
 		// The answers were too few or too late to speak against the base.
@@ -166,7 +166,7 @@ func (p *prober) finish(t *tracker) {
 	}
 	if found.width() <= tolerance || s.slipped {
 		p.unchecked = true
-		p.checkAt = t.newest().at + timestamp(checkInterval/10)
+		p.checkAt = t.history.newest().at + timestamp(checkInterval/10)
 	}
 }
 

@@ -45,9 +45,9 @@ type qualitySums struct {
 }
 
 // observeQuality comes after the estimates, since deviations are from the base.
-func (b *Balancer) observeQuality(round Round, present []*playerState) {
+func (est *estimator) observeQuality(round Round, present []*playerState) {
 	for i, p := range present {
-		if b.rounds%qualityRounds == 0 {
+		if est.rounds%qualityRounds == 0 {
 			p.quality = [2]qualitySums{p.quality[1]}
 		}
 		player := &round.Players[i]
@@ -56,11 +56,11 @@ func (b *Balancer) observeQuality(round Round, present []*playerState) {
 		sums.lost += float32(player.Lost)
 
 		switch {
-		case !p.timed() || !p.measuredWell() || p.estimate.notApplied || p.lastSample != b.now:
-		case b.settings.LateAcks: // a timer's wait would be most of it
+		case !p.timed() || !p.measuredWell() || p.estimate.notApplied || p.lastSample != est.now:
+		case est.settings.LateAcks: // a timer's wait would be most of it
 		case p.timing.profile.upperBounds:
 			sums.addAnswers(p.prober.frames.latest)
-		case !p.timing.isSpike():
+		case !p.timing.history.isSpike():
 			sums.addDeviations(withSkipped(player.Samples, player.Gap, p.timing.base.middle()), p.estimate)
 		}
 	}

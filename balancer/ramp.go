@@ -18,21 +18,21 @@ const (
 )
 
 // ramp returns this round's delay on the way from one to another. A pause acts at once.
-func (b *Balancer) ramp(from, to time.Duration) time.Duration {
-	if b.controls.Paused {
+func (a *assigner) ramp(from, to time.Duration) time.Duration {
+	if a.controls.Paused {
 		return to
 	}
-	elapsed := b.elapsed()
+	elapsed := a.elapsed()
 	distance := to - from
-	switch b.settings.Ramp {
+	switch a.settings.Ramp {
 	case Linear:
-		step := time.Duration(elapsed.Seconds() * float64(b.settings.RampRate))
+		step := time.Duration(elapsed.Seconds() * float64(a.settings.RampRate))
 		return from + clamp(distance, -step, step)
 	case Exponential:
 		if distance.Abs() <= time.Millisecond {
 			return to // or it would never arrive
 		}
-		shareLeft := math.Exp2(-elapsed.Seconds() / b.settings.RampHalfLife.Seconds())
+		shareLeft := math.Exp2(-elapsed.Seconds() / a.settings.RampHalfLife.Seconds())
 		return to - time.Duration(float64(distance)*shareLeft)
 	}
 	return to

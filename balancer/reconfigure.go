@@ -5,7 +5,7 @@ package balancer
 func (b *Balancer) Reconfigure(settings Settings) error {
 	newMaxPing := settings.MaxPing != b.settings.MaxPing
 	b.settings = settings
-	b.choice = policyChoice{} // so that no lock takes a target from the old settings
+	b.chooser.choice = policyChoice{} // so that no lock takes a target from the old settings
 	for _, p := range b.players {
 		p.added = min(p.added, settings.MaxAdded)
 		p.goal = min(p.goal, settings.MaxAdded)

@@ -49,7 +49,7 @@ func (g *riseGuard) observe(seen *observation, openedAt timestamp) {
 }
 
 // guardRise limits a decision's delay, whatever the ramp, and gives it the move that a rise needs in this round.
-func (b *Balancer) guardRise(p *playerState, lag time.Duration, d *Decision) {
+func (a *assigner) guardRise(p *playerState, lag time.Duration, d *Decision) {
 	g := &p.guard
 	if !g.rise.AfterSpike && g.rise.PerSecond == 0 {
 		return
@@ -58,22 +58,22 @@ func (b *Balancer) guardRise(p *playerState, lag time.Duration, d *Decision) {
 		p.added = max(p.added, p.goal) // a slow rise is the worst kind
 	}
 	wanted := p.added + lag
-	isDue := func(after time.Duration) bool { return b.reaches(g.spikeAt, after) }
+	isDue := func(after time.Duration) bool { return a.reaches(g.spikeAt, after) }
 
 	switch {
 	case g.young && wanted <= g.firstHold:
 		g.hold = wanted
 	case !g.rise.AfterSpike:
-		g.hold += time.Duration(b.elapsed().Seconds() * float64(g.rise.PerSecond))
+		g.hold += time.Duration(a.elapsed().Seconds() * float64(g.rise.PerSecond))
 	case isDue(stepAfter):
 		g.hold += g.step
 	case slices.ContainsFunc(dipsAfter, isDue):
 		d.Move = dipAfter(g.step, min(g.hold, wanted))
-	case wanted-g.hold > g.smallestRise(b.now) && !g.isRising(b.now) && !b.awaitsMeasuring(p):
+	case wanted-g.hold > g.smallestRise(a.now) && !g.isRising(a.now) && !a.awaitsMeasuring(p):
 		d.Move = spikeBefore(wanted-g.hold, p.estimate.base+g.hold)
-		d.Move.Shift = min(d.Move.Shift, b.settings.MaxAdded+2*lag-g.hold)
+		d.Move.Shift = min(d.Move.Shift, a.settings.MaxAdded+2*lag-g.hold)
 		p.prober.stop(&p.timing)
-		g.spikeAt = b.now
+		g.spikeAt = a.now
 		g.step = wanted - g.hold + tolerance // for what is measured until then
 	}
 	g.hold = min(g.hold, wanted)
@@ -81,12 +81,6 @@ func (b *Balancer) guardRise(p *playerState, lag time.Duration, d *Decision) {
 	d.Added = min(p.added, g.hold)
 	d.Limited = true
 	d.Limit = g.hold
-}
-
-// reaches reports whether this is the round nearest to some time after another.
-func (b *Balancer) reaches(from timestamp, after time.Duration) bool {
-	due := after - time.Second/2
-	return b.previousRound.since(from) < due && due <= b.now.since(from)
 }
 
 func (g *riseGuard) isRising(now timestamp) bool { return now.since(g.spikeAt) < riseEndsAfter }
@@ -107,9 +101,9 @@ func (g *riseGuard) exceedsTimer(base, delay time.Duration) (most time.Duration,
 }
 
 // awaitsMeasuring reports whether the player's delay is likely to change again within seconds.
-func (b *Balancer) awaitsMeasuring(p *playerState) bool {
+func (a *assigner) awaitsMeasuring(p *playerState) bool {
 	isSearched := p.prober.search != nil && !p.prober.search.isCheck
-	return p.estimate.provisional || isSearched || p.isBeingNarrowed() || b.targetDoubt == Measuring
+	return p.estimate.provisional || isSearched || p.isBeingNarrowed() || a.targetDoubt == Measuring
 }
 
 // spikeBefore lasts until both ends have timed a packet, which each does half a second after its last answer.

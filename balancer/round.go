@@ -12,8 +12,6 @@ type Round struct {
 	Players []Player
 	// Faulty says that stamped packets are known not to be held.
 	Faulty bool
-	// Room is overwritten with the Plan's Decisions, if they fit.
-	Room []Decision
 }
 
 // Player is one human in a Round.
@@ -32,7 +30,7 @@ type Player struct {
 	// Lag is the manual lag that is wanted.
 	Lag  time.Duration
 	Ping Ping
-	// Samples are the round trips timed on the wire since the last Round. They are not kept.
+	// Samples are the round trips timed on the wire since the last Round.
 	Samples []Sample
 	// Gap is the time between the server's packets to the player, or 0 if unknown.
 	Gap time.Duration

@@ -40,7 +40,7 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 	case t.base.width() > tolerance:
 		s.bracket = t.base
 	case unchecked && t.inDoubt:
-		s.bracket = t.fastest().Range
+		s.bracket = t.history.fastest().Range
 	}
 	switch {
 	case t.profile.upperBounds:
@@ -50,9 +50,9 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 	case t.base.width() > 2*resolution && t.isNarrowWithin(s.bracket) && !unchecked:
 		s.bracket = t.base // what an interrupted search has left
 		s.isCheck = false
-	case s.isCheck || !t.isYoung() && s.bracket.width() > usualFrame && t.isNarrowWithin(s.bracket):
+	case s.isCheck || !t.history.isYoung() && s.bracket.width() > usualFrame && t.isNarrowWithin(s.bracket):
 		// More often than not, a client's frames have shifted and its line has not.
-		s.bracket = t.fastest().Range
+		s.bracket = t.history.fastest().Range
 		s.expectsBase = true
 		s.expected = t.point()
 		s.reach = smallChange / 2
@@ -66,7 +66,7 @@ func (s *search) forUpperBounds(t *tracker, unchecked, keepsStep bool) *search {
 	if t.base.width() > tolerance {
 		floor = t.base.High
 	}
-	if s.isCheck && !unchecked && floor-t.point() <= smallChange+t.wander() {
+	if s.isCheck && !unchecked && floor-t.point() <= smallChange+t.history.wander() {
 		return nil
 	}
 	// A cut below zero must slip, which tells a very near player from packets that are not held.

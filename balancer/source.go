@@ -46,19 +46,19 @@ type estimate struct {
 }
 
 // estimateBases picks one source for the whole match, since the two have different biases.
-func (b *Balancer) estimateBases(round Round, present []*playerState) {
-	samplesOnly := b.settings.Source == Wire || b.settings.Source == ICMP || b.settings.FromTraffic
-	matchOnWire := b.mostAreTimedOnWire(present)
+func (est *estimator) estimateBases(round Round, present []*playerState) {
+	samplesOnly := est.settings.Source == Wire || est.settings.Source == ICMP || est.settings.FromTraffic
+	matchOnWire := est.mostAreTimedOnWire(present)
 	shortestFrame := shortestFrame(round.Players)
 	for i, p := range present {
-		fallback := b.whyNotOnWire(p)
+		fallback := est.whyNotOnWire(p)
 		if samplesOnly || matchOnWire && fallback == "" {
-			p.estimate = b.timedEstimate(p)
+			p.estimate = est.timedEstimate(p)
 			continue
 		}
 
 		p.estimate = p.pingEstimate()
-		if p.measured() && b.settings.Source != Rcon {
+		if p.measured() && est.settings.Source != Rcon {
 			p.estimate.fallback = cmp.Or(fallback, MostNotTimed)
 		}
 		// A ping reads higher by up to the time between the player's snapshots, and by their wait to answer.
@@ -86,10 +86,10 @@ func shortestFrame(players []Player) time.Duration {
 }
 
 // mostAreTimedOnWire reports whether the wire serves at least half of the players who can be measured at all.
-func (b *Balancer) mostAreTimedOnWire(present []*playerState) bool {
+func (est *estimator) mostAreTimedOnWire(present []*playerState) bool {
 	var onWire, pingOnly int
 	for _, p := range present {
-		if b.whyNotOnWire(p) == "" {
+		if est.whyNotOnWire(p) == "" {
 			onWire++
 		} else if p.pingEstimate().source != "" {
 			pingOnly++
@@ -98,14 +98,14 @@ func (b *Balancer) mostAreTimedOnWire(present []*playerState) bool {
 	return onWire > 0 && onWire >= pingOnly
 }
 
-func (b *Balancer) timedEstimate(p *playerState) estimate {
+func (est *estimator) timedEstimate(p *playerState) estimate {
 	e := p.timing.estimate()
 	if e.source == "" {
 		return e
 	}
-	e.mayBeInflated = b.congestion.congested
-	e.narrowing = p.timing.profile.moves && !b.leavesAlone(p) && p.prober.narrowing(&p.timing)
-	if p.timing.profile.upperBounds && !e.narrowing && !p.timing.fastest().unknownWait {
+	e.mayBeInflated = est.congestion.congested
+	e.narrowing = p.timing.profile.moves && !est.leavesAlone(p) && p.prober.narrowing(&p.timing)
+	if p.timing.profile.upperBounds && !e.narrowing && !p.timing.history.fastest().unknownWait {
 		e.low = e.base // no better figure is coming, and most waits are short
 	}
 	return e

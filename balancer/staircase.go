@@ -44,11 +44,11 @@ func roundUp(d, multiple time.Duration) time.Duration { return (d + multiple - 1
 
 // searchStaircases replaces the delays of players whose ping leaves their base in doubt. The delay puts the
 // middle of the range on a multiple of the frame, and the ping shows which half holds the base.
-func (b *Balancer) searchStaircases(round Round, present []*playerState, decisions []Decision) {
+func (a *assigner) searchStaircases(round Round, present []*playerState, decisions []Decision) {
 	for i, p := range present {
 		ping := &round.Players[i].Ping
-		p.staircaseSpent = max(0, p.staircaseSpent-b.elapsed()/16)
-		if !b.needsStaircaseSearch(p, ping) {
+		p.staircaseSpent = max(0, p.staircaseSpent-a.elapsed()/16)
+		if !a.needsStaircaseSearch(p, ping) {
 			continue
 		}
 
@@ -58,15 +58,15 @@ func (b *Balancer) searchStaircases(round Round, present []*playerState, decisio
 		step := max((decisions[i].Target + lag).Truncate(ping.frame()), roundUp(base.middle()+lag, ping.frame()))
 		delay := step - lag - base.middle()
 		sharing := decisionsAt(p, present, decisions)
-		withinCaps := delay <= b.settings.MaxAdded && base.High+delay <= b.settings.MaxPing
+		withinCaps := delay <= a.settings.MaxAdded && base.High+delay <= a.settings.MaxPing
 		if !withinCaps || !all(sharing, takesStaircaseSearch) {
 			continue
 		}
 		p.estimate.narrowing = true
-		if b.settings.Source != Rcon && b.now.since(p.firstSeen) < wireGrace {
+		if a.settings.Source != Rcon && a.now.since(p.firstSeen) < wireGrace {
 			continue
 		}
-		p.staircaseSpent += b.elapsed()
+		p.staircaseSpent += a.elapsed()
 		for _, d := range sharing {
 			d.Added = delay
 			d.Reason = Measuring
@@ -74,10 +74,10 @@ func (b *Balancer) searchStaircases(round Round, present []*playerState, decisio
 	}
 }
 
-func (b *Balancer) needsStaircaseSearch(p *playerState, ping *Ping) bool {
+func (a *assigner) needsStaircaseSearch(p *playerState, ping *Ping) bool {
 	inDoubt := p.estimate.source == Rcon && p.ping.base.width() > tolerance
 	possible := ping.isStaircase() && ping.frame() <= longestSearchedFrame
-	return inDoubt && possible && p.staircaseSpent < staircaseAllowance && !b.playsAlone()
+	return inDoubt && possible && p.staircaseSpent < staircaseAllowance && !a.playsAlone()
 }
 
 func takesStaircaseSearch(d *Decision) bool {
@@ -85,7 +85,7 @@ func takesStaircaseSearch(d *Decision) bool {
 }
 
 // playsAlone reports whether there is neither another player nor a set target to be level with.
-func (b *Balancer) playsAlone() bool { return len(b.players) <= 1 && !b.targetIsSet() }
+func (s *serverState) playsAlone() bool { return len(s.players) <= 1 && !s.targetIsSet() }
 
 // decisionsAt returns the decisions of all who get the same delay as a player, that player's included.
 func decisionsAt(p *playerState, present []*playerState, decisions []Decision) []*Decision {

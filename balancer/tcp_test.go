@@ -186,10 +186,10 @@ func TestASilenceDoesNotLowerTheMeanOfAVaryingConnection(t *testing.T) {
 	p.timing.setBase(exactly(rtt))
 	carried := Sample{Most: 125 * ms, Ack: Carried}
 	first := Sample{Least: -16 * second, Most: 125 * ms, Ack: Carried}
-	b.trackSamples(p, []Sample{first, carried, carried}, 0, 0)
+	b.estimator.trackSamples(p, []Sample{first, carried, carried}, 0, 0)
 	for range historyLength {
 		stalled := Sample{Least: 130 * ms, Most: 160 * ms, Ack: Carried}
-		b.trackSamples(p, append(slices.Repeat([]Sample{carried}, 7), stalled), 0, 0)
+		b.estimator.trackSamples(p, append(slices.Repeat([]Sample{carried}, 7), stalled), 0, 0)
 		if base := p.timing.estimate().base; base < rtt || base > rtt+5*ms {
 			t.Fatalf("the base is %s", base)
 		}

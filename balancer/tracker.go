@@ -14,7 +14,7 @@ const (
 // It alone decides what is a spike, what is a change, and whether our delay has any effect.
 type tracker struct {
 	profile profile
-	history []reading // the oldest first
+	history history
 	// delay is the one on the player's packets. So many readings in a row have had about restingDelay.
 	delay, restingDelay time.Duration
 	atRest              int
@@ -38,11 +38,11 @@ type tracker struct {
 
 // add takes in a reading, and the delay under which it was taken.
 func (t *tracker) add(r reading, delay time.Duration) {
-	if len(t.history) == 0 && t.isImpossible(r.Range) {
+	if len(t.history) == 0 && t.profile.isImpossible(r.Range) {
 		return
 	}
 	t.remember(r, delay)
-	agrees := t.votes != nil && r.distance(t.accepted(t.wander())) == 0 && !t.isImpossible(r.Range)
+	agrees := t.votes != nil && r.distance(t.accepted(t.history.wander())) == 0 && !t.profile.isImpossible(r.Range)
 	t.countSinceProof(r.Range)
 	switch {
 	case len(t.history) == 1 && !agrees:
@@ -111,9 +111,9 @@ func (t *tracker) vote(r Range) {
 // followFloor lets upper bounds lower the base at once. Where they are many, jitter lowers it only for some seconds.
 func (t *tracker) followFloor(r Range) {
 	found := t.votes[0]
-	jitter := min(2*t.wander(), smallChange)
-	isFaster := !t.isYoung() && found.High-r.High > smallChange+jitter
-	if isFaster || found.width() > tolerance || t.newest().sparse {
+	jitter := min(2*t.history.wander(), smallChange)
+	isFaster := !t.history.isYoung() && found.High-r.High > smallChange+jitter
+	if isFaster || found.width() > tolerance || t.history.newest().sparse {
 		t.inDoubt = t.inDoubt || found.Low > r.High+smallChange // a faster line's reading has a wait in it too
 		found.High = min(found.High, r.High)
 		found.Low = min(max(found.Low, r.Low), found.High)
@@ -122,7 +122,7 @@ func (t *tracker) followFloor(r Range) {
 	}
 
 	floor := t.floor()
-	if floor > found.High+tolerance || floor > found.High && t.fastest().unknownWait {
+	if floor > found.High+tolerance || floor > found.High && t.history.fastest().unknownWait {
 		floor = found.High // the rest is the client's wait
 	}
 	floor = clamp(floor, 0, found.High+jitter)
@@ -133,20 +133,20 @@ func (t *tracker) followFloor(r Range) {
 func (t *tracker) followChange(r reading) {
 	fell := r.High < t.base.Low
 	evidence := t.lasting()
-	slack := t.wander()
+	slack := t.history.wander()
 	switch {
 	case !fell || t.mean.varying:
 	case t.profile.fallReadings > 0:
 		evidence = lastOf(t.history, t.profile.fallReadings)
 		slack *= 3 // so few readings have to be further off
-	case t.isYoung():
+	case t.history.isYoung():
 		evidence = lastOf(t.history, 1) // a newcomer's first round trips are often long
 	}
 
 	if len(evidence) == 0 {
 		return
 	}
-	impossible := func(e reading) bool { return t.isImpossible(e.Range) }
+	impossible := func(e reading) bool { return t.profile.isImpossible(e.Range) }
 	if allBeyond(evidence, t.accepted(slack)) || all(evidence, impossible) {
 		t.changeTo(consensusOf(evidence))
 	}
@@ -172,7 +172,7 @@ func (t *tracker) restart(shown Range) {
 	default:
 		shown.High = clamp(t.base.High, shown.Low, shown.High)
 	}
-	t.mean.noteChange(t.base.middle(), shown.middle(), t.newest().at)
+	t.mean.noteChange(t.base.middle(), shown.middle(), t.history.newest().at)
 	t.startedDelayed = t.delay > 0 && (t.startedDelayed || shown.High > t.base.High)
 	for i, r := range t.history {
 		if r.distance(shown) <= varyingScatter {

@@ -44,35 +44,37 @@ func (c *wireCheck) compare(wire, ping estimate, seen *observation) {
 }
 
 // checkWire compares a player's two sources after a round.
-func (b *Balancer) checkWire(p *playerState, seen *observation) {
+func (est *estimator) checkWire(p *playerState, seen *observation) {
 	wire := p.timing.estimate()
 	if wire.varying {
 		// The ping's base may be from any of the line's good or bad seconds.
 		wire.low = 0
-		wire.high += 2 * p.timing.reach()
+		wire.high += 2 * p.timing.history.reach()
 	}
 	p.check.compare(wire, p.pingEstimate(), seen)
 
 	// A counter of the client's own can pass for acknowledgements, but it seems to come earlier by whatever we add.
 	if p.timing.followedDelay() && p.check.agreed {
-		b.formatProven = true
+		est.formatProven = true
 	}
 }
 
-func (b *Balancer) formatInDoubt() bool { return b.settings.UnconfirmedFormat && !b.formatProven }
+func (est *estimator) formatInDoubt() bool {
+	return est.settings.UnconfirmedFormat && !est.formatProven
+}
 
 // whyNotOnWire is empty for a player whose samples count. With a confirmed
 // format that is from the first on, so that a newcomer does not begin on the game's ping.
-func (b *Balancer) whyNotOnWire(p *playerState) Fallback {
+func (est *estimator) whyNotOnWire(p *playerState) Fallback {
 	disagreeSince := p.check.disagreeSince
 	switch {
 	case p.lastSample == never:
 		return NoSamples
 	case disagreeSince != never && p.lastSeen.since(disagreeSince) >= longestDisagreement:
 		return Implausible
-	case b.formatInDoubt():
+	case est.formatInDoubt():
 		return FormatUnproven
-	case b.settings.UnconfirmedFormat && !p.check.agreed:
+	case est.settings.UnconfirmedFormat && !p.check.agreed:
 		return Implausible
 	}
 	return ""

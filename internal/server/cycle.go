@@ -15,11 +15,10 @@ import (
 // Buffers is memory that the servers' cycles use in turn. Nothing in it outlasts a cycle.
 // With hundreds of servers, collecting it as garbage would be much of the agent's work.
 type Buffers struct {
-	players   []balancer.Player
-	samples   []balancer.Sample
-	decisions []balancer.Decision
-	delays    []loader.Delay
-	before    []playerState
+	players []balancer.Player
+	samples []balancer.Sample
+	delays  []loader.Delay
+	before  []playerState
 }
 
 // Cycle runs once in each Interval, and waits for nothing. faulty says that a device does not hold packets.
@@ -119,8 +118,7 @@ func (s *Server) readPlayers(b *Buffers, faulty bool) balancer.Round {
 		b.players = append(b.players, player)
 	}
 	s.inheritance.delays = nil
-	b.decisions = slices.Grow(b.decisions[:0], len(b.players))
-	return balancer.Round{Now: time.Now(), Players: b.players, Faulty: faulty, Room: b.decisions}
+	return balancer.Round{Now: time.Now(), Players: b.players, Faulty: faulty}
 }
 
 func (s *Server) reportedPing(p *roster.Player) balancer.Ping {
