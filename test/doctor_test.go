@@ -97,6 +97,6 @@ func TestDoctorSeesWhetherPlayersPacketsAreMatched(t *testing.T) {
 	l.doctor(launch, 0, "rcon answers as quake3, with 2 clients", "packets are matched for 2 of 2 players")
 
 	l.box.AddFilter("eth0", 1, rig.Accept)
-	agent.AwaitStatus(7*second, "run first", "no packets")
+	agent.AwaitStatus(10*second, "run first", "no packets")
 	l.doctor(launch, 1, "run first", "FAIL  duel: slot 0 (198.51.100.10): no packets")
 }

@@ -137,6 +137,14 @@ func (g *tcpGame) checkLevel(clients []rig.EchoClient) error {
 	return nil
 }
 
+func (g *tcpGame) retransmissions(clients []rig.EchoClient) int {
+	count := g.server.Retransmissions()
+	for _, client := range clients {
+		count += client.Retransmissions()
+	}
+	return count
+}
+
 func TestFourTCPClientsEndLevel(t *testing.T) {
 	parallel(t)
 	for name, c := range map[string]struct{ gateway, ipv6, late bool }{
@@ -151,9 +159,14 @@ func TestFourTCPClientsEndLevel(t *testing.T) {
 				agent = g.startAgent()
 			}
 			clients, stop := g.play()
+			var atAttach int
 			if c.late {
 				time.Sleep(3 * second) // the connections get older than the agent
 				agent = g.startAgent()
+				// A start can cost a segment, as the agent adds its qdiscs. Nobody is delayed this early.
+				time.Sleep(second)
+				atAttach = g.retransmissions(clients)
+				t.Logf("measured: %d segments were sent again as the agent attached", atAttach)
 			}
 			// The furthest client only keeps its connection alive, and opens others for a moment.
 			rig.NewEchoClient(g.players, g.addrs[4], g.game, false).Play(1, 1)
@@ -167,12 +180,10 @@ func TestFourTCPClientsEndLevel(t *testing.T) {
 			wantText(t, agent.Command("status"), "tcp:25565: ok", "wire", "equalized", "idle")
 
 			stop()
-			retransmitted := g.server.Retransmissions()
 			for _, client := range clients {
 				client.WantIntact()
-				retransmitted += client.Retransmissions()
 			}
-			if retransmitted > 0 && rig.Guest() {
+			if retransmitted := g.retransmissions(clients) - atAttach; retransmitted > 0 && rig.Guest() {
 				t.Errorf("%d segments were sent again", retransmitted)
 			}
 		})
