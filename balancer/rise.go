@@ -10,6 +10,7 @@ import (
 type Rise struct {
 	// AfterSpike is for ENet, which takes a rising round trip for congestion and then drops updates, often for good.
 	// A short spike widens what it accepts during its next five seconds, and the whole rise then comes as one step.
+	// Smaller spikes follow. Without them its smoothed round trip stops short of the new one, and it never recovers.
 	AfterSpike bool
 	// PerSecond, if not 0, is the fastest rise that the transport's resend timer follows.
 	PerSecond time.Duration
@@ -18,13 +19,16 @@ type Rise struct {
 }
 
 const (
-	// These count from a spike. Another spike before its end would undo it, and so would a probe.
+	// These count from a rise's first spike. Another rise before its end would undo it, and so would a probe.
 	stepAfter     = 6 * time.Second
-	riseEndsAfter = 15 * time.Second
+	riseEndsAfter = 17 * time.Second
 )
 
-// Short dips at these times after a spike let a throttle that it has lowered come back.
-var dipsAfter = []time.Duration{time.Second, 9 * time.Second, 13 * time.Second}
+// These times did best in the model of ENet that the tests play.
+var (
+	dipsAfter        = []time.Duration{time.Second, 9 * time.Second}
+	laterSpikesAfter = []time.Duration{stepAfter, 8 * time.Second, 14 * time.Second, 16 * time.Second}
+)
 
 // A connection that began with some delay takes it back freely for this long.
 const youngConnection = 10 * time.Second
@@ -36,8 +40,8 @@ type riseGuard struct {
 	hold, firstHold time.Duration
 	young           bool
 	spikeAt         timestamp
-	// step is the rise that the latest spike has made room for.
-	step time.Duration
+	// The latest rise began at from, and its first spike has made room up to to.
+	from, to time.Duration
 }
 
 func (g *riseGuard) observe(seen *observation, openedAt timestamp) {
@@ -58,29 +62,45 @@ func (a *assigner) guardRise(p *playerState, lag time.Duration, d *Decision) {
 		p.added = max(p.added, p.goal) // a slow rise is the worst kind
 	}
 	wanted := p.added + lag
-	isDue := func(after time.Duration) bool { return a.reaches(g.spikeAt, after) }
 
 	switch {
 	case g.young && wanted <= g.firstHold:
 		g.hold = wanted
 	case !g.rise.AfterSpike:
 		g.hold += time.Duration(a.elapsed().Seconds() * float64(g.rise.PerSecond))
-	case isDue(stepAfter):
-		g.hold += g.step
-	case slices.ContainsFunc(dipsAfter, isDue):
-		d.Move = dipAfter(g.step, min(g.hold, wanted))
-	case wanted-g.hold > g.smallestRise(a.now) && !g.isRising(a.now) && !a.awaitsMeasuring(p):
-		d.Move = spikeBefore(wanted-g.hold, p.estimate.base+g.hold)
-		d.Move.Shift = min(d.Move.Shift, a.settings.MaxAdded+2*lag-g.hold)
+	case g.isRising(a.now):
+		d.Move = a.continueRise(g, wanted)
+	case wanted-g.hold > g.smallestRise(a.now) && !a.awaitsMeasuring(p):
+		d.Move = firstSpike(wanted-g.hold, p.estimate.base+g.hold)
 		p.prober.stop(&p.timing)
 		g.spikeAt = a.now
-		g.step = wanted - g.hold + tolerance // for what is measured until then
+		g.from = g.hold
+		g.to = wanted + tolerance // for what is measured until then
 	}
 	g.hold = min(g.hold, wanted)
 
+	room := max(0, a.settings.MaxAdded+2*lag-g.hold)
+	d.Move.Shift = min(d.Move.Shift, room)
 	d.Added = min(p.added, g.hold)
 	d.Limited = true
 	d.Limit = g.hold
+}
+
+// continueRise takes the step when it is due, and returns this round's move.
+func (a *assigner) continueRise(g *riseGuard, wanted time.Duration) Move {
+	isDue := func(after time.Duration) bool { return a.reaches(g.spikeAt, after) }
+	if isDue(stepAfter) {
+		g.hold = g.to
+	}
+	g.hold = min(g.hold, wanted)
+
+	switch {
+	case slices.ContainsFunc(dipsAfter, isDue):
+		return dip(g.hold)
+	case slices.ContainsFunc(laterSpikesAfter, isDue) && g.hold > g.from:
+		return laterSpike(g.hold - g.from)
+	}
+	return Move{}
 }
 
 func (g *riseGuard) isRising(now timestamp) bool { return now.since(g.spikeAt) < riseEndsAfter }
@@ -106,12 +126,19 @@ func (a *assigner) awaitsMeasuring(p *playerState) bool {
 	return p.estimate.provisional || isSearched || p.isBeingNarrowed() || a.targetDoubt == Measuring
 }
 
-// spikeBefore lasts until both ends have timed a packet, which each does half a second after its last answer.
-func spikeBefore(rise, rtt time.Duration) Move {
-	return Move{Shift: rise*5/4 + 40*time.Millisecond, For: min(520*time.Millisecond+rtt, longestMove)}
+// firstSpike makes room for the rise and a later spike. A larger one costs more resends, and each lowers the throttle.
+// It lasts until both ends have timed a packet, which each does half a second after its last answer.
+func firstSpike(rise, rtt time.Duration) Move {
+	shift := min(rise/2+rtt+90*time.Millisecond, 4*rise+60*time.Millisecond)
+	return Move{Shift: shift, For: min(520*time.Millisecond+rtt, longestMove)}
 }
 
-// dipAfter goes below the hold from before the rise, by more than a client's frame.
-func dipAfter(rise, hold time.Duration) Move {
-	return Move{Shift: -min(rise+usualFrame, hold), For: longestMove}
+// dip restores what the spikes have cost, and widens what ENet accepts next. Its end is a silence as long as it is deep.
+func dip(hold time.Duration) Move {
+	return Move{Shift: -min(hold, 100*time.Millisecond), For: longestMove}
+}
+
+// laterSpike is at least a frame, since a game that reads once in a frame may see nothing of less.
+func laterSpike(rise time.Duration) Move {
+	return Move{Shift: rise/2 + usualFrame, For: longestMove}
 }

@@ -45,7 +45,7 @@ func (m *match) movements(c *client, d time.Duration) string {
 }
 
 func TestENetRisesInOneStepAfterASpike(t *testing.T) {
-	const want = "0 s move +90, 6 s to 40, 9 s move -40, 13 s move -40"
+	const want = "0 s move +120, 6 s move +40, 6 s to 40, 8 s move +40, 9 s move -40, 14 s move +40, 16 s move +40"
 	for name, settings := range map[string]Settings{
 		"immediate":   {},
 		"linear":      {Ramp: Linear, RampRate: ms},
@@ -64,7 +64,8 @@ func TestENetRisesInOneStepAfterASpike(t *testing.T) {
 		t.Errorf("a manual lag: got %s", got)
 	}
 	c.lag = 50 * ms
-	if got := m.movements(c, time.Minute); got != "0 s move +53, 1 s move -35, 6 s to 50, 9 s move -35, 13 s move -35" {
+	const again = "0 s move +100, 1 s move -40, 6 s move +25, 6 s to 50, 8 s move +25, 9 s move -50, 14 s move +25, 16 s move +25"
+	if got := m.movements(c, time.Minute); got != again {
 		t.Errorf("a second rise: got %s", got)
 	}
 }
@@ -80,11 +81,21 @@ func TestENetIsNotRaisedByALittle(t *testing.T) {
 func TestAPlayerWhoseRiseIsHeldBackIsNotCalledEqualized(t *testing.T) {
 	m, c := risingMatch(Rise{AfterSpike: true}, Settings{})
 	_ = m.balancer.Lock(60 * ms)
-	m.run(5*second, func() {
-		if c.Reason != Ramping || c.Added != 0 {
+	m.run(riseEndsAfter, func() {
+		if c.Reason != Ramping {
 			t.Fatalf("got %+v", c.Decision)
 		}
 	})
+}
+
+func TestNoSpikeFollowsARiseThatIsCalledOff(t *testing.T) {
+	m, c := risingMatch(Rise{AfterSpike: true}, Settings{})
+	c.lag = 40 * ms
+	m.run(3 * second)
+	c.lag = 0
+	if got := m.movements(c, time.Minute); got != "" {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestANewcomerWhoStartedTooHighRisesFreely(t *testing.T) {
