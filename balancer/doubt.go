@@ -8,7 +8,7 @@ func (a *assigner) admitDoubt(p *playerState, d *Decision) Reason {
 		return d.Reason
 	}
 	reason := d.Reason
-	if (d.Added - p.goal).Abs() > tolerance || p.guard.isRising(a.now) {
+	if (d.Added-p.goal).Abs() > tolerance || p.guard.isRising(a.now) {
 		reason = Ramping
 	}
 	return cmp.Or(p.doubt(), a.targetDoubt, reason)

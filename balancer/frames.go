@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -178,13 +179,21 @@ func (f *clientFrames) usualEnds(shared Range) Range {
 	}
 }
 
-// spread is by how much the client's answers can differ. The slowest of the latest may have met a spike.
-func (f *clientFrames) spread() time.Duration {
+// spread is by how much the client's answers can differ.
+func (f *clientFrames) spread() time.Duration { return f.spreadOfSoonest(1) }
+
+// spreadOfSoonest is the same for the soonest of several answers. All of them are seldom among the slow ones.
+func (f *clientFrames) spreadOfSoonest(of int) time.Duration {
+	const (
+		seldom = 0.03
+		spikes = 1.0 / 6
+	)
 	if len(f.kept) < 2 {
 		return 0
 	}
 	answers := slices.SortedFunc(slices.Values(f.latest()), func(a, b Sample) int { return cmp.Compare(a.Most, b.Most) })
-	slow := answers[len(answers)-1-len(answers)/6].Most
+	slowShare := max(spikes, math.Pow(seldom, 1/float64(of)))
+	slow := answers[len(answers)-1-int(slowShare*float64(len(answers)))].Most
 	n := time.Duration(len(answers))
 	return (slow - answers[0].Most) * (n + 1) / (n - 1) // a few show only a part of it
 }
@@ -204,11 +213,15 @@ func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Rang
 		return shown
 	}
 
-	// Without a lower bound, a slip shows as an answer that is later than the client's frames ever are.
+	// Without a lower bound, a slip shows as answers that are all later than the client's frames explain.
 	shown.Low = min(s.bracket.Low, shown.High)
-	// If the server's packets meet those frames at many phases, a few may all have met a bad one.
-	isConclusive := !f.hasManyPhases() || len(moved) >= patternLength/3
-	if isConclusive && shown.High > s.cut+f.spread()+smallChange/2 {
+	s.tries.add(len(moved), shown.High-s.cut)
+	isConclusive := !f.hasManyPhases() || s.tries.packets >= patternLength/3
+	explained := f.spreadOfSoonest(s.tries.packets)
+	if s.isFinal {
+		explained += explained / 2
+	}
+	if isConclusive && s.tries.leastLate > explained+smallChange/2 {
 		shown.Low = s.cut
 		f.notePeriod(shown)
 	}

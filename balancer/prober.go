@@ -44,7 +44,12 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 		s.bracket = s.bracket.narrowed(t.base) // the readings go on narrowing it too
 	}
 	if len(moved) > 0 && s.unanswered > 0 {
-		s.takeAnswer(p.frames.shownBy(moved, s, t.profile.upperBounds))
+		shown := p.frames.shownBy(moved, s, t.profile.upperBounds)
+		if t.profile.upperBounds && p.frames.hasManyPhases() && s.needsMoreTries(shown) {
+			s.unanswered = 0
+		} else {
+			s.takeAnswer(shown)
+		}
 	}
 	switch {
 	case s.isDone():
@@ -84,7 +89,8 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	}
 
 	if limits.avoidSlips {
-		s.resolution = clamp(p.frames.spread(), smallChange, usualFrame/2) // no slip shows less
+		s.isFinal = true
+		s.resolution = clamp(p.frames.spread()/2, smallChange, usualFrame/2) // below that, slips are mostly chance
 	}
 	move, cut := p.aim(t, limits)
 	switch {

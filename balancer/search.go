@@ -17,6 +17,8 @@ type search struct {
 	forgivesSlip bool
 	// isCheck says that nothing but time has put the base in doubt.
 	isCheck bool
+	// isFinal says that no check will follow, so that a false slip would stay.
+	isFinal bool
 	// resolution is the width at which it ends.
 	resolution time.Duration
 
@@ -24,11 +26,26 @@ type search struct {
 	cut          time.Duration
 	orderedAt    timestamp
 	awaitsAnswer bool
+	tries        tries
 
 	// slipped says that some packet has, and justSlipped that the latest has.
 	slipped, justSlipped bool
 	misses, unanswered   int // in a row
 	missesEver           int
+}
+
+// tries are the packets that were moved to one cut. If they meet the client's frames at many phases, a few may all
+// have met a bad one, so the cut is tried until one makes it or many have not.
+type tries struct {
+	packets   int
+	leastLate time.Duration
+}
+
+func (t *tries) add(packets int, late time.Duration) {
+	if t.packets == 0 || late < t.leastLate {
+		t.leastLate = late
+	}
+	t.packets += packets
 }
 
 // newSearch returns nil if the readings by themselves leave too little doubt.
@@ -130,6 +147,7 @@ func (s *search) takeAnswer(shown Range) {
 	s.justSlipped = s.bracket.Low > before.Low
 	s.slipped = s.slipped || s.justSlipped
 	s.unanswered = 0
+	s.tries = tries{}
 	s.misses++
 	if before.width()-s.bracket.width() > resolution/3 {
 		s.misses = 0
@@ -138,6 +156,11 @@ func (s *search) takeAnswer(shown Range) {
 	if s.misses > 0 || !s.holdsExpected() {
 		s.reach *= 3
 	}
+}
+
+// needsMoreTries reports whether an answer has shown nothing, and more at the same cut may.
+func (s *search) needsMoreTries(shown Range) bool {
+	return shown.contains(s.bracket) && s.tries.packets < patternLength*2/3
 }
 
 func (s *search) holdsExpected() bool {

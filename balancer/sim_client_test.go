@@ -79,7 +79,10 @@ type client struct {
 	// The client has a frame every sendGap, up to wobble late.
 	snapGap, askGap, sendGap, wobble time.Duration
 	// exact keeps the frames' period to the microsecond, as real engines do.
-	exact  bool
+	exact bool
+	// idleFrames is the share of frames in which the client neither reads nor sends.
+	idleFrames float64
+
 	acks   acking
 	answer ackBehaviour
 	// checks is as in Player.
@@ -158,7 +161,9 @@ func (c *client) playUntil(now time.Duration) {
 		return
 	}
 	for c.nextSend < now {
-		c.playFrame(c.nextSend + upTo(c.noise, c.wobble))
+		if c.idleFrames == 0 || c.noise.Float64() >= c.idleFrames {
+			c.playFrame(c.nextSend + upTo(c.noise, c.wobble))
+		}
 		c.nextSend += c.sendGap
 		if !c.exact && c.noise.IntN(10) == 0 {
 			c.nextSend += ms // a late frame, so the client slowly shifts against the server

@@ -35,6 +35,19 @@ func asked(every, frame, wobble time.Duration) func(*client) {
 	}
 }
 
+// asTeeworlds sends its input in some of the server's ticks.
+func asTeeworlds(c *client) {
+	asked(0, 20*ms, 2*ms)(c)
+	c.idleFrames = 0.5
+	c.rise = Rise{PerSecond: 10 * ms}
+}
+
+// asCube2 is nearly in step. Its server sends a ping up to 5 ms late, which shifts the wait as a late frame does.
+func asCube2(c *client) {
+	asked(500*ms, 16665*time.Microsecond, 5*ms)(c)
+	c.rise = Rise{AfterSpike: true}
+}
+
 func tcpClient(answer ackBehaviour, frame time.Duration) func(*client) {
 	return func(c *client) {
 		c.acks = overTCP

@@ -82,6 +82,30 @@ func TestUpperBoundsFollowALastingChange(t *testing.T) {
 	})
 }
 
+// Chance can mislead a search in these, so some rounds are unlevel.
+func TestClientsWhoseWaitVariesAreSeldomUnlevel(t *testing.T) {
+	t.Parallel()
+	for name, kind := range map[string]game{
+		"Teeworlds": {settings: onWire, serverRate: 25, prepare: asTeeworlds},
+		"Cube 2":    {settings: onWire, serverRate: 20, prepare: asCube2},
+	} {
+		var rounds, unlevel int
+		for seed := range uint64(100) {
+			m := kind.start(seed, 10*ms, 40*ms, 70*ms)
+			m.run(25 * second)
+			m.run(2*time.Minute, func() {
+				rounds++
+				if slices.ContainsFunc(m.clients, func(c *client) bool { return (c.rtt + c.Added - 70*ms).Abs() > 3*ms }) {
+					unlevel++
+				}
+			})
+		}
+		if unlevel > rounds/20 {
+			t.Errorf("%s: someone is over 3 ms off in %d of %d rounds", name, unlevel, rounds)
+		}
+	}
+}
+
 func TestASearchFindsAWaitOf50Milliseconds(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
