@@ -106,6 +106,7 @@ func TestEngineLuantisModNamesThePlayers(t *testing.T) {
 	game := luanti("../../packaging/luanti", "secure.http_mods = evenping", "evenping.token = "+pushToken)
 	bed := twoHosts(t, game.port)
 	m := game.play(t, bed)
+	m.usual = ratesIn(t, m.lines, rig.Watch(probeTime)) // the first seconds have the updates of joining too
 	agent := startWithPush(t, bed.server, "luanti", `game = "luanti"`)
 	m.wantLevelWithin(15*second, game.limit)
 

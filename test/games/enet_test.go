@@ -24,11 +24,11 @@ func TestEngineSuperTuxKartKeepsItsUpdates(t *testing.T) {
 func TestSuperTuxKartKeepsItsUpdatesOnFQ(t *testing.T) { superTuxKart(t).keepsItsUpdatesOnFQ(t) }
 
 func TestEngineGodotKeepsItsUpdates(t *testing.T) {
-	godot(t).keepsItsUpdatesInUserSpace(t).survivesALagAndASlowRamp()
+	godot(t).keepsItsUpdatesInUserSpace(t).recoversFromALateFrame().survivesALagAndASlowRamp()
 }
 
 func TestGodotKeepsItsUpdatesOnFQ(t *testing.T) {
-	godot(t).keepsItsUpdatesOnFQ(t).survivesALagAndASlowRamp()
+	godot(t).keepsItsUpdatesOnFQ(t).recoversFromALateFrame().survivesALagAndASlowRamp()
 }
 
 // Compression does not change ENet's throttle, so this only checks that the packets are read.
@@ -146,20 +146,60 @@ func (m *enetMatch) describe(line *rig.Line, span rig.Span) string {
 		updatesEachSecond(&line.Down, span), updatesEachSecond(&line.Up, span), inMilliseconds(m.eachSecond(line, span)))
 }
 
-// wantRiseSurvived watches for 27 s from the cause of a rise.
+// wantRiseSurvived watches for 27 s from the cause of a rise, and on until the delays have been at rest for a window.
 func (m *enetMatch) wantRiseSurvived(cause string, from time.Time) {
 	m.t.Helper()
-	all := rig.Span{From: from, To: from.Add(27 * second)}
-	time.Sleep(time.Until(all.To))
+	from15s := rig.Span{From: from.Add(15 * second), To: from.Add(27 * second)}
+	time.Sleep(time.Until(from15s.To))
+	m.awaitRest()
+	all := rig.Span{From: from, To: time.Now()}
 	for i, line := range m.playing {
 		early := m.kept(line, all)
-		late := m.keptInAll(line, rig.Span{From: from.Add(15 * second), To: all.To})
+		late := m.keptInAll(line, from15s)
 		m.t.Logf("measured when %s: player %d keeps %s, and %s from 15 s on; %s",
 			cause, i, early, late, m.describe(line, all))
 		if early < 0.90 || late < 0.97 {
 			m.t.Errorf("want 90%% in each %s, and 97%% from 15 s on", window)
 		}
 	}
+}
+
+func (m *enetMatch) awaitRest() {
+	m.t.Helper()
+	if *withoutAgent {
+		return
+	}
+	rig.Eventually(m.t, 15*second, func() error {
+		if status := m.agent.command("status"); strings.Contains(status, "ramping") {
+			return fmt.Errorf("a delay still rises:\n%s", status)
+		}
+		return nil
+	})
+	time.Sleep(window)
+}
+
+// recoversFromALateFrame makes one answer to each end late, which lowers its throttle by a step.
+func (m *enetMatch) recoversFromALateFrame() *enetMatch {
+	m.t.Helper()
+	from := time.Now()
+	for _, line := range m.playing {
+		line.Lengthen(m.game.frame)
+	}
+	time.Sleep(600 * ms)
+	for _, line := range m.playing {
+		line.Lengthen(-m.game.frame)
+	}
+	time.Sleep(2 * window)
+	after := rig.Watch(2 * window)
+	for i, line := range m.playing {
+		kept := m.keptInAll(line, after)
+		m.t.Logf("measured after a late frame: player %d is back at %s; %s",
+			i, kept, m.describe(line, rig.Span{From: from, To: after.To}))
+		if kept < 0.98 {
+			m.t.Error("want 98%")
+		}
+	}
+	return m
 }
 
 // wantNewcomersUpdates counts from when they play. A client that still loads its map sends no updates.

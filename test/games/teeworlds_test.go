@@ -32,6 +32,8 @@ func teeworldsFamily(serverProgram, serverSettings, clientProgram, clientSetting
 	)
 	return udpGame{
 		port: 8303, format: "teeworlds", limit: 5 * ms, frame: 40 * ms,
+		// An idle client sends after two ticks of 20 ms or after three, as its frames fall: 19.3 to 20.4 times a second.
+		lowestUpRate: 19.3,
 		start: func(t *testing.T, host *rig.Host) {
 			server = startAt(t, host, t.TempDir(), nil, serverProgram,
 				"sv_register 0; sv_map dm1; sv_port 8303; "+serverSettings)

@@ -1,6 +1,7 @@
 package games
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os/exec"
@@ -21,6 +22,8 @@ type udpGame struct {
 	frame time.Duration
 	// updatesIn counts the updates in a packet, for a game whose number of packets says little about them.
 	updatesIn func(payload []byte) int
+	// lowestUpRate, if set, stands for the clients' usual updates a second, where those vary by chance.
+	lowestUpRate float64
 	// start returns once the server listens on all addresses, and join once the player is in the game.
 	start func(t *testing.T, host *rig.Host)
 	join  func(t *testing.T, host *rig.Host, name, server string)
@@ -103,6 +106,9 @@ func (game udpGame) playOnFQ(t *testing.T) *playerLines {
 // isLevelled starts the agent in mid-game. Then a near player joins.
 func (game udpGame) isLevelled(m *playerLines) {
 	m.usual = ratesIn(m.t, m.lines, last(probeTime))
+	for _, line := range m.lines {
+		m.usual.rates[&line.Up] = cmp.Or(game.lowestUpRate, m.usual.rates[&line.Up])
+	}
 	agent := m.testbed.startAgent(game.config())
 	m.wantLevelWithin(25*second, game.limit)
 	game.wantFormatFound(m.t, agent)
