@@ -93,9 +93,14 @@ func (e *enetEnd) nextRun() time.Duration {
 	return e.wakesAt
 }
 
-// run reads what has arrived, and returns what the end then sends.
+// run is one turn of the game's loop. It returns what the end sends.
 func (e *enetEnd) run(now time.Duration) (out enetPacket) {
 	clock := now.Truncate(ms)
+	if e.timeout > 0 && clock-e.ping.sentAt >= e.timeout { // before it reads
+		e.timeout *= 2
+		e.ping.sentAt = clock
+		out.ping = e.ping
+	}
 	for ; len(e.inbox) > 0 && e.inbox[0].arrivesAt <= now; e.inbox = e.inbox[1:] {
 		for _, ack := range e.inbox[0].acks {
 			e.throttle.time(clock-ack.sentAt, clock)
@@ -109,12 +114,7 @@ func (e *enetEnd) run(now time.Duration) (out enetPacket) {
 		}
 	}
 
-	switch {
-	case e.timeout > 0 && clock-e.ping.sentAt >= e.timeout:
-		e.timeout *= 2
-		e.ping.sentAt = clock
-		out.ping = e.ping
-	case e.timeout == 0 && clock-e.answeredAt >= second/2:
+	if e.timeout == 0 && clock-e.answeredAt >= second/2 {
 		e.timeout = time.Duration(e.throttle.smoothed+4*e.throttle.deviation) * ms
 		if e.ping.number == 0 {
 			e.timeout = second / 2
