@@ -33,11 +33,16 @@ type fakeKernel struct {
 	mu       sync.Mutex
 	sequence uint16
 	err      error
+	// silent copies no heads, and unswept has no flow.
+	silent, unswept bool
 }
 
 func (*fakeKernel) Run(context.Context) {}
 
-func (*fakeKernel) AppendFlows(flows []loader.Flow, _ loader.Source, _ netip.AddrPort) []loader.Flow {
+func (k *fakeKernel) AppendFlows(flows []loader.Flow, _ loader.Source, _ netip.AddrPort) []loader.Flow {
+	if k.unswept {
+		return flows
+	}
 	return append(flows, loader.Flow{Client: ann})
 }
 
@@ -48,6 +53,9 @@ func (k *fakeKernel) AppendSamples(samples []loader.Sample, _ *loader.Flow) []lo
 func (k *fakeKernel) ReadHeads(visit func(loader.Head) bool) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.silent {
+		return nil
+	}
 	k.sequence++
 	number := append(binary.LittleEndian.AppendUint16(nil, k.sequence), 0)
 	server := netip.MustParseAddrPort("192.0.2.1:19132")
@@ -62,6 +70,12 @@ func (k *fakeKernel) fail(err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.err = err
+}
+
+func (k *fakeKernel) setSilent(silent bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.silent = silent
 }
 
 func withHub(t *testing.T, test func(*testing.T, *Hub, *fakeKernel)) {
@@ -110,6 +124,32 @@ func TestAServerThatReplacesAnotherGetsItsPortsHeads(t *testing.T) {
 			t.Errorf("the samples are %v", samples)
 		}
 	})
+}
+
+func TestANewcomerIsListedOnlyOnceTheirDelayIsKnown(t *testing.T) {
+	for _, c := range []struct {
+		connectedFor time.Duration
+		unswept      bool
+		want         int
+	}{
+		{900 * ms, false, 1},
+		{900 * ms, true, 0},
+		{1900 * ms, true, 1}, // the kernel has no room for more newcomers
+	} {
+		withHub(t, func(t *testing.T, hub *Hub, kernel *fakeKernel) {
+			kernel.setSilent(true)
+			meter := hub.NewMeter(sampled)
+			meter.Look()
+			time.Sleep(time.Minute)
+
+			kernel.unswept = c.unswept
+			kernel.setSilent(false)
+			time.Sleep(c.connectedFor)
+			if players := meter.Look().Players; len(players) != c.want {
+				t.Errorf("%+v: got %v", c, players)
+			}
+		})
+	}
 }
 
 func TestTheKernelsWordBecomesTheBalancersSample(t *testing.T) {

@@ -81,7 +81,7 @@ func (m *Meter) Close() {
 func (m *Meter) Look() Traffic {
 	m.flows = m.hub.kernel.AppendFlows(m.flows[:0], m.opts.Game, netip.AddrPort{})
 	if m.tracker != nil {
-		m.tracked = m.tracker.Players(time.Now())
+		m.tracked = slices.DeleteFunc(m.tracker.Players(time.Now()), m.isNewerThanFlows)
 	}
 	if m.echoes != nil {
 		m.echoes.nextCycle()
@@ -92,6 +92,13 @@ func (m *Meter) Look() Traffic {
 		traffic.Players = append(traffic.Players, Client{Addr: m.tracked[i].Addr, Unproven: m.tracked[i].Unproven})
 	}
 	return traffic
+}
+
+// isNewerThanFlows reports whether a player has connected since the flows were last read, which is once a second.
+// They wait for the next Look. Until then the delay that the kernel gave them is unknown, and a rule would end it.
+func (m *Meter) isNewerThanFlows(p transport.Player) bool {
+	hasFlow := func(flow loader.Flow) bool { return flow.Client == p.Addr }
+	return time.Since(p.Opened) < time.Second && !slices.ContainsFunc(m.flows, hasFlow)
 }
 
 // Read returns what the packets say about the player with this listed address and flow, all but the samples.
