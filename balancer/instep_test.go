@@ -110,3 +110,24 @@ func TestClientsWithUnsteadyFramesAreLevelInAnEarlyLock(t *testing.T) {
 		}
 	}
 }
+
+// The client's frames shift while a search gets no answers, and so the readings alone show the base.
+func TestAFailedSearchKeepsWhatTheReadingsHaveShown(t *testing.T) {
+	for seed := range uint64(20) {
+		m := newWireMatch(seed, 40*ms)
+		c := m.clients[0]
+		locked(c)
+		m.always = func() { c.order = Move{} }
+		m.run(5 * second)
+		for range 20 {
+			c.nextSend += 2500 * time.Microsecond
+			m.run(100 * ms)
+		}
+		m.run(second)
+		m.run(30*second, func() {
+			if c.Uncertainty > tolerance {
+				t.Fatalf("seed %d, at %s: got %+v", seed, m.now, c.Decision)
+			}
+		})
+	}
+}

@@ -42,6 +42,8 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 		s.bracket.High = max(s.bracket.Low, min(s.bracket.High, t.floor()))
 	case t.base.width() > tolerance:
 		s.bracket = s.bracket.narrowed(t.base) // the readings go on narrowing it too
+	case s.isFirst && s.bracket.width() > tolerance:
+		s.expectsBase = true // the readings were faster, so a search that fails must not undo that
 	}
 	if len(moved) > 0 && s.unanswered > 0 {
 		shown := p.frames.shownBy(moved, s, t.profile.upperBounds)

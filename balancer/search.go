@@ -17,6 +17,8 @@ type search struct {
 	forgivesSlip bool
 	// isCheck says that nothing but time has put the base in doubt.
 	isCheck bool
+	// isFirst says that the base was wide when it began.
+	isFirst bool
 	// isFinal says that no check will follow, so that a false slip would stay.
 	isFinal bool
 	// resolution is the width at which it ends.
@@ -54,6 +56,7 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 		bracket:    consensusOf(lastOf(t.history, newestReadings)),
 		resolution: resolution,
 		isCheck:    !t.inDoubt && t.base.width() <= tolerance,
+		isFirst:    t.base.width() > tolerance,
 	}
 	switch {
 	case t.base.width() > tolerance:
