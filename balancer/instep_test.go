@@ -131,3 +131,22 @@ func TestAFailedSearchKeepsWhatTheReadingsHaveShown(t *testing.T) {
 		})
 	}
 }
+
+// For minutes, each reading's low end is a little above the last, and its high end says nothing.
+func TestAClientWhoseFramesDriftVerySlowlyKeepsItsBase(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(30) {
+		m := newMatch(seed, 60)
+		m.balancer.settings.Source = Wire
+		c := m.joinExact(98 * ms)
+		c.sendGap = m.frame + 300*time.Nanosecond
+		c.nextSend = c.rtt/2 - 2*m.frame - m.upTo(3*ms) // packets just miss a frame, by less and less
+		c.jitter = 0
+		m.run(16 * second)
+		m.run(5*time.Minute, func() {
+			if (c.Base - c.rtt).Abs() > 3*ms {
+				t.Fatalf("seed %d, at %s: got %+v", seed, m.now, c.Decision)
+			}
+		})
+	}
+}

@@ -107,6 +107,8 @@ func (t *tracker) vote(r Range) {
 	}
 	voted := all.consensus(0)
 	switch {
+	case !t.profile.keepsBase && t.base.width() <= tolerance && voted.width() > tolerance:
+		t.base = voted.narrowed(t.base) // votes on one end have pushed out those on the other, which still hold
 	case !t.profile.keepsBase || t.base.width() > tolerance: // a wide one is from before the game's frame was known
 		t.base = voted.notNegative()
 	case len(t.votes) >= historyLength/2 && voted.distance(t.base) > t.profile.margin:
