@@ -18,7 +18,7 @@ func TestAnAdminsQdiscTreeIsKeptAndTheFallbackSaysWhy(t *testing.T) {
 	l.box.Run("tc qdisc add dev eth0 root handle 1: htb")
 	agent := l.start()
 	wantLagHolds(t, agent, 200, l.flow(l.box.ListenUDP(game4), ann4))
-	wantText(t, agent.Output(), "userspace", "own qdisc tree (htb)")
+	agent.AwaitLog(second, "userspace", "own qdisc tree (htb)")
 	wantText(t, agent.Command("status"), "backend userspace", "own qdisc tree (htb)")
 	agent.Stop()
 	wantText(t, l.state(), "qdisc htb 1: dev eth0 root")
@@ -174,7 +174,7 @@ func TestRefusalsAreOneClearLineAndChangeNothing(t *testing.T) {
 			if code := agent.Wait(); code != c.code || strings.Count(agent.Output(), "\n") != 1 {
 				t.Errorf("exit code %d, want %d, and one line:\n%s", code, c.code, agent.Output())
 			}
-			wantText(t, agent.Output(), c.want)
+			agent.AwaitLog(second, c.want)
 			l.wantState(before)
 			wantGone(t, agent.Socket)
 		})
@@ -208,7 +208,7 @@ func TestADeviceOfSourceRoutingThatAnotherAgentHasIsLeftOut(t *testing.T) {
 		"route add default dev eth1 table 100")
 	l.box.StartAgent(rig.Launch{Args: []string{"--interface", "eth1"}, Config: "#"})
 	agent := l.box.StartAgent(rig.Launch{Config: "#"})
-	wantText(t, agent.Output(), "eth1 is left out: another evenping")
+	agent.AwaitLog(second, "eth1 is left out: another evenping")
 }
 
 // tcx would take a stolen packet's verdict for "next", and send it twice. And a sender must not be told of a drop.

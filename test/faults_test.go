@@ -116,7 +116,7 @@ func TestAPlayerRoutedThroughAnotherDeviceIsReported(t *testing.T) {
 	wantNoWindUp(t, agent)
 	d.ann.WantHold(rig.Watch(second), 0)
 	wantText(t, agent.Command("status"), "not_delayable", "its route leads through eth1")
-	wantText(t, agent.Output(), "its route leads through eth1")
+	agent.AwaitLog(second, "its route leads through eth1")
 }
 
 func TestAPlayerBehindAProxyOnThisHostIsReported(t *testing.T) {

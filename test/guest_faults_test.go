@@ -139,5 +139,5 @@ func TestPacketsThatFQDropsAreReported(t *testing.T) {
 	if lost == 0 || reported < lost || reported > 2*lost {
 		t.Errorf("%d packets were lost, and %d reported", lost, reported)
 	}
-	wantText(t, agent.Output(), "some packets did not get their delay")
+	agent.AwaitLog(second, "some packets did not get their delay")
 }

@@ -27,7 +27,7 @@ func TestTheReleasedAgentsSmallMapsAreInheritedAndGrown(t *testing.T) {
 		launch := l.launch(withTCPGames(games))
 		launch.Socket = agent.Socket
 		agent = l.box.StartAgent(launch)
-		wantText(t, agent.Output(), "going on with the maps")
+		agent.AwaitLog(second, "going on with the maps")
 		if room := l.roomForFlows(); room < uint32(8000+games*4096) {
 			t.Errorf("%d TCP games have room for only %d flows", games, room)
 		}

@@ -172,7 +172,7 @@ func TestWithoutAQueueFQGoesOnTheDevice(t *testing.T) {
 	l := lanWithoutQueue(t, "fq", "numtxqueues 4")
 	before := l.state()
 	agent := l.start()
-	wantText(t, agent.Output(), "fq goes on the device itself")
+	agent.AwaitLog(second, "fq goes on the device itself")
 	overTCP, _ := rig.TCPFlow(l.box, game4, l.players, bob4, 3000)
 	wantLagHolds(t, agent, 3000, l.flow(l.box.ListenUDP(game4), ann4), overTCP)
 	agent.Stop()

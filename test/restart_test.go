@@ -48,7 +48,7 @@ func TestDelaysThatHaveLapsedDoNotComeBackWithTheNextAgent(t *testing.T) {
 	time.Sleep(11 * second) // past the lease
 	agent = l.box.StartAgent(l.launch(serverConfig("duel", game4)))
 	wantSteady(t, d.ann, rig.Watch(3*second), 0)
-	wantText(t, agent.Output(), "going on with the maps")
+	agent.AwaitLog(second, "going on with the maps")
 }
 
 func TestMapsOfAnotherLayoutAreDrainedAndReplaced(t *testing.T) {
@@ -65,7 +65,7 @@ func TestMapsOfAnotherLayoutAreDrainedAndReplaced(t *testing.T) {
 	d.ann.AwaitHold(0, 3*ms, 2*second)
 	d.server.Mute(false)
 	d.ann.AwaitHold(60*ms, 3*ms, 10*second)
-	wantText(t, agent.Output(), "their layout is version 999")
+	agent.AwaitLog(second, "their layout is version 999")
 	d.stop()
 	if l.backend == "fq" {
 		d.ann.WantIntact()

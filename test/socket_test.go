@@ -22,7 +22,7 @@ func TestOnlyRootAndTheGroupCanUseTheSocket(t *testing.T) {
 		client.Wait()
 		wantText(t, client.Output(), want)
 	}
-	wantText(t, agent.Output(), `uid 4000`)
+	agent.AwaitLog(second, `uid 4000`)
 }
 
 func TestStuckClientsAndAStuckLogStallNothing(t *testing.T) {

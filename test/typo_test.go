@@ -39,7 +39,7 @@ func TestARestartWithATypoGoesOnWithTheLastGoodConfig(t *testing.T) {
 				wantSteady(t, d.ann, rig.Watch(2*second), 60*ms)
 			}
 			d.ann.AwaitHold(60*ms, 3*ms, 20*second)
-			wantText(t, agent.Output(), "runs on the last good one", test.typo)
+			agent.AwaitLog(second, "runs on the last good one", test.typo)
 			wantText(t, agent.Command("status --json"), test.typo, `"match":"final"`)
 
 			// After a stop with no match, there is nothing to protect.
