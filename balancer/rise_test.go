@@ -81,7 +81,12 @@ func TestENetIsNotRaisedByALittle(t *testing.T) {
 func TestAPlayerWhoseRiseIsHeldBackIsNotCalledEqualized(t *testing.T) {
 	m, c := risingMatch(Rise{AfterSpike: true}, Settings{})
 	_ = m.balancer.Lock(60 * ms)
-	m.run(riseEndsAfter, func() {
+	m.run(5*second, func() {
+		if c.Reason != Ramping || c.Added != 0 {
+			t.Fatalf("got %+v", c.Decision)
+		}
+	})
+	m.run(riseEndsAfter-5*second, func() {
 		if c.Reason != Ramping {
 			t.Fatalf("got %+v", c.Decision)
 		}

@@ -59,7 +59,7 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 		isFirst:    t.base.width() > tolerance,
 	}
 	switch {
-	case t.base.width() > tolerance:
+	case s.isFirst:
 		s.bracket = t.base
 	case unchecked && t.inDoubt:
 		s.bracket = t.history.fastest().bounds()

@@ -174,7 +174,7 @@ func TestRefusalsAreOneClearLineAndChangeNothing(t *testing.T) {
 			if code := agent.Wait(); code != c.code || strings.Count(agent.Output(), "\n") != 1 {
 				t.Errorf("exit code %d, want %d, and one line:\n%s", code, c.code, agent.Output())
 			}
-			agent.AwaitLog(second, c.want)
+			wantText(t, agent.Output(), c.want)
 			l.wantState(before)
 			wantGone(t, agent.Socket)
 		})
