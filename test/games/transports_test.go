@@ -78,8 +78,10 @@ func (game udpGame) add(m *playerLines, p player) *rig.Line {
 // wantLevelWithin looks at the last 3 s of that time, and then at 3 s more.
 func (m *playerLines) wantLevelWithin(d, limit time.Duration) {
 	m.t.Helper()
-	m.settle(d - 3*second)
+	from := time.Now()
+	time.Sleep(d - 3*second)
 	m.wantLevel(fmt.Sprint("after ", d), limit, 70*ms)
+	m.usual.wantKept(m.t, "since the delays began to settle", rig.Span{From: from, To: time.Now()})
 }
 
 // config tells the agent nothing but the port, and the given settings.

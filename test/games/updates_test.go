@@ -73,8 +73,7 @@ func (u usualRates) wantKept(t *testing.T, when string, span rig.Span) {
 		if waits := u.senders[&line.Up]; waits != nil {
 			t.Logf("measured %s: player %d waits for a core for %s of the time", when, i, percent(waits.Share(span)))
 		}
-		isLong := span.To.Sub(span.From) > window+second // or else it is one window
-		if isLong && min(allDown, allUp) < inAll || min(worstDown, worstUp) < inEachWindow {
+		if min(allDown, allUp) < inAll || min(worstDown, worstUp) < inEachWindow {
 			t.Errorf("want %s, and %s in each %s", percent(inAll), percent(inEachWindow), window)
 		}
 	}
