@@ -203,29 +203,16 @@ func (f *clientFrames) hasManyPhases() bool {
 	return f.perRound >= patternLength/2 && f.spread() > usualFrame*3/4
 }
 
-// shownBy returns what the samples of a search's moved packets say about the base.
-func (f *clientFrames) shownBy(moved []Sample, s *search, upperBounds bool) Range {
-	shown := moved[0].bounds()
-	for _, sample := range moved {
-		shown = shown.intersect(sample.bounds())
+// showsSlip reports whether the answers to a search's latest cut are all later than the client's frames explain.
+func (f *clientFrames) showsSlip(s *search) bool {
+	if f.hasManyPhases() && s.tries.packets < patternLength/3 {
+		return false
 	}
-	if !upperBounds {
-		return shown
-	}
-
-	// Without a lower bound, a slip shows as answers that are all later than the client's frames explain.
-	shown.Low = min(s.bracket.Low, shown.High)
-	s.tries.add(len(moved), shown.High-s.cut)
-	isConclusive := !f.hasManyPhases() || s.tries.packets >= patternLength/3
 	explained := f.spreadOfSoonest(s.tries.packets)
 	if s.isFinal {
 		explained += explained / 2
 	}
-	if isConclusive && s.tries.leastLate > explained+smallChange/2 {
-		shown.Low = s.cut
-		f.notePeriod(shown)
-	}
-	return shown
+	return s.tries.leastLate > explained+smallChange/2
 }
 
 // notePeriod takes a slip. A client that answers at once has no period, and shows that by answering as it always does.

@@ -46,12 +46,7 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 		s.expectsBase = true // the readings were faster, so a search that fails must not undo that
 	}
 	if len(moved) > 0 && s.unanswered > 0 {
-		shown := p.frames.shownBy(moved, s, t.profile.upperBounds)
-		if t.profile.upperBounds && p.frames.hasManyPhases() && s.needsMoreTries(shown) {
-			s.unanswered = 0
-		} else {
-			s.takeAnswer(shown)
-		}
+		p.takeMoved(moved, t.profile.upperBounds)
 	}
 	switch {
 	case s.isDone():
@@ -59,6 +54,32 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	case s.isGoodEnough(t.profile.upperBounds) && !s.isCheck && !t.pointIsWithin(s.bracket):
 		t.setBase(s.bracket) // the last steps need not keep anyone waiting
 	}
+}
+
+// takeMoved tells the search what the samples of its moved packets say about the base.
+func (p *prober) takeMoved(moved []Sample, upperBounds bool) {
+	s := p.search
+	shown := moved[0].bounds()
+	for _, sample := range moved {
+		shown = shown.intersect(sample.bounds())
+	}
+	if !upperBounds {
+		s.takeAnswer(shown)
+		return
+	}
+
+	// Without a lower bound, a slip shows only in how late the answers are.
+	s.tries.add(len(moved), shown.High-s.cut)
+	shown.Low = min(s.bracket.Low, shown.High)
+	if p.frames.showsSlip(s) {
+		shown.Low = s.cut
+		p.frames.notePeriod(shown)
+	}
+	if p.frames.hasManyPhases() && s.needsMoreTries(shown) {
+		s.unanswered = 0
+		return
+	}
+	s.takeAnswer(shown)
 }
 
 // noteAnswer says that the latest move is over, whether or not its samples are of any use.
