@@ -19,10 +19,10 @@ var tcpDistances = []time.Duration{10 * ms, 40 * ms, 70 * ms, 100 * ms, 140 * ms
 type tcpGame struct {
 	t *testing.T
 	// box runs the agent, on its eth0. As a gateway it routes for the server.
-	box, players *rig.Host
-	server       *rig.EchoServer
-	game         string
-	addrs        []netip.Addr
+	box, router, players *rig.Host
+	server               *rig.EchoServer
+	game                 string
+	addrs                []netip.Addr
 }
 
 func newTCPGame(t *testing.T, gateway, ipv6 bool) *tcpGame {
@@ -30,7 +30,7 @@ func newTCPGame(t *testing.T, gateway, ipv6 bool) *tcpGame {
 	l := backendLAN(t)
 	router := l.players
 	server := l.box
-	g := &tcpGame{t: t, box: l.box, players: rig.NewHost(t), game: "198.51.100.1:25565"}
+	g := &tcpGame{t: t, box: l.box, router: router, players: rig.NewHost(t), game: "198.51.100.1:25565"}
 	format := "203.0.113.%d"
 	bits := 24
 	if ipv6 {
@@ -74,12 +74,11 @@ func (g *tcpGame) startAgent() *rig.Agent {
 // all wait, for a timer or for its next message, that is the only exact sample, and the agent would keep it.
 func (g *tcpGame) connect(player int, delayACKs bool) (client rig.EchoClient) {
 	g.t.Helper()
+	handshakes, stop := rig.LogHandshakes(g.router, "eth0")
+	defer stop()
 	rig.Eventually(g.t, 30*second, func() error {
 		client = rig.NewEchoClient(g.players, g.addrs[player], g.game, delayACKs)
-		if rig.Guest() {
-			return nil
-		}
-		if late := g.server.HandshakeTime(client) - tcpDistances[player]; late > 2*ms {
+		if late := handshakes.RoundTrip(client.Addr) - tcpDistances[player]; late > 2*ms {
 			client.Conn.Close()
 			return fmt.Errorf("the machine is too busy: the rig's line delivered the handshake %s late", late)
 		}

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -61,23 +60,6 @@ func (s *EchoServer) Retransmissions() (n int) {
 		n += int(tcpInfo(s.t, conn).Total_retrans)
 	}
 	return n
-}
-
-// HandshakeTime is the round trip that the server's kernel saw when the client connected. Ask before any message.
-func (s *EchoServer) HandshakeTime(client EchoClient) (rtt time.Duration) {
-	s.t.Helper()
-	Eventually(s.t, 5*time.Second, func() error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, conn := range s.conns {
-			if conn.RemoteAddr().String() == client.Addr {
-				rtt = time.Duration(tcpInfo(s.t, conn).Rtt) * time.Microsecond
-				return nil
-			}
-		}
-		return fmt.Errorf("the server has no connection from %s", client.Addr)
-	})
-	return rtt
 }
 
 func tcpInfo(t T, conn *net.TCPConn) (info *unix.TCPInfo) {

@@ -47,15 +47,16 @@ func LogSegments(h *Host, device string) *SegmentLog {
 	return l
 }
 
-// capture passes on each packet of an Ethernet device in the background, until the test ends.
-func capture(h *Host, device string, handle func(gopacket.Packet, time.Time)) {
+// capture passes on each packet of an Ethernet device in the background, until stop is called or the test ends.
+func capture(h *Host, device string, handle func(gopacket.Packet, time.Time)) (stop func()) {
 	h.t.Helper()
 	var socket *pcapgo.EthernetHandle
 	h.Do(func() (err error) {
 		socket, err = pcapgo.NewEthernetHandle(device)
 		return err
 	})
-	h.t.Cleanup(func() { socket.Close() })
+	stop = func() { socket.Close() }
+	h.t.Cleanup(stop)
 	go func() {
 		for {
 			frame, info, err := socket.ReadPacketData()
@@ -65,6 +66,7 @@ func capture(h *Host, device string, handle func(gopacket.Packet, time.Time)) {
 			handle(gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Default), info.Timestamp)
 		}
 	}()
+	return stop
 }
 
 func (l *SegmentLog) note(packet gopacket.Packet, at time.Time) {
