@@ -95,9 +95,9 @@ func TestShortConnectionsToATCPGameHoldNoPlayerLonger(t *testing.T) {
 	if agent.Status().Devices[0].Unlearned == 0 {
 		t.Error("the connections did not fill the quota")
 	}
-	// The hold shares the one CPU with the agent's cycle, and Go takes turns of 10 ms.
-	if worst > 25*ms {
-		t.Error("want at most 25 ms")
+	// The hold shares the one CPU with the agent's cycle and its garbage collector.
+	if worst > 20*ms {
+		t.Error("want at most 20 ms")
 	}
 }
 

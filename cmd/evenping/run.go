@@ -89,7 +89,8 @@ func runOrFallBack(flags *runFlags, socket string, run func(c config.Config, con
 // tuneRuntime fits Go's runtime to the agent's work.
 func tuneRuntime() {
 	// On one core too, the user-space hold must be able to interrupt the rest of the agent.
-	runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
+	// With only two processors, it would wait whenever a cycle and the garbage collector run together.
+	runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
 	// Collecting earlier than Go's default costs little CPU, and saves much memory with many servers.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(15)
