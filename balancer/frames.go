@@ -44,6 +44,8 @@ type moveLimits struct {
 	budget time.Duration
 	// gap is the time between the server's packets.
 	gap time.Duration
+	// isBaseWide says that the player is not level yet, and so loses nothing by two large shifts in a second.
+	isBaseWide bool
 	// avoidSlips is for a transport that takes a late answer for congestion.
 	avoidSlips bool
 }
@@ -52,7 +54,11 @@ type moveLimits struct {
 func (l *moveLimits) narrowTo(t *tracker, s *search) {
 	l.gap = max(l.gap, time.Millisecond)
 	l.mostEarlier = min(t.delay, l.gap-time.Millisecond)
+	if s.heldBack {
+		l.mostEarlier = 0
+	}
 	l.mostLater = l.maxAdded - l.added
+	l.isBaseWide = t.base.width() > tolerance
 	slowest := s.bracket.High
 	l.budget = moveBudget * time.Second / l.gap
 	if s.isLevel() {
@@ -100,9 +106,10 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 	wanted := s.nextCut()
 	frames, packets := f.frames(upperBounds)
 	period := frames.width()
-	// A client that is slower than the server skips packets. After a miss, the move ends on the other kind.
+	// After a miss, a move takes two packets. A client that is slower than the server may have skipped the first.
+	// Or the first could not leave early enough, behind another packet of the flow.
 	fewest := 1
-	if f.kept[len(f.kept)-1].skipped > 0 {
+	if f.kept[len(f.kept)-1].skipped > 0 || s.movedEarlier && limits.isBaseWide {
 		fewest += s.missesEver % 2
 	}
 	if s.isLevel() || s.isGoodEnough(upperBounds) {
@@ -213,6 +220,12 @@ func (f *clientFrames) showsSlip(s *search) bool {
 		explained += explained / 2
 	}
 	return s.tries.leastLate > explained+smallChange/2
+}
+
+// wasHeldBack reports whether a packet that should leave earlier had to wait for another one of its flow.
+// Then its answer is late by less than a frame, and says nothing about the cut.
+func (f *clientFrames) wasHeldBack(s *search) bool {
+	return s.movedEarlier && s.tries.leastLate < f.period-smallChange
 }
 
 // notePeriod takes a slip. A client that answers at once has no period, and shows that by answering as it always does.

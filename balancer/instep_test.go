@@ -111,6 +111,30 @@ func TestClientsWithUnsteadyFramesAreLevelInAnEarlyLock(t *testing.T) {
 	}
 }
 
+// A packet that is moved earlier has to wait for the other one, and so shows less than it should.
+func TestClientsInStepAreLevelWhenTheServerSendsOtherPacketsToo(t *testing.T) {
+	for name, c := range map[string]struct {
+		game    game
+		maxPing time.Duration
+	}{
+		"ranges, near max_ping": {game{settings: onWire, serverRate: 20, prepare: locked}, 100 * ms},
+		"upper bounds":          {clientKinds["often in step"], 150 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(50) {
+				m := c.game.start(seed, 10*ms, 40*ms, 98*ms)
+				m.balancer.settings.MaxPing = c.maxPing
+				for _, client := range m.clients {
+					client.nextSend = m.upTo(50 * ms)
+					client.otherBefore = ms + m.upTo(15*ms)
+				}
+				m.run(18 * second)
+				m.run(100*second, func() { m.wantNear(t, 3*ms, 98*ms) })
+			}
+		})
+	}
+}
+
 // The client's frames shift while a search gets no answers, and so the readings alone show the base.
 func TestAFailedSearchKeepsWhatTheReadingsHaveShown(t *testing.T) {
 	for seed := range uint64(20) {

@@ -71,7 +71,11 @@ func (p *prober) takeMoved(moved []Sample, upperBounds bool) {
 	// Without a lower bound, a slip shows only in how late the answers are.
 	s.tries.add(len(moved), shown.High-s.cut)
 	shown.Low = min(s.bracket.Low, shown.High)
-	if p.frames.showsSlip(s) {
+	switch {
+	case !p.frames.showsSlip(s):
+	case p.frames.wasHeldBack(s):
+		s.heldBack = true
+	default:
 		shown.Low = s.cut
 		p.frames.notePeriod(shown)
 	}
@@ -118,7 +122,7 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	move, cut := p.aim(t, limits)
 	switch {
 	case s.isUseful(move, cut) && s.unanswered < 2*maxMisses:
-		s.order(cut, now)
+		s.order(move, cut, now)
 		return move
 	case limits.added > 0 && p.room < longestWait && t.base.width() > tolerance && !s.isUseful(move, cut):
 		p.room += usualFrame

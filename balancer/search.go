@@ -24,8 +24,12 @@ type search struct {
 	// resolution is the width at which it ends.
 	resolution time.Duration
 
-	// cut is that of the latest move.
+	// heldBack says that moving a packet earlier does not work in this flow.
+	heldBack bool
+
+	// cut and movedEarlier are those of the latest move.
 	cut          time.Duration
+	movedEarlier bool
 	orderedAt    timestamp
 	awaitsAnswer bool
 	tries        tries
@@ -127,8 +131,9 @@ func (s *search) isUseful(move Move, cut time.Duration) bool {
 	return move.Shift != 0 && ((cut-s.nextCut()).Abs() <= resolution/2 || nearMiddle)
 }
 
-func (s *search) order(cut time.Duration, now timestamp) {
+func (s *search) order(move Move, cut time.Duration, now timestamp) {
 	s.cut = cut
+	s.movedEarlier = move.Shift < 0
 	s.orderedAt = now
 	s.awaitsAnswer = true
 	s.unanswered++

@@ -99,6 +99,8 @@ type client struct {
 	skew    time.Duration
 	// counter makes the samples those of a number that the client sends regardless of our delay.
 	counter bool
+	// otherBefore, if not 0, is how long before each numbered packet the server sends another, such as one with speech.
+	otherBefore time.Duration
 
 	Decision
 	stamped time.Duration

@@ -138,7 +138,8 @@ func (m *match) send(c *client) {
 	if asks {
 		c.nextAsk = m.now + c.askGap
 	}
-	if asks && c.order.Shift != 0 {
+	startsMove := asks && c.order.Shift != 0
+	if startsMove {
 		c.shift = c.order.Shift
 		c.movingUntil = m.now + c.order.For
 		c.order = Move{}
@@ -150,6 +151,9 @@ func (m *match) send(c *client) {
 		c.lastMoved = c.seq
 	}
 	hold = max(hold, c.departed[(c.seq-1)%64]-m.now) // no packet overtakes another
+	if startsMove && c.otherBefore > 0 {
+		hold = max(hold, c.stamped-c.otherBefore)
+	}
 	c.departed[c.seq%64] = m.now + hold
 	c.wasMoved[c.seq%64] = moved
 	if m.broken {
