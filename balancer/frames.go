@@ -44,7 +44,7 @@ type moveLimits struct {
 	budget time.Duration
 	// gap is the time between the server's packets.
 	gap time.Duration
-	// isBaseWide says that the player is not level yet, and so loses nothing by two large shifts in a second.
+	// isBaseWide says that the player is not level yet, and so loses nothing by several large shifts in a second.
 	isBaseWide bool
 	// avoidSlips is for a transport that takes a late answer for congestion.
 	avoidSlips bool
@@ -106,12 +106,7 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 	wanted := s.nextCut()
 	frames, packets := f.frames(upperBounds)
 	period := frames.width()
-	// After a miss, a move takes two packets. A client that is slower than the server may have skipped the first.
-	// Or the first could not leave early enough, behind another packet of the flow.
-	fewest := 1
-	if f.kept[len(f.kept)-1].skipped > 0 || s.movedEarlier && limits.isBaseWide {
-		fewest += s.missesEver % 2
-	}
+	fewest := f.fewestPackets(s, limits)
 	if s.isLevel() || s.isGoodEnough(upperBounds) {
 		limits.mostLater = min(limits.mostLater, limits.budget/time.Duration(fewest))
 		limits.mostEarlier = min(limits.mostEarlier, limits.budget/time.Duration(fewest))
@@ -139,6 +134,23 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 		move.For = min(time.Duration(packets)*limits.gap-limits.gap/2, longestMove)
 	}
 	return move, cut
+}
+
+// fewestPackets is how many a move must take so that its last one can show something.
+func (f *clientFrames) fewestPackets(s *search, limits moveLimits) int {
+	// A client that is slower than the server skips packets. After a miss, the move ends on the other kind.
+	skips := f.kept[len(f.kept)-1].skipped > 0
+	// A move's first packet cannot leave early if another of its flow is just before it.
+	firstMayWait := s.movedEarlier && s.missesEver > 0 && limits.isBaseWide
+	switch {
+	case skips && s.missesEver%2 == 1:
+		return 2
+	case skips && firstMayWait:
+		return 3
+	case firstMayWait:
+		return 2
+	}
+	return 1
 }
 
 // frames returns when two of the client's frames answer, counted from a packet's departure, and how many packets in
@@ -225,7 +237,7 @@ func (f *clientFrames) showsSlip(s *search) bool {
 // wasHeldBack reports whether a packet that should leave earlier had to wait for another one of its flow.
 // Then its answer is late by less than a frame, and says nothing about the cut.
 func (f *clientFrames) wasHeldBack(s *search) bool {
-	return s.movedEarlier && s.tries.leastLate < f.period-smallChange
+	return s.movedEarlier && s.tries.leastLate < f.period-wireNoise-f.spread()
 }
 
 // notePeriod takes a slip. A client that answers at once has no period, and shows that by answering as it always does.

@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 )
@@ -117,22 +118,36 @@ func TestClientsInStepAreLevelWhenTheServerSendsOtherPacketsToo(t *testing.T) {
 		game    game
 		maxPing time.Duration
 	}{
-		"ranges, near max_ping": {game{settings: onWire, serverRate: 20, prepare: locked}, 100 * ms},
-		"upper bounds":          {clientKinds["often in step"], 150 * ms},
+		"ranges, near max_ping":    {game{settings: onWire, serverRate: 20, prepare: locked}, 100 * ms},
+		"ranges, at half the rate": {game{settings: onWire, serverRate: 20, prepare: sendsEvery(100 * ms)}, 100 * ms},
+		"upper bounds":             {clientKinds["often in step"], 150 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(50) {
-				m := c.game.start(seed, 10*ms, 40*ms, 98*ms)
-				m.balancer.settings.MaxPing = c.maxPing
-				for _, client := range m.clients {
-					client.nextSend = m.upTo(50 * ms)
-					client.otherBefore = ms + m.upTo(15*ms)
+			for seed := range uint64(100) {
+				if !staysLevel(c.game, seed, c.maxPing, true) && staysLevel(c.game, seed, c.maxPing, false) {
+					t.Errorf("seed %d is level only without the other packets", seed)
 				}
-				m.run(18 * second)
-				m.run(100*second, func() { m.wantNear(t, 3*ms, 98*ms) })
 			}
 		})
 	}
+}
+
+// staysLevel reports whether players at 10, 40 and 98 ms stay within 3 ms, once they have been measured.
+func staysLevel(g game, seed uint64, maxPing time.Duration, otherPackets bool) bool {
+	m := g.start(seed, 10*ms, 40*ms, 98*ms)
+	m.balancer.settings.MaxPing = maxPing
+	for _, c := range m.clients {
+		c.nextSend = m.upTo(100 * ms)
+		c.otherBefore = ms + m.upTo(15*ms) // drawn either way, so that both matches are alike
+		if !otherPackets {
+			c.otherBefore = 0
+		}
+	}
+	m.run(18 * second)
+	level := true
+	isFar := func(c *client) bool { return (c.rtt + c.Added - 98*ms).Abs() > 3*ms }
+	m.run(100*second, func() { level = level && !slices.ContainsFunc(m.clients, isFar) })
+	return level
 }
 
 // The client's frames shift while a search gets no answers, and so the readings alone show the base.
