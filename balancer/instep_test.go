@@ -2,7 +2,6 @@ package balancer
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 )
@@ -145,8 +144,7 @@ func staysLevel(g game, seed uint64, maxPing time.Duration, otherPackets bool) b
 	}
 	m.run(18 * second)
 	level := true
-	isFar := func(c *client) bool { return (c.rtt + c.Added - 98*ms).Abs() > 3*ms }
-	m.run(100*second, func() { level = level && !slices.ContainsFunc(m.clients, isFar) })
+	m.run(100*second, func() { level = level && m.isNear(3*ms, 98*ms) })
 	return level
 }
 

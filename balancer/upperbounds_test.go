@@ -41,11 +41,16 @@ func (m *match) wantNear(t *testing.T, limit, want time.Duration) {
 	}
 }
 
+// isNear reports whether each player is within the limit of the wanted round trip.
+func (m *match) isNear(limit, want time.Duration) bool {
+	isFar := func(c *client) bool { return (c.rtt + c.Added - want).Abs() > limit }
+	return !slices.ContainsFunc(m.clients, isFar)
+}
+
 // awaitNear runs until everyone is near the wanted round trip, or the time is over.
 func (m *match) awaitNear(t *testing.T, timeout, limit, want time.Duration) {
 	t.Helper()
-	isFar := func(c *client) bool { return (c.rtt + c.Added - want).Abs() > limit }
-	for end := m.now + timeout; m.now < end && slices.ContainsFunc(m.clients, isFar); {
+	for end := m.now + timeout; m.now < end && !m.isNear(limit, want); {
 		m.run(second)
 	}
 	m.wantNear(t, limit, want)
