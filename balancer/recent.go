@@ -29,5 +29,6 @@ func (b *Balancer) Recent(index int) (rtt time.Duration, ok bool) {
 	case shown.distance(t.base) <= wireNoise && !p.estimate.varying:
 		return p.estimate.base, true
 	}
-	return max(0, shown.middle()), true
+	// The readings of a client in step are a frame wide, and prove no more than their nearer end.
+	return max(0, clamp(p.estimate.base, shown.Low, shown.High)), true
 }

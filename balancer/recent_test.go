@@ -37,3 +37,25 @@ func TestRecentFollowsALineLongBeforeTheBaseDoes(t *testing.T) {
 		t.Error("a round without samples has a recent round trip")
 	}
 }
+
+func TestRecentClaimsNoMoreThanWideReadingsProve(t *testing.T) {
+	const base = 70 * time.Millisecond
+	for _, c := range []struct{ least, most, want time.Duration }{
+		{71 * time.Millisecond, 121 * time.Millisecond, 71 * time.Millisecond},
+		{19 * time.Millisecond, 69 * time.Millisecond, 69 * time.Millisecond},
+		{90 * time.Millisecond, 140 * time.Millisecond, 90 * time.Millisecond},
+	} {
+		b := New(Settings{Policy: Highest, Source: Wire, MaxPing: 150 * time.Millisecond, MaxAdded: 150 * time.Millisecond})
+		for round := range 13 {
+			sample := Sample{Least: base, Most: base}
+			if round >= 10 {
+				sample = Sample{Least: c.least, Most: c.most}
+			}
+			player := Player{Addr: netip.MustParseAddrPort("192.0.2.1:1"), Samples: slices.Repeat([]Sample{sample}, 20)}
+			b.Step(Round{Now: time.Unix(int64(1000+round), 0), Players: []Player{player}})
+		}
+		if recent, _ := b.Recent(0); recent != c.want {
+			t.Errorf("readings of %s to %s: Recent gives %s, want %s", c.least, c.most, recent, c.want)
+		}
+	}
+}
