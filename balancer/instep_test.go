@@ -187,3 +187,19 @@ func TestAClientWhoseFramesDriftVerySlowlyKeepsItsBase(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAbandonedSearchKeepsWhatItAndTheReadingsKnow(t *testing.T) {
+	wide := Range{Low: 39 * ms, High: 43 * ms}
+	narrow := Range{Low: 39 * ms, High: 41 * ms}
+	for _, c := range []struct{ base, bracket Range }{{wide, narrow}, {narrow, wide}} {
+		for _, expectsBase := range []bool{false, true} {
+			timing := tracker{profile: rangesProfile}
+			timing.add(readingOf(c.base, 1), 0)
+			p := prober{search: &search{bracket: c.bracket, expectsBase: expectsBase}}
+			p.abandon(&timing)
+			if timing.base != narrow {
+				t.Errorf("%+v: the base is %+v, want %+v", c, timing.base, narrow)
+			}
+		}
+	}
+}

@@ -157,17 +157,24 @@ func (p *prober) stop(t *tracker) {
 	p.search = nil
 }
 
-// abandon ends a search that the limits do not allow, or that gets no answers. It is tried again before long.
+// abandon ends a search that the limits do not allow, or that gets no answers.
+// If that leaves the base in doubt, it is tried again before long.
 func (p *prober) abandon(t *tracker) {
-	if s := p.search; !s.expectsBase || s.bracket.distance(t.base) > smallChange {
-		if t.profile.upperBounds && !s.slipped {
-			s.bracket.High = t.floor() // or perhaps no packet is held
-		}
-		t.setBase(s.bracket)
-		p.checkAt = t.history.newest().at + timestamp(checkInterval/10)
-		p.blocked = true
-	}
+	s := p.search
 	p.search = nil
+	switch {
+	case !t.profile.upperBounds && s.bracket.width() <= tolerance && t.isNarrowWithin(s.bracket):
+		t.vote(s.bracket) // the search and the readings may each know one end better
+		return
+	case s.expectsBase && s.bracket.distance(t.base) <= smallChange:
+		return
+	case t.profile.upperBounds && !s.slipped:
+		t.setBase(Range{Low: s.bracket.Low, High: t.floor()}) // or perhaps no packet is held
+	default:
+		t.setBase(s.bracket)
+	}
+	p.checkAt = t.history.newest().at + timestamp(checkInterval/10)
+	p.blocked = true
 }
 
 // finish gives the tracker a search's result.
