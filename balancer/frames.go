@@ -149,6 +149,8 @@ func (f *clientFrames) fewestPackets(s *search, limits moveLimits) int {
 		return 3
 	case firstMayWait:
 		return 2
+	case s.unanswered > 0:
+		return 2 // TCP may acknowledge only every second segment
 	}
 	return 1
 }

@@ -184,7 +184,8 @@ func (p *playerState) assumeEarlier(t *tracker, seen *observation) {
 		t.setBase(p.earlier)
 	case t.profile.source == Rcon:
 	case seen.Certain > 0:
-		t.setBase(exactly(min(seen.Certain, fastestOf(seen.Samples).Most)))
+		t.atLeast = min(seen.Certain, fastestOf(seen.Samples).Most)
+		t.setBase(exactly(t.atLeast))
 	case t.profile == tcpProfile && fastestOf(seen.Samples).Ack != Carried:
 		t.setBase(exactly(fastestOf(seen.Samples).Most))
 		t.inDoubt = true

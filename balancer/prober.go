@@ -48,6 +48,9 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	if len(moved) > 0 && s.unanswered > 0 {
 		p.takeMoved(moved, t.profile.upperBounds)
 	}
+	if s.slipped {
+		t.atLeast = s.bracket.Low
+	}
 	switch {
 	case s.isDone():
 		p.finish(t)
@@ -169,7 +172,7 @@ func (p *prober) abandon(t *tracker) {
 	case s.expectsBase && s.bracket.distance(t.base) <= smallChange:
 		return
 	case t.profile.upperBounds && !s.slipped:
-		t.setBase(Range{Low: s.bracket.Low, High: t.floor()}) // or perhaps no packet is held
+		t.setBase(Range{Low: t.lowestWithin(s.bracket), High: t.floor()}) // or perhaps no packet is held
 	default:
 		t.setBase(s.bracket)
 	}

@@ -85,6 +85,8 @@ type client struct {
 
 	acks   acking
 	answer ackBehaviour
+	// onlyPairs leaves every second packet without an acknowledgement of its own.
+	onlyPairs bool
 	// checks is as in Player.
 	checks bool
 	// certain is the round trip of a TCP handshake, or 0.
@@ -179,7 +181,7 @@ func (c *client) playFrame(now time.Duration) {
 		packet := c.down[0]
 		c.received = packet.seq
 		c.timeRoundTrip(packet)
-		if packet.asks {
+		if packet.asks && (!c.onlyPairs || packet.seq%2 == 0) {
 			asked = packet.seq
 		}
 	}

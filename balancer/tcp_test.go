@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -196,5 +197,39 @@ func TestASilenceDoesNotLowerTheMeanOfAVaryingConnection(t *testing.T) {
 	}
 	if !p.timing.mean.varying {
 		t.Error("the line does not count as varying")
+	}
+}
+
+func waiting(wait time.Duration) ackBehaviour {
+	return func(*rand.Rand) (time.Duration, Ack) { return wait, BareOfOne }
+}
+
+// The client's wait grows, which puts its base in doubt.
+func TestASearchWithoutAnswersDoesNotLowerTheTarget(t *testing.T) {
+	m := newTCPMatch(1, true, atOnce)
+	m.run(30 * second)
+	slowest := m.clients[3]
+	slowest.answer = waiting(4 * ms)
+	m.run(time.Minute, func() {
+		slowest.order = Move{}
+		if m.target < 98*ms {
+			t.Fatalf("at %s the target is %s, and the slowest has %+v", m.now, m.target, slowest.Decision)
+		}
+	})
+}
+
+// Each round's first packet is of the same kind here, and for one of the two starts it gets no answer.
+func TestClientsThatAcknowledgeEverySecondSegmentAreFollowed(t *testing.T) {
+	for start := range 2 {
+		m := newTCPMatch(1, true, atOnce)
+		for _, c := range m.clients {
+			c.setRate(40)
+			c.onlyPairs = true
+			c.seq = start
+		}
+		m.run(30 * second)
+		m.clients[3].rtt += 15 * ms
+		m.run(20 * second)
+		m.wantLevelAt(t, 115*ms)
 	}
 }

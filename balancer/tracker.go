@@ -21,6 +21,8 @@ type tracker struct {
 
 	base  Range
 	votes []packedRange
+	// atLeast is the newest lower bound that a handshake or a slip has shown. Upper bounds give none of their own.
+	atLeast time.Duration
 	// inDoubt says that the line may have moved within the range of its readings. A prober clears it.
 	inDoubt bool
 	// startedDelayed says that the base was taken while the player had a delay, and so may have some of that in it.
@@ -204,6 +206,14 @@ func (t *tracker) setBase(base Range) {
 // isNarrowWithin reports whether the base is narrow, and meets a range.
 func (t *tracker) isNarrowWithin(r Range) bool {
 	return t.base.width() <= tolerance && t.base.distance(r) <= resolution
+}
+
+// lowestWithin returns the lowest likely base in a range. A line is no faster than it was, unless the range shows that.
+func (t *tracker) lowestWithin(r Range) time.Duration {
+	if t.atLeast > r.High+smallChange {
+		return r.Low
+	}
+	return clamp(t.atLeast, r.Low, r.High)
 }
 
 // pointIsWithin reports whether the base counts as one figure, and a range holds that.

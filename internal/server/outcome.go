@@ -200,7 +200,10 @@ func measurementNote(d balancer.Decision) string {
 	if d.Fallback != "" {
 		notes = append(notes, fallbackCauses[d.Fallback]+", so the game's coarser ping is used")
 	}
-	if d.Uncertainty > notable || d.Reason == balancer.Uncertain {
+	switch {
+	case d.Reason == balancer.Uncertain && d.Range != (balancer.Range{}):
+		notes = append(notes, "another player may be slower than the target, so delays may be too short")
+	case d.Uncertainty > notable || d.Reason == balancer.Uncertain:
 		notes = append(notes, fmt.Sprintf("the round trip is known only to within %d ms, so delays may be too short",
 			d.Uncertainty.Milliseconds()))
 	}
