@@ -37,10 +37,11 @@ func TestEngineGodotIsLevelWithCompression(t *testing.T) {
 	game.updatesIn = nil
 	m := &enetMatch{playerLines: game.play(t, twoHosts(t, game.port)), game: game}
 	game.wantProbed(t, m.testbed.server)
-	agent := m.testbed.startAgent(fmt.Sprintf("[[server]]\ngame = \"godot\"\ngame_port = %d", game.port))
-	time.Sleep(27 * second)
+	m.agent = m.testbed.startAgent(fmt.Sprintf("[[server]]\ngame = \"godot\"\ngame_port = %d", game.port))
+	time.Sleep(27*second - window)
+	m.awaitRest()
 	m.wantEndedAt(70*ms, m.lines...)
-	game.wantFormatFound(t, agent)
+	game.wantFormatFound(t, m.agent)
 }
 
 // enetGame is a game on ENet.
