@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
+
+	"evenping/test/trace"
 )
 
 var (
@@ -30,7 +31,7 @@ const (
 // condition is what one player's line is like. The others' are steady.
 type condition struct {
 	name string
-	line line
+	line trace.Line
 	// lossy adds jitter and loss.
 	lossy bool
 	// change comes after the first minute.
@@ -42,11 +43,11 @@ var conditions = []condition{
 	{name: "jitter and loss", lossy: true},
 	{name: "slows by 15 ms", change: 15 * ms},
 	{name: "speeds up by 15 ms", change: -15 * ms},
-	{name: "Starlink", line: starlink},
-	{name: "cloud gaming", line: cloudGaming},
-	{name: "good Wi-Fi", line: goodWiFi},
-	{name: "poor Wi-Fi", line: poorWiFi},
-	{name: "random", line: redrawn(25*ms, second/5)},
+	{name: "Starlink", line: trace.Starlink},
+	{name: "cloud gaming", line: trace.CloudGaming},
+	{name: "good Wi-Fi", line: trace.GoodWiFi},
+	{name: "poor Wi-Fi", line: trace.PoorWiFi},
+	{name: "random", line: trace.Redrawn(25*ms, second/5)},
 }
 
 // The scorecard's columns. Less is better.
@@ -92,11 +93,11 @@ func (g game) startOn(cond condition, seed uint64) (m *match, subject *client, u
 	}
 	if cond.line != nil {
 		subject.varying = cond.line(subject.noise)
-		usual = trimmedMean(subject.varying.values)
+		usual = trace.TrimmedMean(subject.varying.Values)
 		subject.rtt -= min(usual, subject.rtt)
 	}
 	if subject.certain > 0 {
-		subject.certain = subject.rtt + subject.varying.at(0)
+		subject.certain = subject.rtt + subject.varying.At(0)
 	}
 	return m, subject, usual
 }
@@ -149,7 +150,7 @@ func (m *match) spreadOfAMinute() time.Duration {
 	m.run(time.Minute)
 	var means []time.Duration
 	for _, c := range m.clients {
-		means = append(means, trimmedMean(c.roundTrips))
+		means = append(means, trace.TrimmedMean(c.roundTrips))
 	}
 	return slices.Max(means) - slices.Min(means)
 }
@@ -217,17 +218,13 @@ func playedConditions(t *testing.T) []condition {
 	if *recordings == "" {
 		return conditions
 	}
-	paths, err := filepath.Glob(*recordings)
-	if len(paths) == 0 {
-		t.Fatalf("no file matches %s (%v)", *recordings, err)
+	lines, err := trace.Recorded(*recordings)
+	if err != nil {
+		t.Fatal(err)
 	}
 	var recorded []condition
-	for _, path := range paths {
-		l, err := readRecording(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		recorded = append(recorded, condition{name: filepath.Base(path), line: l})
+	for _, l := range lines {
+		recorded = append(recorded, condition{name: l.Name, line: l.Line})
 	}
 	return recorded
 }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"time"
+
+	"evenping/test/trace"
 )
 
 // acking is when a client acknowledges the server's packets.
@@ -73,7 +75,7 @@ type client struct {
 	rtt, jitter time.Duration
 	loss        float64
 	// varying, if set, adds to the round trip.
-	varying *trace
+	varying *trace.Trace
 
 	// The server sends a packet every snapGap, and asks for an acknowledgement at most every askGap.
 	// The client has a frame every sendGap, up to wobble late.
@@ -149,7 +151,7 @@ func (c *client) enter(way *[]message, packet message) {
 
 // arrival is when a packet comes out of one way of the line, which keeps packets in order.
 func (c *client) arrival(way []message, entry, jitter time.Duration) time.Duration {
-	at := entry + (c.rtt+c.varying.at(entry))/2 + jitter
+	at := entry + (c.rtt+c.varying.At(entry))/2 + jitter
 	if len(way) > 0 {
 		at = max(at, way[len(way)-1].at)
 	}

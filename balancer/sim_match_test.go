@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"evenping/test/trace"
 )
 
 // The files sim_*_test.go simulate a server, the kernel, the lines and the clients, packet by packet.
@@ -250,7 +252,7 @@ func (m *match) meanRTTs(d time.Duration) (rtts []Range, delays []time.Duration)
 	}
 	m.run(d)
 	for _, c := range m.clients {
-		means := []time.Duration{trimmedMean(c.roundTrips), meanOf(c.roundTrips)}
+		means := []time.Duration{trace.TrimmedMean(c.roundTrips), meanOf(c.roundTrips)}
 		rtts = append(rtts, Range{Low: slices.Min(means), High: slices.Max(means)})
 		delays = append(delays, c.holds.mean())
 	}

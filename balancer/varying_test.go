@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"evenping/test/trace"
 )
 
 type varyingLine struct {
-	line line
+	line trace.Line
 	// mean is about its mean round trip. Packets stay in order, which makes that longer than the distribution's.
 	mean time.Duration
 	// missedMinutes is the share of minutes that chance takes beyond the limit, if that is more than a tenth.
@@ -15,13 +17,13 @@ type varyingLine struct {
 }
 
 var varyingLines = map[string]varyingLine{
-	"25 ms each second": {line: redrawn(25*ms, second), mean: 25 * ms, missedMinutes: 0.15},
+	"25 ms each second": {line: trace.Redrawn(25*ms, second), mean: 25 * ms, missedMinutes: 0.15},
 	// The mean of its 60 draws in a minute has a standard deviation of 8 ms, and the limit is 6.
-	"60 ms each second":     {line: redrawn(60*ms, second), mean: 60 * ms, missedMinutes: 0.3},
-	"25 ms each 0.2 s":      {line: redrawn(25*ms, second/5), mean: 27 * ms},
-	"60 ms each 0.2 s":      {line: redrawn(60*ms, second/5), mean: 65 * ms},
-	"25 ms for each packet": {line: redrawn(25*ms, ms), mean: 30 * ms},
-	"60 ms for each packet": {line: redrawn(60*ms, ms), mean: 85 * ms},
+	"60 ms each second":     {line: trace.Redrawn(60*ms, second), mean: 60 * ms, missedMinutes: 0.3},
+	"25 ms each 0.2 s":      {line: trace.Redrawn(25*ms, second/5), mean: 27 * ms},
+	"60 ms each 0.2 s":      {line: trace.Redrawn(60*ms, second/5), mean: 65 * ms},
+	"25 ms for each packet": {line: trace.Redrawn(25*ms, ms), mean: 30 * ms},
+	"60 ms for each packet": {line: trace.Redrawn(60*ms, ms), mean: 85 * ms},
 }
 
 // areLevel allows 5 ms, or a tenth of the last player's mean.
@@ -84,7 +86,7 @@ func TestAVaryingLineIsLevelledOnItsMean(t *testing.T) {
 func dynamicMatch(seed uint64, mean time.Duration) *match {
 	m := newWireMatch(seed, ms, ms, ms, ms)
 	for _, c := range m.clients[2:] {
-		c.varying = redrawn(mean, second)(c.noise)
+		c.varying = trace.Redrawn(mean, second)(c.noise)
 	}
 	return m
 }
@@ -128,7 +130,7 @@ func TestSlowSecondsCountInFullOnALineThatHasThemAsARule(t *testing.T) {
 }
 
 func TestASpikeOnAVaryingLineMovesNobody(t *testing.T) {
-	onWiFi := func(m *match) { m.clients[2].varying = poorWiFi(m.clients[2].noise) }
+	onWiFi := func(m *match) { m.clients[2].varying = trace.PoorWiFi(m.clients[2].noise) }
 	forWireSeeds(t, onWiFi, func(t *testing.T, m *match) {
 		m.run(time.Minute)
 		m.clients[2].rtt += 400 * ms
@@ -148,7 +150,7 @@ func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
 		"it settles": func(c *client) { c.varying = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			varying := func(m *match) { m.clients[2].varying = redrawn(25*ms, second/5)(m.clients[2].noise) }
+			varying := func(m *match) { m.clients[2].varying = trace.Redrawn(25*ms, second/5)(m.clients[2].noise) }
 			forWireSeeds(t, varying, func(t *testing.T, m *match) {
 				m.run(time.Minute)
 				change(m.clients[2])
@@ -168,7 +170,7 @@ func TestAVaryingLineIsFollowedWhenItChangesForGood(t *testing.T) {
 func TestAVaryingLineDoesNotWindUpWhenTheDelayIsNotApplied(t *testing.T) {
 	prepare := func(m *match) {
 		m.broken = true
-		m.clients[0].varying = redrawn(25*ms, second/5)(m.clients[0].noise)
+		m.clients[0].varying = trace.Redrawn(25*ms, second/5)(m.clients[0].noise)
 	}
 	forWireSeeds(t, prepare, func(t *testing.T, m *match) {
 		m.run(90*second, func() {
@@ -191,7 +193,7 @@ func TestJitterIsTheStandardDeviationOfTheRoundTrip(t *testing.T) {
 		// Each way is uniform over 12 ms, which makes 4.9 ms in all.
 		"uniform":        {func(c *client) { c.jitter = 12 * ms }, 3500 * time.Microsecond, 6500 * time.Microsecond},
 		"uniform, stock": {func(c *client) { stock(c); c.jitter = 12 * ms }, 3500 * time.Microsecond, 7 * ms},
-		"exponential":    {func(c *client) { c.varying = redrawn(25*ms, second/5)(c.noise) }, 15 * ms, 35 * ms},
+		"exponential":    {func(c *client) { c.varying = trace.Redrawn(25*ms, second/5)(c.noise) }, 15 * ms, 35 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			forWireSeeds(t, func(m *match) { c.prepare(m.clients[2]) }, func(t *testing.T, m *match) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"evenping/test/internal/rig"
+	"evenping/test/trace"
 )
 
 var everyLine = flag.Bool("every-line", false, "play each kind of varying line, as the slowest and not")
@@ -71,7 +72,7 @@ func (l varyingLine) isLevelled(t *testing.T, bed testbed) {
 		slowest = 0
 	}
 	m := bed.startMatch(t, nil, player{3 * ms, 10, Stock}, steady)
-	l.vary(t, m.lines[0])
+	l.vary(m.lines[0])
 	unheld := m.lines[slowest].MeanHold(rig.Watch(2 * second))
 	bed.equalize("")
 	m.settle(25 * second)
@@ -86,17 +87,12 @@ func (l varyingLine) isLevelled(t *testing.T, bed testbed) {
 	}
 }
 
-func (l varyingLine) vary(t *testing.T, line *rig.Line) {
-	t.Helper()
+func (l varyingLine) vary(line *rig.Line) {
 	if l.perSecond == 0 {
 		line.Spread(l.mean)
 		return
 	}
 	random := rand.New(rand.NewPCG(1, uint64(l.mean)))
-	var drawn time.Duration
-	rig.Repeat(t, l.perSecond, func() {
-		next := time.Duration(random.ExpFloat64() * float64(l.mean)).Round(ms / 10)
-		line.Lengthen(next - drawn)
-		drawn = next
-	})
+	drawn := trace.Redrawn(l.mean, second/time.Duration(l.perSecond))
+	line.Replay(drawn(random))
 }

@@ -14,8 +14,8 @@ type delayQueue struct {
 
 	mu    sync.Mutex
 	delay time.Duration
-	// spread is the mean of an exponential distribution, from which each packet gets more delay.
-	spread    time.Duration
+	// extra, if set, gives each packet more delay.
+	extra     func(arrived time.Time, random *rand.Rand) time.Duration
 	loseOneIn int64
 	random    *rand.Rand
 	lastDue   time.Time
@@ -39,10 +39,10 @@ func (q *delayQueue) lengthen(d time.Duration) {
 	q.delay += d
 }
 
-func (q *delayQueue) setSpread(mean time.Duration) {
+func (q *delayQueue) vary(extra func(time.Time, *rand.Rand) time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.spread = mean
+	q.extra = extra
 }
 
 func (q *delayQueue) lose(oneIn int) {
@@ -59,8 +59,8 @@ func (q *delayQueue) add(arrived time.Time, send func(due time.Time)) {
 		return
 	}
 	due := arrived.Add(q.delay)
-	if q.spread > 0 {
-		due = due.Add(time.Duration(q.random.ExpFloat64() * float64(q.spread)))
+	if q.extra != nil {
+		due = due.Add(q.extra(arrived, q.random))
 	}
 	if due.After(q.lastDue) {
 		q.lastDue = due

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"evenping/test/trace"
 )
 
 // A probe is out of band to a Quake engine, though no engine ever sees one.
@@ -73,8 +75,20 @@ func (l *Line) Lengthen(d time.Duration) {
 // Spread gives each packet more delay, from an exponential distribution. The two ways' means add up to the given one.
 // Packets stay in order, so a slow one holds up those behind it.
 func (l *Line) Spread(mean time.Duration) {
-	l.up.setSpread(mean / 2)
-	l.down.setSpread(mean / 2)
+	l.vary(func(_ time.Time, random *rand.Rand) time.Duration {
+		return time.Duration(random.ExpFloat64() * float64(mean/2))
+	})
+}
+
+// Replay adds a trace to the round trip from now on, half of it each way.
+func (l *Line) Replay(t *trace.Trace) {
+	start := time.Now()
+	l.vary(func(arrived time.Time, _ *rand.Rand) time.Duration { return t.At(arrived.Sub(start)) / 2 })
+}
+
+func (l *Line) vary(eachWay func(time.Time, *rand.Rand) time.Duration) {
+	l.up.vary(eachWay)
+	l.down.vary(eachWay)
 }
 
 // Lose drops one packet in n at random, each way.
@@ -175,7 +189,12 @@ func (l *Line) MeanRoundTrip(span Span) time.Duration {
 	return mean(l.figures(span, func(p probeResult) time.Duration { return p.roundTrip }))
 }
 
-// MeanHold is the mean time that they took from the game's port to the line. Any delay of the agent's is in it.
+// TrimmedRoundTrip is MeanRoundTrip without the top and the bottom tenth.
+func (l *Line) TrimmedRoundTrip(span Span) time.Duration {
+	return trace.TrimmedMean(l.figures(span, func(p probeResult) time.Duration { return p.roundTrip }))
+}
+
+// MeanHold is the mean time that the probes took from the game's port to the line. Any delay of the agent's is in it.
 func (l *Line) MeanHold(span Span) time.Duration {
 	return mean(l.figures(span, func(p probeResult) time.Duration { return p.hold }))
 }
