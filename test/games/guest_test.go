@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,13 +23,22 @@ func enterGuest(t *testing.T, programs ...string) (inside bool) {
 	t.Parallel() // with other such guests, once the tests on a real clock have ended
 	self, err := os.Executable()
 	rig.Must(t, err)
+	files := map[string]string{"/bin/evenping": rig.Binary(), "/bin/tests": self}
+	if *recordings != "" && !filepath.IsAbs(*recordings) {
+		t.Fatalf("-lines needs an absolute path, not %s", *recordings)
+	}
+	recorded, err := filepath.Glob(*recordings)
+	rig.Must(t, err)
+	for _, path := range recorded {
+		files[path] = path
+	}
 	qemu, err := vm.Guest{
 		KernelDir:  kernelDir,
 		KernelArgs: vm.FastKernelArgs,
 		Programs:   programs,
-		Files:      map[string]string{"/bin/evenping": rig.Binary(), "/bin/tests": self},
-		Script: fmt.Sprintf("%s=1 %s=1 %s=/bin/evenping tests -test.v -test.run '^%s$/%s' -match-length %s",
-			rig.StrictVariable, rig.GuestVariable, rig.BinaryVariable, t.Name(), subtestPattern(), *matchLength),
+		Files:      files,
+		Script: fmt.Sprintf("%s=1 %s=1 %s=/bin/evenping tests -test.v -test.run '^%s$/%s' %s",
+			rig.StrictVariable, rig.GuestVariable, rig.BinaryVariable, t.Name(), subtestPattern(), guestFlags()),
 	}.Command(t.TempDir())
 	rig.Must(t, err)
 
@@ -40,6 +50,11 @@ func enterGuest(t *testing.T, programs ...string) (inside bool) {
 		t.Error("the guest has failed, or has run no subtest")
 	}
 	return false
+}
+
+// guestFlags are those that choose what a test in a guest plays.
+func guestFlags() string {
+	return fmt.Sprintf("-match-length %s -every-line=%t -lines '%s'", *matchLength, *everyLine, *recordings)
 }
 
 // subtestPattern is what follows the first slash in -run.

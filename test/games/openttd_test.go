@@ -145,7 +145,7 @@ func (n *tcpNetwork) roundTrips(when string, d time.Duration) (rtts []time.Durat
 // eachSecond has a player's median round trip in each second of the span.
 func (n *tcpNetwork) eachSecond(player int, span rig.Span) (rtts []time.Duration) {
 	n.t.Helper()
-	for _, second := range span.Seconds() {
+	for _, second := range span.Cut(time.Second) {
 		rtts = append(rtts, n.atServer.RoundTrip(n.atPlayers[player], second))
 	}
 	return rtts

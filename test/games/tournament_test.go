@@ -106,7 +106,7 @@ func wantVerdictAsTimedOutside(t *testing.T, match matchRecord, near, far *rig.L
 		uneven []rig.Span
 		gaps   []time.Duration
 	)
-	all := rig.Span{From: match.Start, To: match.End}.Seconds()
+	all := rig.Span{From: match.Start, To: match.End}.Cut(time.Second)
 	for _, span := range all {
 		if gap := (near.RoundTrip(span) - far.RoundTrip(span)).Abs(); gap > 5*ms {
 			uneven = append(uneven, span)
@@ -155,7 +155,7 @@ func wantTargetNeverAbove(t *testing.T, target time.Duration, events string, nea
 	t.Helper()
 	// A measurement can add a part of the client's send period for a second.
 	const room = 10 * ms
-	for _, second := range span.Seconds() {
+	for _, second := range span.Cut(time.Second) {
 		if rtt := near.RoundTrip(second); rtt > target+room {
 			t.Errorf("the near player is at %s after %s", rtt, second.From.Sub(span.From))
 		}

@@ -95,7 +95,7 @@ func (u usualRates) worstShare(line *rig.Line, of direction, span rig.Span) perc
 
 // updatesEachSecond is for the log.
 func updatesEachSecond(traffic *rig.Traffic, span rig.Span) (counts []int) {
-	for _, second := range span.Seconds() {
+	for _, second := range span.Cut(time.Second) {
 		counts = append(counts, len(traffic.Updates(second)))
 	}
 	return counts

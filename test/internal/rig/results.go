@@ -16,10 +16,10 @@ func Watch(d time.Duration) Span {
 	return Span{from, time.Now()}
 }
 
-// Seconds cuts the span into whole ones.
-func (s Span) Seconds() (parts []Span) {
-	for from := s.From; !from.Add(time.Second).After(s.To); from = from.Add(time.Second) {
-		parts = append(parts, Span{From: from, To: from.Add(time.Second)})
+// Cut divides the span into whole parts of a length.
+func (s Span) Cut(length time.Duration) (parts []Span) {
+	for from := s.From; !from.Add(length).After(s.To); from = from.Add(length) {
+		parts = append(parts, Span{From: from, To: from.Add(length)})
 	}
 	return parts
 }

@@ -65,7 +65,7 @@ func (s *SendLog) RoundTrips(line *Line, span Span) (rtts []time.Duration) {
 		s.t.Fatalf("%s got none of the game's packets", line.from)
 	}
 	rest := line.median(span, func(p probeResult) time.Duration { return p.roundTrip - p.hold })
-	for i, second := range span.Seconds() {
+	for i, second := range span.Cut(time.Second) {
 		hold := mean(holds[i])
 		if len(holds[i]) == 0 {
 			hold = line.MeanHold(second)
