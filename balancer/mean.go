@@ -26,7 +26,9 @@ type meanFilter struct {
 	longRun, recent, variance float64
 	// changedAt has the times of the base's last two changes, the older first.
 	changedAt [2]timestamp
-	published lineMean
+	// unsteadyAt is when nearly half of the latest rounds were last unsteady.
+	unsteadyAt timestamp
+	published  lineMean
 }
 
 // lineMean is the mean round trip of a varying line.
@@ -68,22 +70,26 @@ func (h history) isSpike() bool {
 	return scatter > smallChange && scatter > 6*h.reach()+smallChange // the first test mostly spares the sorts
 }
 
-// varies has hysteresis. Neither a spike nor a single change makes most rounds unsteady.
-func (f *meanFilter) varies(h history) bool {
+// noteScatter decides whether the line varies, with hysteresis.
+// Neither a spike nor a single change makes most rounds unsteady.
+func (f *meanFilter) noteScatter(h history) {
 	var unsteady int
 	for _, r := range h {
 		if r.scatter.duration() > varyingScatter {
 			unsteady++
 		}
 	}
-	return !h.isYoung() && (2*unsteady > len(h) || f.varying && unsteady > 1)
+	f.varying = !h.isYoung() && (2*unsteady > len(h) || f.varying && unsteady > 1)
+	if !h.isYoung() && unsteady > newestReadings {
+		f.unsteadyAt = h.newest().at
+	}
 }
 
 // addSamples takes in those of the newest reading. Publish says that it is time to take up the means.
 func (t *tracker) addSamples(samples []Sample, publish bool) {
 	f := &t.mean
 	wasVarying := f.varying
-	f.varying = f.varies(t.history)
+	f.noteScatter(t.history)
 
 	usual := t.point()
 	if t.profile.upperBounds {

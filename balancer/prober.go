@@ -24,11 +24,16 @@ type prober struct {
 	unchecked bool
 	// blocked says that the latest search was abandoned.
 	blocked bool
+	// awaitsStep says that the latest move is from nextStep.
+	awaitsStep bool
 }
 
 // observe takes in a round's samples, after the tracker has.
 func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	p.frames.observe(unmoved, t.delay, t.inDoubt && !t.history.isYoung())
+	if p.awaitsStep && len(moved) > 0 && !t.notApplied() {
+		p.takeStep(t, moved)
+	}
 	if t.inDoubt || t.notApplied() || t.mean.varying {
 		p.search = nil
 	}
@@ -98,6 +103,10 @@ func (p *prober) noteAnswer() {
 
 // next returns this round's move, which is zero for none.
 func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
+	if needsSteps(t) {
+		return p.nextStep(t, limits)
+	}
+	p.awaitsStep = false
 	if p.checkAt == never {
 		p.checkAt = now + timestamp(checkInterval)
 	}

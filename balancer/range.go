@@ -75,6 +75,26 @@ func (b bounds) shared(outliers int) (shared Range, ok bool) {
 	return innermost[outliers], innermost[0].Low <= innermost[0].High
 }
 
+// mostShared finds a range of at least some width that the most ranges hold, and how many do.
+func (b bounds) mostShared(width time.Duration) (shared Range, most int) {
+	for i := 0; i < len(b); i += 2 {
+		low := b[i]
+		high := b[i+1]
+		var holding int
+		for j := 0; j < len(b); j += 2 {
+			if b[j] <= low && low+width <= b[j+1] {
+				holding++
+				high = min(high, b[j+1])
+			}
+		}
+		if holding > most {
+			shared = Range{Low: low, High: high}
+			most = holding
+		}
+	}
+	return shared, most
+}
+
 // median returns the middle one of some figure of the items, or the lower of two. It is 0 for none.
 func median[T any](items []T, figure func(T) time.Duration) time.Duration {
 	if len(items) == 0 {

@@ -11,6 +11,8 @@ const (
 	longestWait = 50 * time.Millisecond
 	// Most clients have a frame at least this often.
 	usualFrame = 20 * time.Millisecond
+	// A client in step can leave this much of a round trip unknown, or more. Less than that needs no care.
+	wideGap = usualFrame / 2
 )
 
 // reading is what one round's measurements say about a player's base. Every source is reduced to it.
@@ -41,7 +43,24 @@ func readRanges(samples []Sample) Range {
 	if keepsStep(withoutStalls, samples) {
 		return withoutStalls
 	}
-	return all.consensus(0)
+	if shared, ok := all.shared(0); ok {
+		return shared
+	}
+	return withWideGap(all.consensus(0), all)
+}
+
+// withWideGap adds the gap between a client's frames in which most samples lie, if there is a wide one.
+// Once a few packets miss a frame, the consensus is that frame's time, however early the others were.
+func withWideGap(consensus Range, all bounds) Range {
+	samples := len(all) / 2
+	gap, inGap := all.mostShared(wideGap)
+	if 2*inGap <= samples {
+		return consensus
+	}
+	if _, most := all.mostShared(0); most-inGap > samples/10 {
+		return consensus
+	}
+	return Range{Low: min(consensus.Low, gap.Low), High: max(consensus.High, gap.High)}
 }
 
 // keepsStep reports whether what some samples share is about as wide as half of them.

@@ -22,10 +22,13 @@ type lineRole struct {
 }
 
 var lineRoles = []lineRole{
-	{name: "the slowest, locked", varying: 70 * ms, steady: 10 * ms, locked: true},
-	{name: "the slowest", varying: 70 * ms, steady: 10 * ms},
-	{name: "the nearest", varying: 40 * ms, steady: 70 * ms},
+	{name: "slowest", varying: 70 * ms, steady: 10 * ms},
+	{name: "nearest", varying: 40 * ms, steady: 70 * ms},
+	{name: "locked", varying: 70 * ms, steady: 10 * ms, locked: true},
 }
+
+// Against the server's 20 Hz, a client at 30 Hz is in step, and one at 31 Hz is not.
+var lineClientRates = []int{31, 30}
 
 func TestRealLinesAreLevelInUserSpace(t *testing.T) { realLinesAreLevel(t, "userspace") }
 func TestRealLinesAreLevelOnFQ(t *testing.T)        { realLinesAreLevel(t, "fq") }
@@ -36,6 +39,7 @@ func realLinesAreLevel(t *testing.T, backend string) {
 	}
 	lines := trace.Fitted
 	roles := lineRoles
+	rates := lineClientRates
 	switch {
 	case *recordings != "":
 		var err error
@@ -44,19 +48,21 @@ func realLinesAreLevel(t *testing.T, backend string) {
 	case !*everyLine:
 		lines = lines[:1]
 		roles = roles[:1]
+		rates = rates[:1]
 	}
 	for _, line := range lines {
 		for _, role := range roles {
-			t.Run(fmt.Sprint(line.Name, ", ", role.name), func(t *testing.T) {
-				role.isLevel(t, backend, line.Line(rand.New(rand.NewPCG(1, 2))))
-			})
+			for _, hertz := range rates {
+				t.Run(fmt.Sprintf("%s,%s,%dHz", line.Name, role.name, hertz), func(t *testing.T) {
+					role.isLevel(t, backend, scriptedQuake3.game(20, hertz), line.Line(rand.New(rand.NewPCG(1, 2))))
+				})
+			}
 		}
 	}
 }
 
-func (r lineRole) isLevel(t *testing.T, backend string, replayed *trace.Trace) {
+func (r lineRole) isLevel(t *testing.T, backend string, game udpGame, replayed *trace.Trace) {
 	const minutes = 10
-	game := scriptedQuake3.game(20, 30)
 	distance := r.varying - trace.TrimmedMean(replayed.Values)
 	players := []player{{distance: distance, host: 10}, {distance: r.steady, host: 11}}
 	m := game.playWith(t, twoHostsOn(t, backend, game.port), players)
