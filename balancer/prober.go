@@ -59,7 +59,7 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	switch {
 	case s.isDone():
 		p.finish(t)
-	case s.isGoodEnough(t.profile.upperBounds) && !s.isCheck && !t.pointIsWithin(s.bracket):
+	case s.isGoodEnough(t.profile.upperBounds) && !s.isCheck && !s.holdsPoint(t):
 		t.setBase(s.bracket) // the last steps need not keep anyone waiting
 	}
 }
@@ -175,13 +175,13 @@ func (p *prober) abandon(t *tracker) {
 	s := p.search
 	p.search = nil
 	switch {
-	case !t.profile.upperBounds && s.bracket.width() <= tolerance && t.isNarrowWithin(s.bracket):
+	case !t.profile.upperBounds && s.bracket.width() <= tolerance && s.meetsNarrowBase(t):
 		t.vote(s.bracket) // the search and the readings may each know one end better
 		return
 	case s.expectsBase && s.bracket.distance(t.base) <= smallChange:
 		return
 	case t.profile.upperBounds && !s.slipped:
-		t.setBase(Range{Low: t.lowestWithin(s.bracket), High: t.floor()}) // or perhaps no packet is held
+		t.setBase(Range{Low: s.lowestLikely(t), High: t.floor()}) // or perhaps no packet is held
 	default:
 		t.setBase(s.bracket)
 	}

@@ -74,10 +74,10 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 		return s.forUpperBounds(t, unchecked, keepsStep)
 	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
 		return nil
-	case t.base.width() > 2*resolution && t.isNarrowWithin(s.bracket) && !unchecked:
+	case t.base.width() > 2*resolution && s.meetsNarrowBase(t) && !unchecked:
 		s.bracket = t.base // what an interrupted search has left
 		s.isCheck = false
-	case s.isCheck || hasLongFrames && t.isNarrowWithin(s.bracket):
+	case s.isCheck || hasLongFrames && s.meetsNarrowBase(t):
 		// More often than not, a client's frames have shifted and its line has not.
 		s.bracket = t.history.fastest().bounds()
 		s.expectsBase = true
@@ -173,6 +173,23 @@ func (s *search) needsMoreTries(shown Range) bool {
 
 func (s *search) holdsExpected() bool {
 	return s.reach > 0 && s.bracket.distance(exactly(s.expected)) <= resolution/2
+}
+
+func (s *search) meetsNarrowBase(t *tracker) bool {
+	return t.base.width() <= tolerance && t.base.distance(s.bracket) <= resolution
+}
+
+// holdsPoint reports whether the base counts as one figure, and the bracket holds that.
+func (s *search) holdsPoint(t *tracker) bool {
+	return t.base.width() <= tolerance && s.bracket.distance(exactly(t.point())) <= resolution
+}
+
+// lowestLikely is the lowest likely base. A line is no faster than it was, unless the bracket shows that.
+func (s *search) lowestLikely(t *tracker) time.Duration {
+	if t.atLeast > s.bracket.High+smallChange {
+		return s.bracket.Low
+	}
+	return clamp(t.atLeast, s.bracket.Low, s.bracket.High)
 }
 
 // isLevel reports whether nothing speaks against the base so far. Then the player must notice nothing.

@@ -203,24 +203,6 @@ func (t *tracker) setBase(base Range) {
 	t.votes = append(t.votes[:0], pack(t.base))
 }
 
-// isNarrowWithin reports whether the base is narrow, and meets a range.
-func (t *tracker) isNarrowWithin(r Range) bool {
-	return t.base.width() <= tolerance && t.base.distance(r) <= resolution
-}
-
-// lowestWithin returns the lowest likely base in a range. A line is no faster than it was, unless the range shows that.
-func (t *tracker) lowestWithin(r Range) time.Duration {
-	if t.atLeast > r.High+smallChange {
-		return r.Low
-	}
-	return clamp(t.atLeast, r.Low, r.High)
-}
-
-// pointIsWithin reports whether the base counts as one figure, and a range holds that.
-func (t *tracker) pointIsWithin(r Range) bool {
-	return t.base.width() <= tolerance && r.distance(exactly(t.point())) <= resolution
-}
-
 // point is the best single figure for the base.
 func (t *tracker) point() time.Duration {
 	if t.profile.upperBounds {

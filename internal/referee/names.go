@@ -89,7 +89,7 @@ func (r *Referee) Unname(by Caller, request api.NameRequest) ([]api.NamedClient,
 		return nil, err
 	}
 	defer r.store.End()
-	servers, err := r.selectServers(request.Server)
+	servers, err := selectServers(r.opts.Servers(), request.Server)
 	if err != nil {
 		return nil, err
 	}

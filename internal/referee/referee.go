@@ -138,8 +138,7 @@ func (r *Referee) Show(status api.Status) api.Status {
 func (r *Referee) HasMatches() bool { return len(r.matches.servers()) > 0 }
 
 // selectServers returns the named server, or all for no name.
-func (r *Referee) selectServers(name string) ([]Server, error) {
-	servers := r.opts.Servers()
+func selectServers(servers []Server, name string) ([]Server, error) {
 	if name == "" {
 		if len(servers) == 0 {
 			return nil, api.BadRequest("the agent has no server")

@@ -153,7 +153,7 @@ func (j *Judge) count(finding Finding, from, to time.Time) (begun []api.Incident
 		finding.Kind = NotLevel
 	}
 	j.addTime(finding, api.ToMillis(to.Sub(from)))
-	open := j.indexOpen()
+	open := indexByKind(j.Open)
 	for _, fault := range finding.Faults {
 		i, isOpen := open[kindOf(fault)]
 		wasNotable := isOpen && j.isNotable(j.Open[i])
@@ -218,12 +218,12 @@ func kindOf(fault api.Incident) incidentKind {
 	return kind
 }
 
-func (j *Judge) indexOpen() map[incidentKind]int {
-	open := make(map[incidentKind]int, len(j.Open))
-	for i, incident := range slices.Backward(j.Open) {
-		open[kindOf(incident)] = i
+func indexByKind(incidents []api.Incident) map[incidentKind]int {
+	index := make(map[incidentKind]int, len(incidents))
+	for i, incident := range slices.Backward(incidents) {
+		index[kindOf(incident)] = i
 	}
-	return open
+	return index
 }
 
 // extend keeps an incident's worst moment.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"evenping/api"
 	"evenping/balancer"
 	"evenping/internal/referee/matchlog"
 )
@@ -29,10 +30,10 @@ func (j *Judge) addNotes(s matchlog.Sample) {
 	exemptAt := map[string][]string{}
 	for _, p := range s.Players {
 		if p.Varying && Competes(p.Reason) {
-			j.addNote(fmt.Sprintf(varying, p.Name), maxVaryingNotes)
+			addNote(&j.Totals, fmt.Sprintf(varying, p.Name), maxVaryingNotes)
 		}
 		if j.Continuous && balancer.Reason(p.Reason) == balancer.Spectator && j.Played[slotOf(p)] {
-			j.addNote(fmt.Sprintf(watches, p.Name), maxVaryingNotes)
+			addNote(&j.Totals, fmt.Sprintf(watches, p.Name), maxVaryingNotes)
 		}
 		if balancer.Reason(p.Reason) == balancer.Exempt && p.Addr != "" && len(exemptAt[p.Addr]) < maxNotes {
 			exemptAt[p.Addr] = append(exemptAt[p.Addr], p.Name)
@@ -41,7 +42,7 @@ func (j *Judge) addNotes(s matchlog.Sample) {
 	for _, p := range s.Players {
 		for _, exempt := range exemptAt[p.Addr] {
 			if Competes(p.Reason) && len(j.Totals.Notes) < maxNotes {
-				j.addNote(fmt.Sprintf(shared, exempt, p.Name), maxNotes)
+				addNote(&j.Totals, fmt.Sprintf(shared, exempt, p.Name), maxNotes)
 			}
 		}
 	}
@@ -53,17 +54,18 @@ func (j *Judge) noteLock(s matchlog.Sample) {
 	switch {
 	case !j.Continuous || j.Lock == 0:
 	case !s.Locked:
-		j.addNote(fmt.Sprintf("The lock at %.1f ms was removed during the match.", j.Lock), maxNotes)
+		addNote(&j.Totals, fmt.Sprintf("The lock at %.1f ms was removed during the match.", j.Lock), maxNotes)
 	case max(s.Target-j.Lock, j.Lock-s.Target) > rounding:
-		j.addNote(fmt.Sprintf("The lock was moved from %.1f to %.1f ms during the match.", j.Lock, s.Target), maxNotes)
+		note := fmt.Sprintf("The lock was moved from %.1f to %.1f ms during the match.", j.Lock, s.Target)
+		addNote(&j.Totals, note, maxNotes)
 	}
 	if s.Locked {
 		j.Lock = s.Target
 	}
 }
 
-func (j *Judge) addNote(note string, limit int) {
-	if len(j.Totals.Notes) < limit && !slices.Contains(j.Totals.Notes, note) {
-		j.Totals.Notes = append(j.Totals.Notes, note)
+func addNote(v *api.Verdict, note string, limit int) {
+	if len(v.Notes) < limit && !slices.Contains(v.Notes, note) {
+		v.Notes = append(v.Notes, note)
 	}
 }

@@ -48,7 +48,7 @@ func (j *Judge) Judgement(s matchlog.Sample) api.Judgement {
 
 // standing returns a finding's faults with their times, but not those of an ordinary join.
 func (j *Judge) standing(finding Finding, now time.Time) (faults []api.Incident) {
-	open := j.indexOpen()
+	open := indexByKind(j.Open)
 	for _, fault := range finding.Faults {
 		fault.Start = now
 		fault.End = now
