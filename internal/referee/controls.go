@@ -22,7 +22,7 @@ type Controls struct {
 // A lock at the present target first waits for the roles.
 func (r *Referee) Control(by Caller, request api.MatchRequest) ([]api.Match, error) {
 	if request.Action == api.Lock && request.Target == 0 {
-		servers, _ := selectServers(r.opts.Servers(), request.Server) // control reports the errors
+		servers, _ := r.opts.Servers.named(request.Server) // control reports the errors
 		servers, _, _ = r.matches.spare(servers)
 		awaitSettled(servers, r.opts.Stopping)
 	}
@@ -44,7 +44,7 @@ func (r *Referee) control(request api.MatchRequest) ([]api.Match, error) {
 	if request.Renew && (request.Action != api.Lock || request.Target != 0) {
 		return nil, api.BadRequest("renew is only for a lock without a target")
 	}
-	servers, err := selectServers(r.opts.Servers(), request.Server)
+	servers, err := r.opts.Servers.named(request.Server)
 	if err != nil {
 		return nil, err
 	}

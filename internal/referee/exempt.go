@@ -52,7 +52,7 @@ func (r *Referee) Unexempt(by Caller, request api.ExemptRequest) ([]api.Exemptio
 	if err := checkClient("an exemption", request.Player, request.Addr); err != nil {
 		return nil, err
 	}
-	servers, err := selectServers(r.opts.Servers(), request.Server)
+	servers, err := r.opts.Servers.named(request.Server)
 	if err != nil {
 		return nil, err
 	}

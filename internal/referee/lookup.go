@@ -32,7 +32,7 @@ func (c Client) is(word string) bool {
 
 // findPlayer looks on the named server, or on all for no name.
 func (r *Referee) findPlayer(server, player string) (Client, error) {
-	servers, err := selectServers(r.opts.Servers(), server)
+	servers, err := r.opts.Servers.named(server)
 	if err != nil {
 		return Client{}, err
 	}
@@ -45,7 +45,7 @@ func (r *Referee) selectClient(purpose, server, player string, addr netip.AddrPo
 	if err := checkClient(purpose, player, addr); err != nil {
 		return nil, Client{}, err
 	}
-	servers, err := selectServers(r.opts.Servers(), server)
+	servers, err := r.opts.Servers.named(server)
 	if err != nil {
 		return nil, Client{}, err
 	}

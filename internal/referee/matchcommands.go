@@ -20,7 +20,7 @@ func (r *Referee) StartMatch(by Caller, request api.StartMatchRequest) (api.Star
 	if err := checkStartRequest(request); err != nil {
 		return api.StartedMatch{}, err
 	}
-	if servers, _ := selectServers(r.opts.Servers(), request.Server); len(servers) == 1 { // or startMatch refuses
+	if servers, _ := r.opts.Servers.named(request.Server); len(servers) == 1 { // or startMatch refuses
 		awaitSettled(servers, r.opts.Stopping)
 	}
 	if err := r.store.Begin(); err != nil {
@@ -56,7 +56,7 @@ func checkStartRequest(request api.StartMatchRequest) error {
 }
 
 func (r *Referee) startMatch(request api.StartMatchRequest) (api.StartedMatch, error) {
-	servers, err := selectServers(r.opts.Servers(), request.Server)
+	servers, err := r.opts.Servers.named(request.Server)
 	if err != nil {
 		return api.StartedMatch{}, err
 	}
@@ -157,7 +157,7 @@ func (r *Referee) EndMatch(by Caller, request api.EndMatchRequest) (api.MatchRec
 	if err != nil {
 		return api.MatchRecord{}, err
 	}
-	servers, err := selectServers(r.opts.Servers(), name)
+	servers, err := r.opts.Servers.named(name)
 	if err != nil {
 		return api.MatchRecord{}, err
 	}
@@ -192,7 +192,7 @@ func serverToEnd(name string, running []string) (string, error) {
 // EndOrphanedMatches ends those whose server is no longer in the configuration.
 func (r *Referee) EndOrphanedMatches(by Caller) {
 	for _, name := range r.matches.servers() {
-		if _, err := selectServers(r.opts.Servers(), name); err != nil {
+		if _, err := r.opts.Servers.named(name); err != nil {
 			record, changes := r.matches.end(name)
 			r.journal.matchEnd(by, record, changes)
 		}

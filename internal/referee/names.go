@@ -89,7 +89,7 @@ func (r *Referee) Unname(by Caller, request api.NameRequest) ([]api.NamedClient,
 		return nil, err
 	}
 	defer r.store.End()
-	servers, err := selectServers(r.opts.Servers(), request.Server)
+	servers, err := r.opts.Servers.named(request.Server)
 	if err != nil {
 		return nil, err
 	}

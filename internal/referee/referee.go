@@ -52,9 +52,12 @@ type Store interface {
 	End()
 }
 
+// Servers returns those that the agent has now.
+type Servers func() []Server
+
 // Options join a referee to the agent.
 type Options struct {
-	Servers  func() []Server
+	Servers  Servers
 	Store    Store
 	Datapath Datapath
 	// Warnings are those that the agent has for the start of a match.
@@ -137,8 +140,9 @@ func (r *Referee) Show(status api.Status) api.Status {
 // HasMatches reports whether any is running.
 func (r *Referee) HasMatches() bool { return len(r.matches.servers()) > 0 }
 
-// selectServers returns the named server, or all for no name.
-func selectServers(servers []Server, name string) ([]Server, error) {
+// named returns the server of that name, or all for no name.
+func (all Servers) named(name string) ([]Server, error) {
+	servers := all()
 	if name == "" {
 		if len(servers) == 0 {
 			return nil, api.BadRequest("the agent has no server")

@@ -82,7 +82,7 @@ func (r *Referee) RestoreLags(saved Saved, servers []config.Server) error {
 func (r *Referee) RestoreMatches(saved Saved) {
 	r.matches.finished = saved.Finished
 	for _, match := range saved.Running {
-		servers, err := selectServers(r.opts.Servers(), match.Record.Server)
+		servers, err := r.opts.Servers.named(match.Record.Server)
 		delaysStayed := err == nil && servers[0].InheritsDelays()
 		match.Judge.Interrupt(delaysStayed)
 		if !delaysStayed {
