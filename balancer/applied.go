@@ -53,11 +53,18 @@ func (t *tracker) followedDelay() bool { return t.sinceProof >= newestReadings }
 func (t *tracker) lacksDelay(shown Range) bool {
 	raise := t.delay - t.proven.delay
 	noise := min(raise/2, t.profile.noise+t.profile.margin+t.history.wander())
-	fellByRaise := shown.High < t.base.Low && shown.plus(raise).distance(t.proven.Range) <= noise
+	fell := shown.High < min(t.base.Low, t.proven.Low)
+	fellByRaise := fell && shown.plus(raise).distance(t.proven.Range) <= noise
+	return fellByRaise && t.mayDoubt(raise) || t.profile.isImpossible(shown)
+}
+
+// mayDoubt reports whether a raise is worth a check, which costs the player half of their delay.
+func (t *tracker) mayDoubt(raise time.Duration) bool {
 	if t.profile.rare && t.proven.delay > smallChange {
-		fellByRaise = false // each raise would be in doubt for long, so one proof has to do
+		return false // each raise would be in doubt for long, so one proof has to do
 	}
-	return raise > smallChange && fellByRaise || t.profile.isImpossible(shown)
+	// A small part of a delay does not fail alone. If all of it fails, the next raise is as large as the first.
+	return raise > max(smallChange, t.proven.delay/4)
 }
 
 // doubtDelay goes back to the proven base, since later readings may have misled.

@@ -82,6 +82,9 @@ func (t *tracker) confirm(shown Range) {
 		t.sinceProof = 1
 		t.proveApplied()
 	}
+	if t.atRest > historyLength && !t.mean.varying {
+		t.proveApplied() // a raise that is too small to prove would have shown its failure by now
+	}
 	t.vote(shown)
 	if t.base.width() > tolerance || t.shift(t.lasting()) == 0 {
 		return
