@@ -12,6 +12,8 @@ const (
 	moveBudget = 2 * time.Millisecond
 	// A level player gets less. With the errors of a base and of the target, they then stay within 3 ms.
 	levelBudget = 1500 * time.Microsecond
+	// Where that is too little to test a base at all, one packet may move by a whole frame at 20 Hz.
+	largestBudget = 2500 * time.Microsecond
 	// A move is over before the next round.
 	longestMove = 950 * time.Millisecond
 	// A client's frames fall on the server's packets in a pattern. So many packets in a row cover the usual ones.

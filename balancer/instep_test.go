@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 )
@@ -73,13 +74,54 @@ func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 	}
 }
 
+// The slowest player's packets can only leave later, by up to a whole frame.
 func TestAClientInStepIsProbedAgainWhenItsLineChanges(t *testing.T) {
-	forWireSeeds(t, func(m *match) { locked(m.clients[2]) }, func(t *testing.T, m *match) {
-		m.run(2 * time.Minute)
-		m.clients[2].rtt -= 12 * ms
-		m.run(30 * second)
-		wantWithin(t, m, 2*ms, 48*ms)
-	})
+	t.Parallel()
+	for name, change := range map[string]struct{ by, wobble, within time.Duration }{
+		"faster": {by: -12 * ms, within: 30 * second},
+		"slower": {by: 12 * ms, within: 30 * second},
+		// Uneven frames can hide a change until the next check.
+		"faster, with uneven frames": {by: -12 * ms, wobble: 2 * ms, within: checkInterval + 30*second},
+		"slower, with uneven frames": {by: 12 * ms, wobble: 2 * ms, within: checkInterval + 30*second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for phase := time.Duration(0); phase < 50*ms; phase += ms / 2 {
+				m := newWireMatch(uint64(phase), 10*ms, 80*ms)
+				c := m.clients[1]
+				locked(c)
+				c.wobble = change.wobble
+				c.nextSend = phase
+				m.run(time.Minute + m.upTo(second))
+				c.rtt += change.by
+				m.run(change.within, func() {
+					if m.target > max(80*ms, c.rtt)+tolerance {
+						t.Fatalf("phase %s: at %s the target is %s", phase, m.now, m.target)
+					}
+				})
+				if !m.isNear(3*ms, c.rtt) {
+					t.Errorf("phase %s: the target is %s", phase, m.target)
+				}
+			}
+		})
+	}
+}
+
+// At the edge of a frame, a few packets miss it. Some rounds then show the line exactly, and the others hold the old base.
+func TestAnExactReadingConfirmsWhatACheckHasFound(t *testing.T) {
+	wide := Range{Low: 40 * ms, High: 52500 * time.Microsecond}
+	timing := tracker{profile: rangesProfile}
+	for i, shown := range []Range{exactly(45 * ms), wide, wide, exactly(52 * ms), wide} {
+		timing.add(readingOf(shown, timestamp(i+1)*timestamp(second)), 0)
+	}
+	timing.inDoubt = true
+	p := prober{unchecked: true}
+	samples := slices.Repeat([]Sample{{Least: wide.Low, Most: wide.High}}, 20)
+	p.frames.observe(samples, 0, false)
+	p.next(&timing, timing.history.newest().at, moveLimits{maxPing: 150 * ms, maxAdded: 150 * ms, gap: second / 80})
+	p.observe(&timing, samples, nil)
+	if timing.base != exactly(52*ms) {
+		t.Errorf("the base is %v", timing.base)
+	}
 }
 
 // A search has little room this near to max_ping, and each shift of a client's frames spoils one of its answers.

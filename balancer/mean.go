@@ -80,7 +80,8 @@ func (f *meanFilter) noteScatter(h history) {
 		}
 	}
 	f.varying = !h.isYoung() && (2*unsteady > len(h) || f.varying && unsteady > 1)
-	if !h.isYoung() && unsteady > newestReadings {
+	mayBeAChange := !f.varying && h.newest().scatter.duration() > varyingScatter
+	if !h.isYoung() && unsteady > newestReadings && !mayBeAChange {
 		f.unsteadyAt = h.newest().at
 	}
 }

@@ -31,7 +31,7 @@ type prober struct {
 // observe takes in a round's samples, after the tracker has.
 func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	p.frames.observe(unmoved, t.delay, t.inDoubt && !t.history.isYoung())
-	if p.awaitsStep && len(moved) > 0 && !t.notApplied() {
+	if p.awaitsStep && len(moved) > 0 && !t.notApplied() && needsSteps(t) {
 		p.takeStep(t, moved)
 	}
 	if t.inDoubt || t.notApplied() || t.mean.varying {
@@ -151,6 +151,10 @@ func (p *prober) aim(t *tracker, limits moveLimits) (move Move, cut time.Duratio
 	s := p.search
 	limits.narrowTo(t, s)
 	move, cut = p.frames.aim(s, t.profile.upperBounds, limits)
+	if !s.isUseful(move, cut) && t.delay < usualFrame { // with more, a packet can leave earlier instead
+		limits.budget = largestBudget * time.Second / limits.gap
+		move, cut = p.frames.aim(s, t.profile.upperBounds, limits)
+	}
 	if s.isUseful(move, cut) || s.isCheck || limits.added > 0 || s.bracket.Low >= limits.maxPing {
 		return move, cut
 	}

@@ -47,6 +47,11 @@ func (b bounds) consensus(outliers int) Range {
 	if shared, ok := b.shared(outliers); ok {
 		return shared
 	}
+	return b.middle(outliers)
+}
+
+// middle finds the consensus of any ranges.
+func (b bounds) middle(outliers int) Range {
 	sorted := append(make(bounds, 0, 2*typicalLength), b...)
 	slices.Sort(sorted)
 	half := len(sorted) / 2
@@ -76,6 +81,7 @@ func (b bounds) shared(outliers int) (shared Range, ok bool) {
 }
 
 // mostShared finds a range of at least some width that the most ranges hold, and how many do.
+// It compares all pairs, since the kernel keeps only 32 samples for a round.
 func (b bounds) mostShared(width time.Duration) (shared Range, most int) {
 	for i := 0; i < len(b); i += 2 {
 		low := b[i]

@@ -46,7 +46,7 @@ func readRanges(samples []Sample) Range {
 	if shared, ok := all.shared(0); ok {
 		return shared
 	}
-	return withWideGap(all.consensus(0), all)
+	return withWideGap(all.middle(0), all)
 }
 
 // withWideGap adds the gap between a client's frames in which most samples lie, if there is a wide one.

@@ -72,6 +72,8 @@ func newSearch(t *tracker, unchecked, keepsStep bool) *search {
 	switch {
 	case t.profile.upperBounds:
 		return s.forUpperBounds(t, unchecked, keepsStep)
+	case unchecked && t.inDoubt && s.bracket.distance(t.base) > smallChange:
+		// The readings speak against the base too, so there is a result even if they leave nothing to search.
 	case s.bracket.width() <= 2*resolution || s.isCheck && s.bracket.width() <= tolerance:
 		return nil
 	case t.base.width() > 2*resolution && s.meetsNarrowBase(t) && !unchecked:

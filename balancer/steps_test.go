@@ -21,6 +21,24 @@ func TestAFewPacketsThatMissAFrameDoNotPutTheReadingAtThatFrame(t *testing.T) {
 	}
 }
 
+func TestRoundsThatMayBeOneChangeDoNotMakeALineUnsteady(t *testing.T) {
+	for rounds, want := range map[string]bool{".......xxxxx": false, ".x.x..xx..x.": true} {
+		var h history
+		for i, round := range rounds {
+			r := reading{at: timestamp(i + 1)}
+			if round == 'x' {
+				r.scatter = toMicros(5 * ms)
+			}
+			h = append(h, r)
+		}
+		var f meanFilter
+		f.noteScatter(h)
+		if got := f.unsteadyAt != never; got != want {
+			t.Errorf("after %s it counts as unsteady: %t", rounds, got)
+		}
+	}
+}
+
 // The goal of nine minutes in ten is missed at 30 Hz. This holds what is reached.
 func TestAClientInStepIsLevelledOnPoorWiFi(t *testing.T) {
 	const seeds, minutes = 20, 6
