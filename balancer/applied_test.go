@@ -51,3 +51,25 @@ func TestAFallWithinTheFirstRangeIsNoSignOfAFault(t *testing.T) {
 	corrected.Stamped = 6 * ms
 	wantPlan(t, r.play(10, corrected, slowest), "40, +11 equalized, +0 slowest")
 }
+
+func TestSmallChangesOfAnyLineNeverPassForADelayWithoutEffect(t *testing.T) {
+	for _, g := range games {
+		t.Run(g.source+", "+g.client, func(t *testing.T) {
+			t.Parallel()
+			m := g.start(1, 20*ms, 45*ms, 80*ms)
+			m.always = func() {
+				for _, c := range m.clients {
+					if c.Reason == NotApplied {
+						t.Fatalf("at %s the player at %s has %+v", m.now, c.rtt, c.Decision)
+					}
+				}
+			}
+			for range 10 {
+				m.run(time.Minute)
+				m.clients[2].rtt += 2*ms + m.upTo(4*ms)
+				m.run(time.Minute)
+				m.clients[0].rtt = 15*ms + m.upTo(10*ms)
+			}
+		})
+	}
+}
