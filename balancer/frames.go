@@ -107,6 +107,9 @@ func (f *clientFrames) latest() []Sample {
 func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move Move, cut time.Duration) {
 	wanted := s.nextCut()
 	frames, packets := f.frames(upperBounds)
+	if s.missesEver > 0 && !s.isLevel() && !upperBounds && f.spread() > smallChange {
+		packets = patternLength // the frames may have drifted since the newest sample
+	}
 	period := frames.width()
 	fewest := f.fewestPackets(s, limits)
 	if s.isLevel() || s.isGoodEnough(upperBounds) {

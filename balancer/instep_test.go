@@ -245,3 +245,24 @@ func TestAnAbandonedSearchKeepsWhatItAndTheReadingsKnow(t *testing.T) {
 		}
 	}
 }
+
+// DarkPlaces drifts by half a frame in a third of a second, and then jumps back. A move for one packet comes too late.
+func TestAClientWhoseFramesDriftAndJumpBackIsLevel(t *testing.T) {
+	const (
+		drift   = ms / 2
+		packets = 18
+	)
+	for seed := range uint64(100) {
+		m := game{serverRate: 60, prepare: sendsEvery(second/60 - drift)}.start(seed, 10*ms, 40*ms, 70*ms)
+		m.sending = func(c *client, _ time.Duration) {
+			if c.seq%packets == 0 {
+				c.nextSend += packets * drift
+			}
+		}
+		m.run(10 * second)
+		if !m.isNear(3*ms, 70*ms) {
+			least, most := m.trueRTTs()
+			t.Errorf("seed %d: after 10 s they are at %s to %s", seed, least, most)
+		}
+	}
+}

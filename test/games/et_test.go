@@ -49,6 +49,7 @@ func TestBuiltETLegacyListsTeamsAndShowsAMessage(t *testing.T) {
 
 	wantTeams := func(want map[int]string) {
 		t.Helper()
+		time.Sleep(second) // for the game's rate limit
 		var roles map[int]rcon.Role
 		rig.Must(t, s.inside(func() (err error) {
 			roles, err = s.client.Roles(t.Context(), rig.Password)
