@@ -23,7 +23,9 @@ func wantSteady(t *testing.T, f *rig.Flow, span rig.Span, want time.Duration) {
 	t.Helper()
 	if rig.Guest() {
 		if worst := slices.Max(f.Errors(span, want)); worst > 3*ms {
-			t.Errorf("%s: a packet missed its %s by %s", f.Addr, want, worst)
+			holds := f.Holds(span)
+			t.Errorf("%s: a packet missed its %s by %s; the holds were %s to %s", f.Addr, want, worst,
+				slices.Min(holds), slices.Max(holds))
 		}
 		return
 	}
