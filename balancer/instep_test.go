@@ -74,8 +74,17 @@ func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 	}
 }
 
-// The slowest player's packets can only leave later, by up to a whole frame.
 func TestAClientInStepIsProbedAgainWhenItsLineChanges(t *testing.T) {
+	forWireSeeds(t, func(m *match) { locked(m.clients[2]) }, func(t *testing.T, m *match) {
+		m.run(2 * time.Minute)
+		m.clients[2].rtt -= 12 * ms
+		m.run(30 * second)
+		wantWithin(t, m, 2*ms, 48*ms)
+	})
+}
+
+// The slowest player's packets can only leave later, by up to a whole frame.
+func TestAChangeOfLineIsFollowedWhereverItFallsInTheClientsFrame(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]struct{ by, wobble, within time.Duration }{
 		"faster": {by: -12 * ms, within: 30 * second},
