@@ -14,9 +14,10 @@ func TestEngineTeeworldsIsLevel(t *testing.T) {
 }
 
 // The folder teeworlds-0.6.5 has the programs teeworlds_srv and teeworlds of that release, and its folder data.
+// With frames shorter than 8 ms, an idle client's own rate wanders by more than the test allows.
 func TestBuiltTeeworldsWithTokensIsLevel(t *testing.T) {
 	folder := builtEngine(t, "teeworlds-0.6.5")
-	teeworlds(filepath.Join(folder, "teeworlds_srv"), filepath.Join(folder, "teeworlds"), "snd_enable 0; cl_cpu_throttle 4").
+	teeworlds(filepath.Join(folder, "teeworlds_srv"), filepath.Join(folder, "teeworlds"), "snd_enable 0; cl_cpu_throttle 8").
 		isProbedAndLevelled(t)
 }
 
