@@ -23,12 +23,27 @@ type meanFilter struct {
 	varying bool
 	rounds  uint8 // since the line last changed by much
 	// The means and the variance are in nanoseconds.
-	longRun, recent, variance float64
+	longRun, recent sampleMean
+	variance        float64
 	// changedAt has the times of the base's last two changes, the older first.
 	changedAt [2]timestamp
 	// unsteadyAt is when nearly half of the latest rounds were last unsteady.
 	unsteadyAt timestamp
 	published  lineMean
+}
+
+// sampleMean is a moving average in which every sample counts alike. A line that gets faster delivers
+// its slow packets in one crowded round, so a mean of the rounds would depend on when in a round it changes.
+type sampleMean struct {
+	value, samplesPerRound float64
+}
+
+// add takes in the mean of a round's samples as one of so many rounds, and returns its share of the result.
+func (m *sampleMean) add(round float64, samples int, rounds uint8) (share float64) {
+	m.samplesPerRound += (float64(samples) - m.samplesPerRound) / float64(rounds)
+	share = float64(samples) / (m.samplesPerRound * float64(rounds))
+	m.value += (round - m.value) * share
+	return share
 }
 
 // lineMean is the mean round trip of a varying line.
@@ -56,12 +71,11 @@ func (h history) scatter() time.Duration {
 // reach is how far above the base the line goes as a rule. About a tenth of a real line's samples lie beyond it.
 func (h history) reach() time.Duration { return 2*h.scatter() + h.wander() }
 
-// countedReach is how far above the usual round trip a sample of the newest round counts. Where whole rounds
-// differ as a rule, a slow one is no spike, and cutting it would leave the other players short.
-func (h history) countedReach(usual time.Duration) time.Duration {
-	wholeRound := h.newest().bounds().middle() - usual
-	believable := 6 * h.wander()
-	return max(h.reach(), min(wholeRound, believable))
+// countedReach is how far above the usual round trip a sample counts. Where whole rounds differ by much
+// as a rule, a slow one is no spike, and cutting it would leave the other players short.
+func (h history) countedReach() time.Duration {
+	const wanderOfPoorWiFi = 10 * time.Millisecond
+	return max(h.reach(), 16*(h.wander()-wanderOfPoorWiFi))
 }
 
 // isSpike reports whether the newest round lay far beyond what the line does as a rule.
@@ -97,16 +111,16 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 		samples = noFasterThan(samples, usual)
 	}
 	if f.varying && t.profile.upperBounds {
-		usual = time.Duration(f.recent) // a floor is far from usual on such a line
+		usual = time.Duration(f.recent.value) // a floor is far from usual on such a line
 	}
 	if f.rounds == 0 || !t.history.isSpike() {
-		f.add(meanOfSamples(samples, usual, t.history))
+		f.add(meanOfSamples(samples, usual, t.history), len(samples))
 	}
 	if publish || !wasVarying || f.published == (lineMean{}) {
 		f.published = lineMean{
-			longRun:       time.Duration(f.longRun),
+			longRun:       time.Duration(f.longRun.value),
 			standardError: time.Duration(math.Sqrt(f.variance / float64(f.rounds))),
-			recent:        time.Duration(f.recent),
+			recent:        time.Duration(f.recent.value),
 		}
 	}
 }
@@ -135,19 +149,19 @@ func meanOfSamples(samples []Sample, usual time.Duration, h history) time.Durati
 		}
 		above := bounds.middle() - usual
 		if above > 0 && reach == unknown {
-			reach = h.countedReach(usual)
+			reach = h.countedReach()
 		}
 		sum += min(above, max(0, reach))
 	}
 	return usual + sum/time.Duration(len(samples))
 }
 
-func (f *meanFilter) add(round time.Duration) {
+func (f *meanFilter) add(round time.Duration, samples int) {
 	f.rounds = min(f.rounds+1, longRunRounds)
-	deviation := float64(round) - f.longRun
-	f.longRun += deviation / float64(f.rounds)
-	f.variance += (deviation*(float64(round)-f.longRun) - f.variance) / float64(f.rounds)
-	f.recent += (float64(round) - f.recent) / float64(min(f.rounds, recentRounds))
+	deviation := float64(round) - f.longRun.value
+	share := f.longRun.add(float64(round), samples, f.rounds)
+	f.variance += (deviation*(float64(round)-f.longRun.value) - f.variance) * share
+	f.recent.add(float64(round), samples, min(f.rounds, recentRounds))
 }
 
 // noteChange starts the means again, unless the base has only gone from one of its usual values to another.
@@ -158,8 +172,8 @@ func (f *meanFilter) noteChange(from, to time.Duration, now timestamp) {
 	}
 	f.changedAt[0] = never
 	f.rounds = min(f.rounds, historyLength/2)
-	f.longRun = float64(to)
-	f.recent = float64(to)
+	f.longRun.value = float64(to)
+	f.recent.value = float64(to)
 	f.published = lineMean{}
 }
 
@@ -184,7 +198,7 @@ func (m lineMean) mayReach(target time.Duration) bool { return m.longRun+m.stand
 
 // resembles reports whether chance can explain the difference between two lines.
 func (m lineMean) resembles(other lineMean) bool {
-	const standardErrors = 3.5
+	const standardErrors = 4 // a slow second that falls into two rounds makes them look up to a fifth too small
 	chance := standardErrors * math.Hypot(float64(m.standardError), float64(other.standardError))
 	return float64((m.longRun - other.longRun).Abs()) <= chance
 }

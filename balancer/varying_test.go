@@ -113,19 +113,24 @@ func TestTwoVaryingLinesAreLevelledWithoutChasingThem(t *testing.T) {
 }
 
 // A mean without its slowest tenth would be a sixth lower here, and that decides fights.
-func TestSlowSecondsCountInFullOnALineThatHasThemAsARule(t *testing.T) {
+func TestSlowSecondsCountInFullWhereverTheyFallInARound(t *testing.T) {
 	const mean = 100 * ms
-	var near, far average
-	for seed := range uint64(20) {
-		m := dynamicMatch(seed, mean)
-		m.run(20 * second)
-		m.meanRTTs(time.Minute) // its ranges would admit the trimmed mean, so only the recorded round trips are used
-		near.add(meanOf(m.clients[0].roundTrips))
-		far.add(meanOf(m.clients[2].roundTrips))
-		far.add(meanOf(m.clients[3].roundTrips))
-	}
-	if (near.mean() - far.mean()).Abs() > mean/20 {
-		t.Errorf("the near player's mean is %s, and the far ones' %s", near.mean(), far.mean())
+	for offset := time.Duration(0); offset < second; offset += second / 5 {
+		var near, far average
+		for seed := range uint64(20) {
+			m := dynamicMatch(seed, mean)
+			for _, c := range m.clients[2:] {
+				c.varying.Offset = offset
+			}
+			m.run(40 * second)
+			m.meanRTTs(time.Minute) // its ranges would admit the trimmed mean, so only the recorded round trips are used
+			near.add(meanOf(m.clients[0].roundTrips))
+			far.add(meanOf(m.clients[2].roundTrips))
+			far.add(meanOf(m.clients[3].roundTrips))
+		}
+		if (near.mean() - far.mean()).Abs() > mean/20 {
+			t.Errorf("offset %s: the near player's mean is %s, and the far ones' %s", offset, near.mean(), far.mean())
+		}
 	}
 }
 

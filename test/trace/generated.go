@@ -25,9 +25,12 @@ func generate(step time.Duration, value func(now time.Duration) float64) *Trace 
 }
 
 // Redrawn has a round trip from an exponential distribution, which is drawn again at each step.
+// The first step is cut short at random, so that the others do not fall on the agent's rounds.
 func Redrawn(mean, step time.Duration) Line {
 	return func(rng *rand.Rand) *Trace {
-		return generate(step, func(time.Duration) float64 { return rng.ExpFloat64() * float64(mean/ms) })
+		t := generate(step, func(time.Duration) float64 { return rng.ExpFloat64() * float64(mean/ms) })
+		t.Offset = time.Duration(rng.Int64N(int64(step)))
+		return t
 	}
 }
 

@@ -13,6 +13,8 @@ const ms = time.Millisecond
 type Trace struct {
 	Step   time.Duration
 	Values []time.Duration
+	// Offset is how far into the values it starts.
+	Offset time.Duration
 }
 
 // At is the value at a time since the start. A nil Trace adds nothing.
@@ -20,7 +22,7 @@ func (t *Trace) At(now time.Duration) time.Duration {
 	if t == nil {
 		return 0
 	}
-	return t.Values[int(max(0, now)/t.Step)%len(t.Values)]
+	return t.Values[int(max(0, now+t.Offset)/t.Step)%len(t.Values)]
 }
 
 // Line makes a trace.
