@@ -77,7 +77,7 @@ type Packets struct {
 	Confirmed bool
 	// LateAcks says that a client may hold an acknowledgement back for a long time, as TCP does.
 	LateAcks bool
-	// SequenceHasGaps says that some of a client's numbered packets are not read, so that a gap is no loss.
+	// SequenceHasGaps says that some of a client's numbered packets are not sent or not read, so that a gap is no loss.
 	SequenceHasGaps bool
 }
 

@@ -17,7 +17,8 @@ var goldSrcGames = []Game{
 		},
 		Port:    27015,
 		MaxPing: 225 * ms,
-		Packets: Packets{Format: "goldsrc", Confirmed: true},
+		// A client uses up a number in each frame, also when it sends nothing.
+		Packets: Packets{Format: "goldsrc", Confirmed: true, SequenceHasGaps: true},
 		// The engine takes 180 packets a minute from an address.
 		Rcon: rcon.Engine{Dialect: "goldsrc", MinGap: 450 * ms, MeanGap: 450 * ms, Bans: true},
 		// The ping depends on when a client happens to send. On Xash3D it strays this far either way.

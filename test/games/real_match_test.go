@@ -71,6 +71,7 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	}
 	m.settle(game.slowStart + settlingTime)
 	wantLevel("with evenping")
+	wantNoLossShown(t, agent.Status())
 
 	changeMap()
 	time.Sleep(recovery)
@@ -85,4 +86,14 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	game.join(t, bed.players, "p3", newcomer.Addr)
 	frame := time.Duration(float64(second) / m.usual.rates[&m.lines[0].Up])
 	m.wantNewcomerLevel(newcomer, frame, slowest)
+}
+
+// wantNoLossShown is for lines that lose nothing.
+func wantNoLossShown(t *testing.T, status rig.Status) {
+	t.Helper()
+	for _, p := range status.Servers[0].Players {
+		if p.Loss > 1 {
+			t.Errorf("%s is shown with a loss of %.1f%%", p.Name, p.Loss)
+		}
+	}
 }
