@@ -221,7 +221,8 @@ func (a *assigner) probe(p *playerState, player *Player, d *Decision) Move {
 		p.prober.stop(t)
 		return Move{}
 	}
-	if !sameDelay(d.Added, p.given) || p.estimate.provisional || p.guard.isRising(a.now) {
+	isRising := p.guard.isRising(a.now) && p.guard.earlySpikes == 0
+	if !sameDelay(d.Added, p.given) || p.estimate.provisional || isRising {
 		return Move{}
 	}
 	return p.prober.next(t, a.now, moveLimits{
@@ -230,6 +231,7 @@ func (a *assigner) probe(p *playerState, player *Player, d *Decision) Move {
 		added:      d.Added,
 		gap:        player.Gap,
 		avoidSlips: p.guard.rise.AfterSpike && !p.guard.young,
+		mustWait:   p.guard.awaitsRoom(a.now),
 	})
 }
 

@@ -66,9 +66,27 @@ func (ch *targetChooser) chooseTargets() {
 	ch.choice.lasting = ch.lastingTargets(candidates)
 	ch.choice.restsOnSpectator = ch.restsOnSpectator(candidates)
 	ch.targets = ch.choice.targets
+	ch.likelyTargets = ch.targetsAtUpperBounds(candidates)
 	if ch.controls.Lock != 0 {
 		ch.targets = ch.controls.lockedTargets(candidates)
+		ch.likelyTargets = ch.targets
 	}
+}
+
+// targetsAtUpperBounds leaves a base at its low end if it may have our own delay in it.
+func (ch *targetChooser) targetsAtUpperBounds(candidates []candidate) targets {
+	isRaised := func(c candidate) bool { return c.player.isBeingNarrowed() && !c.player.estimate.mayBeInflated }
+	if !slices.ContainsFunc(candidates, isRaised) {
+		return ch.choice.targets
+	}
+	raised := slices.Clone(candidates)
+	for i, c := range raised {
+		if isRaised(c) {
+			raised[i].low = c.high
+			raised[i].aboveMaxPing = c.aboveMaxPing || c.high > ch.settings.MaxPing
+		}
+	}
+	return ch.settings.applyPolicy(raised)
 }
 
 // lastingTargets keeps a lock from catching a line in a good or a bad moment.

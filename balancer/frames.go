@@ -50,6 +50,8 @@ type moveLimits struct {
 	isBaseWide bool
 	// avoidSlips is for a transport that takes a late answer for congestion.
 	avoidSlips bool
+	// mustWait lets a search begin, so that it learns the client's frames, but allows no move yet.
+	mustWait bool
 }
 
 // narrowTo allows for what is known of the player. A packet cannot leave before it is sent, or overtake another.

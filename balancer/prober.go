@@ -101,6 +101,13 @@ func (p *prober) noteAnswer() {
 	}
 }
 
+// forgetMove keeps the samples of a move that is not the search's own from being taken for its answer.
+func (p *prober) forgetMove() {
+	if p.search != nil {
+		p.search.unanswered = 0
+	}
+}
+
 // next returns this round's move, which is zero for none.
 func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	if needsSteps(t) {
@@ -123,7 +130,7 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 		t.inDoubt = false
 	}
 	s := p.search
-	if s == nil || s.waits(now, limits) || len(p.frames.kept) < 2 {
+	if s == nil || limits.mustWait || s.waits(now, limits) || len(p.frames.kept) < 2 {
 		return Move{}
 	}
 

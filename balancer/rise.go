@@ -39,7 +39,9 @@ type riseGuard struct {
 	// firstHold is the hold at the time when the transport became known.
 	hold, firstHold time.Duration
 	young           bool
-	spikeAt         timestamp
+	// earlySpikes counts those that have come before a step which still waits for a search.
+	earlySpikes uint8
+	spikeAt     timestamp
 	// The latest rise began at from, and its first spike has made room up to to.
 	from, to time.Duration
 }
@@ -62,20 +64,24 @@ func (a *assigner) guardRise(p *playerState, lag time.Duration, d *Decision) {
 		p.added = max(p.added, p.goal) // a slow rise is the worst kind
 	}
 	wanted := p.added + lag
+	if !g.isRising(a.now) {
+		g.earlySpikes = 0 // the player was away when the next was due
+	}
 
 	switch {
 	case g.young && wanted <= g.firstHold:
 		g.hold = wanted
 	case !g.rise.AfterSpike:
 		g.hold += time.Duration(a.elapsed().Seconds() * float64(g.rise.PerSecond))
+	case g.earlySpikes > 0:
+		d.Move = a.continueEarlyRise(p, lag)
 	case g.isRising(a.now):
 		d.Move = a.continueRise(g, wanted)
+	case a.needsEarlySpike(p, lag):
+		d.Move = a.earlySpike(p, lag)
 	case wanted-g.hold > g.smallestRise(a.now) && !a.awaitsMeasuring(p):
-		d.Move = firstSpike(wanted-g.hold, p.estimate.base+g.hold)
 		p.prober.stop(&p.timing)
-		g.spikeAt = a.now
-		g.from = g.hold
-		g.to = wanted + tolerance // for what is measured until then
+		d.Move = a.startRise(p, wanted)
 	}
 	g.hold = min(g.hold, wanted)
 
@@ -84,6 +90,15 @@ func (a *assigner) guardRise(p *playerState, lag time.Duration, d *Decision) {
 	d.Added = min(p.added, g.hold)
 	d.Limited = true
 	d.Limit = g.hold
+}
+
+// startRise returns the spike that makes room for a hold.
+func (a *assigner) startRise(p *playerState, hold time.Duration) Move {
+	g := &p.guard
+	g.spikeAt = a.now
+	g.from = g.hold
+	g.to = hold + tolerance // for what is measured until then
+	return firstSpike(hold-g.hold, p.estimate.base+g.hold)
 }
 
 // continueRise takes the step when it is due, and returns this round's move.

@@ -164,8 +164,17 @@ func (s *search) takeAnswer(shown Range) {
 	}
 	s.missesEver += min(s.misses, 1)
 	if s.misses > 0 || !s.holdsExpected() {
-		s.reach *= 3
+		s.widenReach()
 	}
+}
+
+// widenReach goes by even steps where slips are costly. Then one slip leaves little to bisect.
+func (s *search) widenReach() {
+	growth := 2 * s.reach
+	if s.isFinal {
+		growth = min(growth, 2*smallChange)
+	}
+	s.reach += growth
 }
 
 // needsMoreTries reports whether an answer has shown nothing, and more at the same cut may.

@@ -142,29 +142,34 @@ func (e *enetEnd) share(from, to time.Duration) float64 {
 	return float64(end-first+1) / float64((to-from+e.updateGap/2)/e.updateGap)
 }
 
-// enetConnection plays a Decision each second, as the kernel would.
+// enetConnection is a player's line, with what the kernel does on it.
 type enetConnection struct {
 	server, client enetEnd
 	random         *rand.Rand
 	rtt, jitter    time.Duration
-	decisions      []Decision
-	// roundsFrom is the time of the first Decision.
-	roundsFrom time.Duration
-	// The move of this round has been taken, and lasts until movedUntil.
-	movedRound        int
-	shift, movedUntil time.Duration
+	openedAt       time.Duration
+
+	Decision
+	// order is the move that waits for a ping to start with, and the packets up to movingUntil have shift.
+	order              Move
+	shift, movingUntil time.Duration
+	lastDeparture      time.Duration
+	pings              map[enetPing]departure
+	answers            []enetAnswer
 }
 
-func newENetConnection(server, client enetLoop, rtt time.Duration, decisions []Decision, seed int) *enetConnection {
-	c := &enetConnection{random: rand.New(rand.NewPCG(uint64(seed), 1)), rtt: rtt, decisions: decisions, movedRound: -1}
-	c.server, c.client = c.newEnd(server), c.newEnd(client)
-	c.jitter = ms/5 + c.upTo(c.upTo(2*ms))
-	c.roundsFrom = 16*second + c.upTo(10*second)
-	return c
+type departure struct {
+	at    time.Duration
+	moved bool
+}
+
+type enetAnswer struct {
+	at     time.Duration
+	sample Sample
 }
 
 func (c *enetConnection) newEnd(loop enetLoop) enetEnd {
-	at := c.upTo(loop.frame)
+	at := c.openedAt + c.upTo(loop.frame)
 	return enetEnd{enetLoop: loop, throttle: throttle{level: fullThrottle}, frameAt: at, wakesAt: at, updateAt: at - 2*ms}
 }
 
@@ -202,10 +207,10 @@ func (c *enetConnection) playUntil(end time.Duration) {
 }
 
 func (c *enetConnection) send(packet enetPacket, from, to *enetEnd, now time.Duration) {
-	packet.arrivesAt = now + c.rtt/2 + c.upTo(c.jitter/2)
 	if from == &c.server {
-		packet.arrivesAt += c.hold(now, packet.ping.number > 0)
+		now = c.hold(packet, now)
 	}
+	packet.arrivesAt = now + c.rtt/2 + c.upTo(c.jitter/2)
 	if len(to.inbox) > 0 {
 		packet.arrivesAt = max(packet.arrivesAt, to.inbox[len(to.inbox)-1].arrivesAt)
 	}
@@ -213,23 +218,46 @@ func (c *enetConnection) send(packet enetPacket, from, to *enetEnd, now time.Dur
 	for range packet.updates {
 		from.delivered = append(from.delivered, packet.arrivesAt)
 	}
+	if to == &c.server {
+		c.timeAnswers(packet)
+	}
 }
 
-func (c *enetConnection) hold(now time.Duration, asksForAck bool) time.Duration {
-	if now < c.roundsFrom {
-		return 0
+// hold returns when one of the server's packets leaves.
+func (c *enetConnection) hold(packet enetPacket, now time.Duration) time.Duration {
+	isPing := packet.ping.number > 0
+	if isPing && c.order.Shift != 0 && now > c.movingUntil {
+		c.shift = c.order.Shift
+		c.movingUntil = now + c.order.For
+		c.order = Move{}
 	}
-	round := min(int((now-c.roundsFrom)/second), len(c.decisions)-1)
-	d := &c.decisions[round]
-	if asksForAck && d.Move.Shift != 0 && round != c.movedRound && now >= c.movedUntil {
-		c.movedRound = round
-		c.shift = d.Move.Shift
-		c.movedUntil = now + d.Move.For
+	hold := c.Added
+	moved := now <= c.movingUntil
+	if moved {
+		hold = max(0, hold+c.shift)
 	}
-	if now < c.movedUntil {
-		return max(0, d.Limit+c.shift)
+	c.lastDeparture = max(c.lastDeparture, now+hold)
+	if isPing {
+		c.pings[packet.ping] = departure{at: c.lastDeparture, moved: moved}
 	}
-	return d.Limit
+	return c.lastDeparture
+}
+
+func (c *enetConnection) timeAnswers(packet enetPacket) {
+	for _, ack := range packet.acks {
+		ping := c.pings[ack]
+		delete(c.pings, ack)
+		sample := Sample{Most: packet.arrivesAt - ping.at, Moved: ping.moved}
+		c.answers = append(c.answers, enetAnswer{at: packet.arrivesAt, sample: sample})
+	}
+}
+
+// takeSamples returns those of the answers that have arrived.
+func (c *enetConnection) takeSamples(now time.Duration) (samples []Sample) {
+	for ; len(c.answers) > 0 && c.answers[0].at <= now; c.answers = c.answers[1:] {
+		samples = append(samples, c.answers[0].sample)
+	}
+	return samples
 }
 
 // kept is the share of updates in the worse direction.

@@ -171,7 +171,7 @@ func (m *enetMatch) awaitRest() {
 		return
 	}
 	rig.Eventually(m.t, 15*second, func() error {
-		if status := m.agent.command("status"); strings.Contains(status, "ramping") {
+		if status := m.agent.command("status"); strings.Contains(status, "ramping") || strings.Contains(status, "measuring") {
 			return fmt.Errorf("a delay still rises:\n%s", status)
 		}
 		return nil
