@@ -68,7 +68,7 @@ func (a *assigner) decide(p *playerState, faulty bool) Decision {
 		return Decision{Source: p.estimate.source, Base: p.estimate.base, Added: p.added, Reason: Measuring}
 	}
 	target, hasTarget := a.targets.forTeam(p.team)
-	wanted := target - p.estimate.high
+	wanted := target - p.estimate.high - a.shortfall(p, target)
 	if p.isBeingNarrowed() && p.prober.room > 0 {
 		wanted = min(wanted, a.settings.MaxPing-p.estimate.high-p.prober.room)
 	}
@@ -129,6 +129,17 @@ func (a *assigner) decide(p *playerState, faulty bool) Decision {
 		d.Added = wanted
 	}
 	return d
+}
+
+// shortfall is how far a wandering line is left below a lock that is about its own mean.
+// Otherwise each of its good moments would earn the slowest player a delay.
+func (a *assigner) shortfall(p *playerState, target time.Duration) time.Duration {
+	const most = 1500 * time.Microsecond // with the error of its mean, it is then still within 3 ms
+	mean := &p.timing.mean
+	if a.controls.Lock != 0 && p.timed() && mean.wanders(a.now) && mean.published.mayReach(target-tolerance) {
+		return most
+	}
+	return 0
 }
 
 // spectatorsDelay keeps a spectator from seeing the game sooner than any player, and so from helping one.

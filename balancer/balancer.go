@@ -22,7 +22,7 @@ type serverState struct {
 	// players has those of the latest round, in its order, and then those who have just left.
 	players []*playerState
 	targets targets
-	// likelyTargets are the same, but for each base that is being narrowed at the top of its range.
+	// likelyTargets are where the targets will be if no running search lowers a base.
 	likelyTargets targets
 	// inheritedAt is when delays were last inherited, or never once they are the Balancer's own.
 	inheritedAt timestamp

@@ -65,44 +65,46 @@ func (ch *targetChooser) chooseTargets() {
 	ch.choice.targets = ch.settings.applyPolicy(candidates)
 	ch.choice.lasting = ch.lastingTargets(candidates)
 	ch.choice.restsOnSpectator = ch.restsOnSpectator(candidates)
-	ch.targets = ch.choice.targets
-	ch.likelyTargets = ch.targetsAtUpperBounds(candidates)
 	if ch.controls.Lock != 0 {
 		ch.targets = ch.controls.lockedTargets(candidates)
 		ch.likelyTargets = ch.targets
+		return
 	}
+	ch.targets = ch.choice.targets
+	ch.likelyTargets = ch.targetsAfterSearches(candidates)
 }
 
-// targetsAtUpperBounds leaves a base at its low end if it may have our own delay in it.
-func (ch *targetChooser) targetsAtUpperBounds(candidates []candidate) targets {
-	isRaised := func(c candidate) bool { return c.player.isBeingNarrowed() && !c.player.estimate.mayBeInflated }
-	if !slices.ContainsFunc(candidates, isRaised) {
-		return ch.choice.targets
-	}
-	raised := slices.Clone(candidates)
-	for i, c := range raised {
-		if isRaised(c) {
-			raised[i].low = c.high
-			raised[i].aboveMaxPing = c.aboveMaxPing || c.high > ch.settings.MaxPing
-		}
-	}
-	return ch.settings.applyPolicy(raised)
+// targetsAfterSearches takes each base that is being searched at the top of its range, which it is mostly near.
+// It leaves out those that may have our own delay in them.
+func (ch *targetChooser) targetsAfterSearches(candidates []candidate) targets {
+	isSearched := func(c candidate) bool { return c.player.isBeingNarrowed() && !c.player.estimate.mayBeInflated }
+	return ch.targetsWith(candidates, isSearched, func(c *candidate) {
+		c.low = c.high
+		c.aboveMaxPing = c.aboveMaxPing || c.high > ch.settings.MaxPing
+	})
 }
 
 // lastingTargets keeps a lock from catching a line in a good or a bad moment.
 func (ch *targetChooser) lastingTargets(candidates []candidate) targets {
 	wanders := func(c candidate) bool { return c.player.timed() && c.player.timing.mean.wanders(ch.now) }
-	if !slices.ContainsFunc(candidates, wanders) {
+	return ch.targetsWith(candidates, wanders, func(c *candidate) {
+		c.low = c.player.timing.mean.published.forLock()
+		c.high = c.low
+	})
+}
+
+// targetsWith returns what the policy would choose if some of the candidates were changed.
+func (ch *targetChooser) targetsWith(candidates []candidate, picks func(candidate) bool, change func(*candidate)) targets {
+	if !slices.ContainsFunc(candidates, picks) {
 		return ch.choice.targets
 	}
-	lasting := slices.Clone(candidates)
-	for i, c := range lasting {
-		if wanders(c) {
-			lasting[i].low = c.player.timing.mean.published.forLock()
-			lasting[i].high = lasting[i].low
+	changed := slices.Clone(candidates)
+	for i := range changed {
+		if picks(changed[i]) {
+			change(&changed[i])
 		}
 	}
-	return ch.settings.applyPolicy(lasting)
+	return ch.settings.applyPolicy(changed)
 }
 
 // restsOnSpectator reports whether the policy will choose otherwise once those who have turned spectator stop counting.

@@ -118,3 +118,36 @@ func TestENetIsLevelSoonAfterTheAgentStarts(t *testing.T) {
 		}
 	}
 }
+
+func TestENetEndsLevelAndIsThenLeftAlone(t *testing.T) {
+	t.Parallel()
+	var matches, over3, over5 int
+	for _, game := range enetGames {
+		var moves int
+		for seed := range 4 * *enetRuns {
+			m := game.start(seed)
+			m.startAgent()
+			m.run(45 * second)
+			matches++
+			if m.spread() > 3*ms {
+				over3++
+			}
+			if m.spread() > tolerance {
+				over5++
+			}
+			for range 60 {
+				m.run(second)
+				if m.connections[2].Move.Shift != 0 {
+					moves++
+				}
+			}
+		}
+		if perMinute := float64(moves) / float64(4**enetRuns); perMinute > 4 {
+			t.Errorf("%s: the slowest then has %.1f moves a minute", game.name, perMinute)
+		}
+	}
+	t.Logf("of %d matches, %d were over 3 ms apart after 45 s, and %d over 5 ms", matches, over3, over5)
+	if 40*over3 > matches || 200*over5 > matches {
+		t.Error("want at most 2.5% and 0.5%")
+	}
+}

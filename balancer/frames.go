@@ -96,6 +96,15 @@ func (f *clientFrames) observe(samples []Sample, delay time.Duration, lineChange
 	}
 }
 
+// areKnown reports whether there are enough samples to aim by. If a later answer comes sooner than all of them,
+// a slip puts the base too high, and without checks that would stay.
+func (f *clientFrames) areKnown(noChecks bool) bool {
+	if noChecks {
+		return len(f.kept) >= patternLength/2
+	}
+	return len(f.kept) >= 2
+}
+
 // latest returns the bounds of the kept samples.
 func (f *clientFrames) latest() []Sample {
 	samples := make([]Sample, 0, patternLength)

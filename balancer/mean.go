@@ -16,6 +16,8 @@ const (
 	recentRounds = 8
 	// Means are taken up once in so many rounds, by all players together, so that the delays rest in between.
 	meanUpdateRounds = 7
+	// A line counts as unsteady for so long after it last was. Poor Wi-Fi is calm for a minute or two at a time.
+	unsteadyFor = 4 * time.Minute
 )
 
 // meanFilter follows a line's mean. No single round trip stands for a varying line, so it is levelled on that.
@@ -27,7 +29,7 @@ type meanFilter struct {
 	variance        float64
 	// changedAt has the times of the base's last two changes, the older first.
 	changedAt [2]timestamp
-	// unsteadyAt is when nearly half of the latest rounds were last unsteady.
+	// unsteadyAt is when nearly half of the latest rounds were last unsteady, or a search last showed jitter.
 	unsteadyAt timestamp
 	published  lineMean
 }
@@ -114,7 +116,7 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 		usual = time.Duration(f.recent.value) // a floor is far from usual on such a line
 	}
 	if f.rounds == 0 || !t.history.isSpike() {
-		f.add(meanOfSamples(samples, usual, t.history), len(samples))
+		f.add(t.meanOfSamples(samples, usual), len(samples))
 	}
 	if publish || !wasVarying || f.published == (lineMean{}) {
 		f.published = lineMean{
@@ -136,20 +138,22 @@ func noFasterThan(samples []Sample, floor time.Duration) []Sample {
 }
 
 // meanOfSamples takes each sample for its middle, but for no more than the counted reach.
-// One that holds the usual round trip is taken for that, since a client in step has the same error in every middle.
-func meanOfSamples(samples []Sample, usual time.Duration, h history) time.Duration {
+// One that holds the usual round trip is taken for about that: a client in step has the same error in every middle.
+func (t *tracker) meanOfSamples(samples []Sample, usual time.Duration) time.Duration {
 	const unknown = -1
 	reach := time.Duration(unknown) // finding it takes sorts, and a steady line has no need of it
+	tail := hiddenTail(t)
 	var sum time.Duration
 	for i := range samples {
 		bounds := samples[i].bounds()
 		stalled := bounds.width() > longestFrame
 		if !stalled && bounds.contains(exactly(usual)) {
+			sum += min(tail, bounds.High-usual)
 			continue
 		}
 		above := bounds.middle() - usual
 		if above > 0 && reach == unknown {
-			reach = h.countedReach()
+			reach = t.history.countedReach()
 		}
 		sum += min(above, max(0, reach))
 	}
@@ -179,7 +183,12 @@ func (f *meanFilter) noteChange(from, to time.Duration, now timestamp) {
 
 // wanders reports whether the line's mean says more about its next minutes than its base does.
 func (f *meanFilter) wanders(now timestamp) bool {
-	return f.varying || f.rounds > 0 && now.since(f.changedAt[0]) < longRunRounds*time.Second
+	changesOften := now.since(f.changedAt[0]) < longRunRounds*time.Second
+	return f.varying || f.rounds > 0 && (changesOften || f.isUnsteady(now))
+}
+
+func (f *meanFilter) isUnsteady(now timestamp) bool {
+	return f.unsteadyAt != never && now.since(f.unsteadyAt) < unsteadyFor
 }
 
 func (m lineMean) estimate(source Source) estimate {
@@ -243,5 +252,5 @@ func followSlowestMean(candidates []candidate) {
 
 // forLock is on the high side: a line that falls short of a lock can be delayed, and one above it cannot be helped.
 func (m lineMean) forLock() time.Duration {
-	return max(0, m.longRun+4*m.standardError)
+	return max(0, m.longRun+2*m.standardError)
 }

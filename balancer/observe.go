@@ -106,9 +106,13 @@ func (est *estimator) observeSamples(p *playerState, seen *observation) {
 	if len(unmoved) > 0 && seen.Gap > 0 && isSlowerThanServer(unmoved) {
 		unmoved = withNextPacketsBound(unmoved, seen.Gap, sameDelay(delay, p.timing.delay))
 	}
-	if len(unmoved) > 0 {
+	tracked := unmoved
+	if p.guard.isRising(est.now) && !p.prober.awaitsAnswer() {
+		tracked = slices.Concat(unmoved, soonerThan(moved, p.timing.base.High))
+	}
+	if len(tracked) > 0 {
 		p.assumeEarlier(&p.timing, seen)
-		est.trackSamples(p, unmoved, seen.Gap, delay)
+		est.trackSamples(p, tracked, seen.Gap, delay)
 	}
 	if !kind.moves || len(p.timing.history) == 0 {
 		return
@@ -154,6 +158,12 @@ func sortSamples(samples []Sample, kind *profile) (unmoved, moved []Sample) {
 		}
 	}
 	return unmoved, moved
+}
+
+// soonerThan picks the samples of a rise's spikes that lower a base. They meet the client's frames at other phases
+// than the rest, and so test the base at no further cost.
+func soonerThan(moved []Sample, base time.Duration) []Sample {
+	return slices.DeleteFunc(slices.Clone(moved), func(s Sample) bool { return s.Most >= base })
 }
 
 func (est *estimator) trackSamples(p *playerState, samples []Sample, gap, delay time.Duration) {

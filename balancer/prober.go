@@ -50,7 +50,7 @@ func (p *prober) observe(t *tracker, unmoved, moved []Sample) {
 	case s.isFirst && s.bracket.width() > tolerance:
 		s.expectsBase = true // the readings were faster, so a search that fails must not undo that
 	}
-	if len(moved) > 0 && s.unanswered > 0 {
+	if len(moved) > 0 && p.awaitsAnswer() {
 		p.takeMoved(moved, t.profile.upperBounds)
 	}
 	if s.slipped {
@@ -101,6 +101,9 @@ func (p *prober) noteAnswer() {
 	}
 }
 
+// awaitsAnswer reports whether the moved packets' samples are the search's own.
+func (p *prober) awaitsAnswer() bool { return p.search != nil && p.search.unanswered > 0 }
+
 // forgetMove keeps the samples of a move that is not the search's own from being taken for its answer.
 func (p *prober) forgetMove() {
 	if p.search != nil {
@@ -117,8 +120,7 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 	if p.checkAt == never {
 		p.checkAt = now + timestamp(checkInterval)
 	}
-	checkIsDue := now >= p.checkAt && !limits.avoidSlips
-	if p.search == nil && (t.inDoubt || checkIsDue) && isSearchable(t) {
+	if p.search == nil && p.searchIsDue(t, now, limits.avoidSlips) && isSearchable(t) {
 		p.search = newSearch(t, p.unchecked, p.frames.period > 0)
 		p.unchecked = false
 		p.checkAt = now + timestamp(checkInterval)
@@ -130,7 +132,7 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 		t.inDoubt = false
 	}
 	s := p.search
-	if s == nil || limits.mustWait || s.waits(now, limits) || len(p.frames.kept) < 2 {
+	if s == nil || limits.mustWait || s.waits(now, limits) || !p.frames.areKnown(limits.avoidSlips) {
 		return Move{}
 	}
 
@@ -149,6 +151,16 @@ func (p *prober) next(t *tracker, now timestamp, limits moveLimits) Move {
 		p.abandon(t)
 	}
 	return Move{}
+}
+
+// searchIsDue has no checks where slips are costly, and there a known base is searched no more often than others are
+// checked. A client whose frames drift puts it in doubt all the time.
+func (p *prober) searchIsDue(t *tracker, now timestamp, avoidSlips bool) bool {
+	checkIsDue := now >= p.checkAt
+	if avoidSlips {
+		return t.inDoubt && (checkIsDue || t.base.width() > tolerance)
+	}
+	return t.inDoubt || checkIsDue
 }
 
 // aim keeps the moved packet within max_ping, with one exception. An undelayed player whose range reaches
@@ -174,10 +186,18 @@ func isSearchable(t *tracker) bool {
 	return !t.mean.varying && !t.history.fastest().unknownWait && t.history.fastest().bounds().width() <= longestFrame
 }
 
-// stop is for a player whose packets must not be moved. The search starts again when they may.
+// stop is for a player whose packets must not be moved. What their search has found so far stays,
+// and it starts again when they may.
 func (p *prober) stop(t *tracker) {
-	t.inDoubt = t.inDoubt || p.search != nil && !p.search.isCheck
+	s := p.search
 	p.search = nil
+	if s == nil || s.isCheck {
+		return
+	}
+	t.inDoubt = true
+	if t.profile.upperBounds && s.slipped && t.base.width() > tolerance {
+		t.setBase(s.bracket)
+	}
 }
 
 // abandon ends a search that the limits do not allow, or that gets no answers.
@@ -207,6 +227,9 @@ func (p *prober) finish(t *tracker) {
 	found := s.bracket
 	if t.profile.upperBounds {
 		found.Low = found.High
+	}
+	if !s.isFirst {
+		noteHiddenJitter(t, found)
 	}
 
 	switch {

@@ -68,6 +68,8 @@ type enetPacket struct {
 // enetLoop is how one end of a game runs.
 type enetLoop struct {
 	frame, updateGap time.Duration
+	// wobble is how late a frame can be, beyond a timer's usual error.
+	wobble time.Duration
 	// wakes says that a packet ends the wait for the next frame.
 	wakes bool
 }
@@ -199,7 +201,7 @@ func (c *enetConnection) playUntil(end time.Duration) {
 		for from.frameAt <= now {
 			from.frameAt += from.frame
 		}
-		from.wakesAt = from.frameAt + c.upTo(ms/3) + c.stall(from.frame)
+		from.wakesAt = from.frameAt + c.upTo(ms/3+from.wobble) + c.stall(from.frame)
 		if packet.ping.number > 0 || len(packet.acks) > 0 || packet.updates > 0 {
 			c.send(packet, from, to, now)
 		}

@@ -23,7 +23,7 @@ var enetGames = []enetGame{
 	{
 		"Cube 2",
 		enetLoop{frame: 5 * ms, updateGap: 33 * ms, wakes: true},
-		enetLoop{frame: frameAt60 * 101 / 100, updateGap: frameAt60 * 202 / 100},
+		enetLoop{frame: frameAt60, updateGap: 2 * frameAt60, wobble: 4 * ms}, // a real client's waits differ by 8 ms
 	},
 	{"SuperTuxKart", enetLoop{frame: 10 * ms, updateGap: 100 * ms, wakes: true}, enetLoop{frame: 10 * ms, wakes: true}},
 }

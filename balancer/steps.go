@@ -6,27 +6,38 @@ import "time"
 // miss its frame, so its readings alone would raise the base and never lower it. Such a base is followed in steps:
 // each round a packet is moved so that it just makes a frame at the base. Slips raise the base, and the others lower it.
 
-const (
-	// With larger steps the base is restless. With smaller ones it is late for a line's bad minute.
-	baseStep = time.Millisecond
-	// A line counts as unsteady for so long after it last was. Poor Wi-Fi is calm for a minute or two at a time.
-	unsteadyFor = 4 * time.Minute
-)
+// With larger steps the base is restless. With smaller ones it is late for a line's bad minute.
+const baseStep = time.Millisecond
 
 // needsSteps reports whether the line is unsteady, and the readings of its client say little.
 func needsSteps(t *tracker) bool {
-	unsteady := t.mean.unsteadyAt != never && t.history.newest().at.since(t.mean.unsteadyAt) < unsteadyFor
+	unsteady := t.mean.isUnsteady(t.history.newest().at)
 	if !unsteady || t.profile.upperBounds || t.base.width() > tolerance && !t.mean.varying {
 		return false
 	}
-	return median(t.history, func(r reading) time.Duration { return r.bounds().width() }) > wideGap
+	var wide int
+	for _, r := range t.history {
+		if r.bounds().width() > wideGap {
+			wide++
+		}
+	}
+	return wide > historyLength/3 // in a bad minute, late packets make most readings narrow
+}
+
+// noteHiddenJitter takes a search that ends a little beside a known base for a sign of an unsteady line.
+// Jitter that stays between two of the client's frames shows in no reading.
+func noteHiddenJitter(t *tracker, found Range) {
+	off := (found.middle() - t.point()).Abs()
+	if max(found.width(), t.base.width()) <= tolerance && off > smallChange && off < 2*tolerance {
+		t.mean.unsteadyAt = t.history.newest().at
+	}
 }
 
 // nextStep returns the move that tests the base, or none if the limits do not allow it.
 func (p *prober) nextStep(t *tracker, limits moveLimits) Move {
 	p.search = nil
 	t.inDoubt = false
-	if len(p.frames.kept) < 2 {
+	if !p.frames.areKnown(false) {
 		return Move{}
 	}
 	base := t.point()
@@ -49,14 +60,32 @@ func (p *prober) nextStep(t *tracker, limits moveLimits) Move {
 // takeStep leaves out samples without a bound near the base. Those have met another of the client's frames.
 func (p *prober) takeStep(t *tracker, moved []Sample) {
 	p.awaitsStep = false
+	up, down := stepSizes(t.mean.varying)
 	base := t.point()
 	for _, s := range moved {
 		switch {
 		case s.Least > base-smallChange:
-			base += baseStep
+			base += up
 		case s.Most < base+smallChange:
-			base -= baseStep
+			base -= down
 		}
 	}
 	t.setBase(exactly(base))
+}
+
+// stepSizes are uneven, since even steps would find the line's median. A player who is levelled on their base needs
+// it higher, at the mean. On a varying line, a base that comes down late hides all faster packets from the mean.
+func stepSizes(varying bool) (up, down time.Duration) {
+	if varying {
+		return baseStep, baseStep * 3 / 2
+	}
+	return baseStep * 3 / 2, baseStep
+}
+
+// hiddenTail is how far above the base those packets are, on average, that still make the same frame of the client.
+func hiddenTail(t *tracker) time.Duration {
+	if !needsSteps(t) {
+		return 0
+	}
+	return t.history.scatter() * 2 / 3
 }

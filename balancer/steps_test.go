@@ -39,17 +39,27 @@ func TestRoundsThatMayBeOneChangeDoNotMakeALineUnsteady(t *testing.T) {
 	}
 }
 
-// The goal of nine minutes in ten is missed at 30 Hz. This holds what is reached.
-func TestAClientInStepIsLevelledOnPoorWiFi(t *testing.T) {
-	const seeds, minutes = 20, 6
-	for _, hertz := range []time.Duration{30, 60} {
-		t.Run(fmt.Sprintf("%d Hz", hertz), func(t *testing.T) {
+// Poor Wi-Fi at 30 Hz is at the goal of nine minutes in ten, and its limit leaves room for chance.
+func TestAClientInStepIsLevelledOnARealLine(t *testing.T) {
+	const seeds, minutes = 30, 10
+	for _, c := range []struct {
+		name        string
+		line        trace.Line
+		hertz       time.Duration
+		mostPercent int
+	}{
+		{"poor Wi-Fi", trace.PoorWiFi, 30, 12},
+		{"poor Wi-Fi", trace.PoorWiFi, 60, 6},
+		{"cloud gaming", trace.CloudGaming, 30, 3},
+		{"Starlink", trace.Starlink, 30, 3},
+	} {
+		t.Run(fmt.Sprintf("%s, %d Hz", c.name, c.hertz), func(t *testing.T) {
 			t.Parallel()
-			g := game{serverRate: 20, prepare: sendsEvery(second / hertz)}
+			g := game{serverRate: 20, prepare: sendsEvery(second / c.hertz)}
 			var missed int
 			var offset average
 			for seed := range uint64(seeds) {
-				m, subject, _ := g.startOn(condition{line: trace.PoorWiFi}, seed)
+				m, subject, _ := g.startOn(condition{line: c.line}, seed)
 				m.run(time.Minute)
 				for range minutes {
 					if m.spreadOfAMinute() > 3*ms {
@@ -60,10 +70,29 @@ func TestAClientInStepIsLevelledOnPoorWiFi(t *testing.T) {
 			}
 			t.Logf("%d of %d minutes were not level, and the line's player was %s above the nearest",
 				missed, seeds*minutes, offset.mean())
-			if 5*missed > seeds*minutes || offset.mean().Abs() > ms {
-				t.Error("want at most a fifth, and 1 ms")
+			if 100*missed > c.mostPercent*seeds*minutes || offset.mean().Abs() > ms {
+				t.Errorf("want at most %d%%, and 1 ms", c.mostPercent)
 			}
 		})
+	}
+}
+
+func TestALockGivesTheSlowestLittleDelayOnPoorWiFi(t *testing.T) {
+	t.Parallel()
+	g := game{serverRate: 20, prepare: sendsEvery(second / 30)}
+	var added average
+	for seed := range uint64(30) {
+		m, slowest, _ := g.startOn(condition{line: trace.PoorWiFi}, 2*seed)
+		m.run(time.Minute + m.upTo(time.Minute))
+		if err := m.balancer.Lock(0); err != nil {
+			t.Fatal(err)
+		}
+		_, delays := m.meanRTTs(10 * time.Minute)
+		added.add(delays[slices.Index(m.clients, slowest)])
+	}
+	t.Logf("the slowest got %s", added.mean())
+	if added.mean() >= 2*ms {
+		t.Error("want under 2 ms")
 	}
 }
 
