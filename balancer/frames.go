@@ -146,16 +146,22 @@ func (f *clientFrames) aim(s *search, upperBounds bool, limits moveLimits) (move
 	}
 
 	packets = min(packets, int((longestMove-limits.maxPing)/limits.gap), int(limits.budget/max(move.Shift.Abs(), 1)))
+	if f.skips() && (packets-fewest)%2 != 0 {
+		packets-- // so that it ends on the same kind of packet as the fewest would
+	}
 	if packets = max(packets, fewest); packets > 1 {
 		move.For = min(time.Duration(packets)*limits.gap-limits.gap/2, longestMove)
 	}
 	return move, cut
 }
 
+// skips reports whether the client is slower than the server.
+func (f *clientFrames) skips() bool { return f.kept[len(f.kept)-1].skipped > 0 }
+
 // fewestPackets is how many a move must take so that its last one can show something.
 func (f *clientFrames) fewestPackets(s *search, limits moveLimits) int {
-	// A client that is slower than the server skips packets. After a miss, the move ends on the other kind.
-	skips := f.kept[len(f.kept)-1].skipped > 0
+	// Only the last moved packet can show a slip. If the client skips some, a move after a miss ends on the other kind.
+	skips := f.skips()
 	// A move's first packet cannot leave early if another of its flow is just before it.
 	firstMayWait := s.movedEarlier && s.missesEver > 0 && limits.isBaseWide
 	switch {

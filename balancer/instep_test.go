@@ -74,6 +74,26 @@ func TestClientsThatSendSeldomAndInStepAreLevel(t *testing.T) {
 	}
 }
 
+func TestAClientThatSkipsPacketsAndHasUnevenFramesIsMeasuredInOneSearch(t *testing.T) {
+	const seeds = 200
+	g := game{serverRate: 20, prepare: func(c *client) {
+		c.sendGap = 100 * ms
+		c.wobble = 3 * ms
+	}}
+	var late int
+	for seed := range uint64(seeds) {
+		m := g.start(seed, 98*ms)
+		m.balancer.settings.MaxPing = 100 * ms
+		m.run(16 * second)
+		if m.clients[0].Reason != Slowest {
+			late++
+		}
+	}
+	if late > seeds/25 {
+		t.Errorf("%d of %d are not measured after 16 s", late, seeds)
+	}
+}
+
 func TestAClientInStepIsProbedAgainWhenItsLineChanges(t *testing.T) {
 	forWireSeeds(t, func(m *match) { locked(m.clients[2]) }, func(t *testing.T, m *match) {
 		m.run(2 * time.Minute)
