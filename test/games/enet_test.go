@@ -85,7 +85,10 @@ func (game enetGame) keepsItsUpdates(lines *playerLines) *enetMatch {
 	if !*withoutAgent {
 		m.wantEndedAt(70*ms, m.lines...)
 		game.wantFormatFound(m.t, m.agent)
-		m.wantNoLossShown()
+		// A rise makes ENet resend packets that do arrive.
+		if shown := wantNoLossShown(m.t, m.agent.command); shown != len(m.lines) {
+			m.t.Errorf("%d of %d players have a figure for loss", shown, len(m.lines))
+		}
 	}
 
 	slowest := game.add(m.playerLines, player{distance: slower, host: 13})
@@ -107,14 +110,6 @@ func (game enetGame) keepsItsUpdates(lines *playerLines) *enetMatch {
 	}
 	m.wantNewcomersUpdates(newcomer)
 	return m
-}
-
-// wantNoLossShown follows a rise, which makes ENet resend packets that do arrive.
-func (m *enetMatch) wantNoLossShown() {
-	m.t.Helper()
-	if status := m.agent.command("status"); strings.Count(status, " 0.0% ") != len(m.lines) {
-		m.t.Errorf("the lines lose nothing, but the status is\n%s", status)
-	}
 }
 
 // awaitFullRates lets ENet recover from the load of starting the clients. That loss is not the agent's doing.

@@ -1,6 +1,7 @@
 package games
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"evenping/api"
 	"evenping/test/internal/rig"
 )
 
@@ -71,7 +73,7 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	}
 	m.settle(game.slowStart + settlingTime)
 	wantLevel("with evenping")
-	wantNoLossShown(t, agent.Status())
+	wantNoLossShown(t, agent.Command)
 
 	changeMap()
 	time.Sleep(recovery)
@@ -88,12 +90,19 @@ func levelsThroughAMapChangeAndAReconnect(t *testing.T, game realGame) {
 	m.wantNewcomerLevel(newcomer, frame, slowest)
 }
 
-// wantNoLossShown is for lines that lose nothing.
-func wantNoLossShown(t *testing.T, status rig.Status) {
+// wantNoLossShown is for lines that lose nothing. It returns how many players have a figure for loss.
+func wantNoLossShown(t *testing.T, command func(args string) string) (shown int) {
 	t.Helper()
+	var status api.Status
+	rig.Must(t, json.Unmarshal([]byte(command("status --json")), &status))
 	for _, p := range status.Servers[0].Players {
-		if p.Loss > 1 {
-			t.Errorf("%s is shown with a loss of %.1f%%", p.Name, p.Loss)
+		if p.Loss == nil {
+			continue
+		}
+		shown++
+		if *p.Loss > 0 {
+			t.Errorf("%s is shown with a loss of %.1f%%", p.Name, *p.Loss)
 		}
 	}
+	return shown
 }

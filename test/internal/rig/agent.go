@@ -136,7 +136,6 @@ type Status struct {
 			Name, Addr, Team, Source, Reason, Note string
 			Added                                  float64 `json:"added_ms"`
 			Stamped                                float64 `json:"stamped_ms"`
-			Loss                                   float64 `json:"loss_percent"`
 			Packets                                int
 		}
 	}
