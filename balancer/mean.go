@@ -115,10 +115,21 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 	if f.varying && t.profile.upperBounds {
 		usual = time.Duration(f.recent.value) // a floor is far from usual on such a line
 	}
-	if f.rounds == 0 || !t.history.isSpike() {
-		f.add(t.meanOfSamples(samples, usual), len(samples))
+	followsSteps := !f.varying && needsSteps(t)
+	span := uint8(recentRounds)
+	if followsSteps {
+		span /= 2 // steps are slow as it is
 	}
-	if publish || !wasVarying || f.published == (lineMean{}) {
+	if f.rounds == 0 || !t.history.isSpike() {
+		f.add(t.meanOfSamples(samples, usual), len(samples), span)
+	}
+	switch {
+	case followsSteps: // if each step moved the delays, no other player could be searched
+		publish = (time.Duration(f.recent.value) - f.published.recent).Abs() > baseStep
+	case !wasVarying:
+		publish = true
+	}
+	if publish || f.published == (lineMean{}) {
 		f.published = lineMean{
 			longRun:       time.Duration(f.longRun.value),
 			standardError: time.Duration(math.Sqrt(f.variance / float64(f.rounds))),
@@ -137,21 +148,26 @@ func noFasterThan(samples []Sample, floor time.Duration) []Sample {
 	return raised
 }
 
-// meanOfSamples takes each sample for its middle, but for no more than the counted reach.
-// One that holds the usual round trip is taken for about that: a client in step has the same error in every middle.
+// meanOfSamples takes each sample for its middle, but for no more than the counted reach. A client in step has the same
+// error in every middle. So its samples, and any that hold the usual round trip, count for their point nearest to that.
+// Such a client also hides how late a packet is within a frame, and the line's scatter stands in for that.
 func (t *tracker) meanOfSamples(samples []Sample, usual time.Duration) time.Duration {
 	const unknown = -1
 	reach := time.Duration(unknown) // finding it takes sorts, and a steady line has no need of it
-	tail := hiddenTail(t)
+	inStep := needsSteps(t)
+	var tail time.Duration
+	if inStep {
+		tail = t.history.scatter() * 2 / 3
+	}
 	var sum time.Duration
 	for i := range samples {
 		bounds := samples[i].bounds()
+		likely := bounds.middle()
 		stalled := bounds.width() > longestFrame
-		if !stalled && bounds.contains(exactly(usual)) {
-			sum += min(tail, bounds.High-usual)
-			continue
+		if !stalled && (inStep || bounds.contains(exactly(usual))) {
+			likely = min(max(usual, bounds.Low)+tail, bounds.High)
 		}
-		above := bounds.middle() - usual
+		above := likely - usual
 		if above > 0 && reach == unknown {
 			reach = t.history.countedReach()
 		}
@@ -160,12 +176,13 @@ func (t *tracker) meanOfSamples(samples []Sample, usual time.Duration) time.Dura
 	return usual + sum/time.Duration(len(samples))
 }
 
-func (f *meanFilter) add(round time.Duration, samples int) {
+// add takes in a round's mean. The recent mean covers span rounds.
+func (f *meanFilter) add(round time.Duration, samples int, span uint8) {
 	f.rounds = min(f.rounds+1, longRunRounds)
 	deviation := float64(round) - f.longRun.value
 	share := f.longRun.add(float64(round), samples, f.rounds)
 	f.variance += (deviation*(float64(round)-f.longRun.value) - f.variance) * share
-	f.recent.add(float64(round), samples, min(f.rounds, recentRounds))
+	f.recent.add(float64(round), samples, min(f.rounds, span))
 }
 
 // noteChange starts the means again, unless the base has only gone from one of its usual values to another.

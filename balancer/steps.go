@@ -27,8 +27,9 @@ func needsSteps(t *tracker) bool {
 // noteHiddenJitter takes a search that ends a little beside a known base for a sign of an unsteady line.
 // Jitter that stays between two of the client's frames shows in no reading.
 func noteHiddenJitter(t *tracker, found Range) {
+	isKnown := t.base.width() <= tolerance && t.mean.rounds >= longRunRounds/3 // a steady line's first base can be off too
 	off := (found.middle() - t.point()).Abs()
-	if max(found.width(), t.base.width()) <= tolerance && off > smallChange && off < 2*tolerance {
+	if isKnown && found.width() <= tolerance && off > smallChange && off < 2*tolerance {
 		t.mean.unsteadyAt = t.history.newest().at
 	}
 }
@@ -73,19 +74,11 @@ func (p *prober) takeStep(t *tracker, moved []Sample) {
 	t.setBase(exactly(base))
 }
 
-// stepSizes are uneven, since even steps would find the line's median. A player who is levelled on their base needs
-// it higher, at the mean. On a varying line, a base that comes down late hides all faster packets from the mean.
+// stepSizes are uneven, since even steps would find the line's median. Unless the line varies, the base is all that its
+// mean rests on, and has to be higher. If it varies, a base that comes down late hides the faster packets.
 func stepSizes(varying bool) (up, down time.Duration) {
 	if varying {
 		return baseStep, baseStep * 3 / 2
 	}
 	return baseStep * 3 / 2, baseStep
-}
-
-// hiddenTail is how far above the base those packets are, on average, that still make the same frame of the client.
-func hiddenTail(t *tracker) time.Duration {
-	if !needsSteps(t) {
-		return 0
-	}
-	return t.history.scatter() * 2 / 3
 }

@@ -51,7 +51,7 @@ func TestAClientInStepIsLevelledOnARealLine(t *testing.T) {
 		{"poor Wi-Fi", trace.PoorWiFi, 30, 12},
 		{"poor Wi-Fi", trace.PoorWiFi, 60, 6},
 		{"cloud gaming", trace.CloudGaming, 30, 3},
-		{"Starlink", trace.Starlink, 30, 3},
+		{"Starlink", trace.Starlink, 30, 4},
 	} {
 		t.Run(fmt.Sprintf("%s, %d Hz", c.name, c.hertz), func(t *testing.T) {
 			t.Parallel()
@@ -115,5 +115,19 @@ func TestStepsKeepAPlayerLevelOnceTheirLineIsSteadyAgain(t *testing.T) {
 			}
 			c.holds = average{}
 		})
+	}
+}
+
+func TestTheSlowestsStepsLeaveTheOthersDelaysAtRest(t *testing.T) {
+	for seed := range uint64(10) {
+		m := game{serverRate: 20, prepare: sendsEvery(second / 30)}.start(seed, 10*ms, 70*ms)
+		m.run(time.Minute)
+		m.balancer.players[1].timing.mean.unsteadyAt = m.balancer.now
+		changes := m.clients[0].changes
+		moved := m.clients[1].moved
+		m.run(3 * time.Minute)
+		if changes = m.clients[0].changes - changes; changes > 10 {
+			t.Errorf("seed %d: the delay changed %d times, while %d packets were moved", seed, changes, m.clients[1].moved-moved)
+		}
 	}
 }

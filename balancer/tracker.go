@@ -229,7 +229,7 @@ func (t *tracker) estimate() estimate {
 		halveDelay:  t.notApplied() && t.doubted.width() <= tolerance,
 	}
 	switch {
-	case t.mean.varying && !t.notApplied():
+	case (t.mean.varying || needsSteps(t)) && !t.notApplied():
 		return t.mean.published.estimate(e.source)
 	case e.uncertainty <= tolerance:
 		e.low = e.base
