@@ -88,7 +88,7 @@ func (ch *targetChooser) targetsAfterSearches(candidates []candidate) targets {
 func (ch *targetChooser) lastingTargets(candidates []candidate) targets {
 	wanders := func(c candidate) bool { return c.player.timed() && c.player.timing.mean.wanders(ch.now) }
 	return ch.targetsWith(candidates, wanders, func(c *candidate) {
-		c.low = c.player.timing.mean.published.forLock()
+		c.low = c.player.timing.meanForLock()
 		c.high = c.low
 	})
 }

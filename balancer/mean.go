@@ -267,7 +267,13 @@ func followSlowestMean(candidates []candidate) {
 	}
 }
 
-// forLock is on the high side: a line that falls short of a lock can be delayed, and one above it cannot be helped.
-func (m lineMean) forLock() time.Duration {
-	return max(0, m.longRun+2*m.standardError)
+// meanForLock is on the high side: a line that falls short of a lock can be delayed, and one above it cannot be helped.
+// But steps can take half a minute to bring a wrong base down, and the long-run mean has all of that time in it.
+func (t *tracker) meanForLock() time.Duration {
+	m := t.mean.published
+	mean := m.longRun + 3*m.standardError
+	if needsSteps(t) {
+		mean = min(mean, m.recent+baseStep)
+	}
+	return max(0, mean)
 }

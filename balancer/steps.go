@@ -67,7 +67,7 @@ func (p *prober) takeStep(t *tracker, moved []Sample) {
 		switch {
 		case s.Least > base-smallChange:
 			base += up
-		case s.Most < base+smallChange:
+		case s.Most < base+tolerance: // it made the frame, and its answer may have been late on the way back
 			base -= down
 		}
 	}

@@ -39,7 +39,7 @@ func TestRoundsThatMayBeOneChangeDoNotMakeALineUnsteady(t *testing.T) {
 	}
 }
 
-// Poor Wi-Fi at 30 Hz is at the goal of nine minutes in ten, and its limit leaves room for chance.
+// The goal is nine minutes in ten. The better lines are held to what they reach.
 func TestAClientInStepIsLevelledOnARealLine(t *testing.T) {
 	const seeds, minutes = 30, 10
 	for _, c := range []struct {
@@ -48,8 +48,8 @@ func TestAClientInStepIsLevelledOnARealLine(t *testing.T) {
 		hertz       time.Duration
 		mostPercent int
 	}{
-		{"poor Wi-Fi", trace.PoorWiFi, 30, 12},
-		{"poor Wi-Fi", trace.PoorWiFi, 60, 6},
+		{"poor Wi-Fi", trace.PoorWiFi, 30, 10},
+		{"poor Wi-Fi", trace.PoorWiFi, 60, 10},
 		{"cloud gaming", trace.CloudGaming, 30, 3},
 		{"Starlink", trace.Starlink, 30, 4},
 	} {
@@ -128,6 +128,19 @@ func TestTheSlowestsStepsLeaveTheOthersDelaysAtRest(t *testing.T) {
 		m.run(3 * time.Minute)
 		if changes = m.clients[0].changes - changes; changes > 10 {
 			t.Errorf("seed %d: the delay changed %d times, while %d packets were moved", seed, changes, m.clients[1].moved-moved)
+		}
+	}
+}
+
+func TestALockDoesNotKeepABaseThatStepsHaveBroughtDown(t *testing.T) {
+	for seed := range uint64(10) {
+		m := game{serverRate: 20, prepare: sendsEvery(second / 30)}.start(seed, 10*ms, 78*ms)
+		m.run(40 * second)
+		m.balancer.players[1].timing.mean.unsteadyAt = m.balancer.now
+		m.clients[1].rtt = 70 * ms
+		m.run(30 * second)
+		if target, err := m.balancer.PolicyTarget(); err != nil || (target-70*ms).Abs() > 3*ms {
+			t.Errorf("seed %d: a lock would take %s, %v", seed, target, err)
 		}
 	}
 }
