@@ -41,18 +41,16 @@ func (a *assigner) earlySpike(p *playerState, lag time.Duration) Move {
 // continueEarlyRise returns this round's move. From its step on, the rise is like any other.
 func (a *assigner) continueEarlyRise(p *playerState, lag time.Duration) Move {
 	g := &p.guard
-	waits := a.awaitsMeasuring(p) && a.likelyHold(p, lag) > g.hold
-	isDue := a.reaches(g.spikeAt, stepAfter)
-	switch {
-	case isDue && waits && g.earlySpikes < maxEarlySpikes:
-		return a.earlySpike(p, lag)
-	case isDue || !waits && !g.awaitsRoom(a.now):
-		p.prober.stop(&p.timing)
-		g.earlySpikes = 0
-		g.spikeAt = a.now - timestamp(stepAfter)
-		return a.continueRise(g, p.added+lag)
+	if !a.reaches(g.spikeAt, stepAfter) {
+		return Move{}
 	}
-	return Move{}
+	waits := a.awaitsMeasuring(p) && a.likelyHold(p, lag) > g.hold
+	if waits && g.earlySpikes < maxEarlySpikes {
+		return a.earlySpike(p, lag)
+	}
+	p.prober.stop(&p.timing)
+	g.earlySpikes = 0
+	return a.continueRise(g, p.added+lag)
 }
 
 // awaitsRoom reports whether ENet may not have taken in an early spike yet, or the latest is still under way.
