@@ -134,7 +134,7 @@ func (a *assigner) decide(p *playerState, faulty bool) Decision {
 // shortfall is how far a wandering line is left below a lock that is about its own mean.
 // Otherwise each of its good moments would earn the slowest player a delay.
 func (a *assigner) shortfall(p *playerState, target time.Duration) time.Duration {
-	const most = 1500 * time.Microsecond // with the error of its mean, it is then still within 3 ms
+	const most = 1500 * time.Microsecond // half of the 3 ms by which two players' means may differ
 	mean := &p.timing.mean
 	if a.controls.Lock != 0 && p.timed() && mean.wanders(a.now) && mean.published.mayReach(target-tolerance) {
 		return most

@@ -115,13 +115,14 @@ func (t *tracker) addSamples(samples []Sample, publish bool) {
 	if f.varying && t.profile.upperBounds {
 		usual = time.Duration(f.recent.value) // a floor is far from usual on such a line
 	}
-	followsSteps := !f.varying && needsSteps(t)
+	inStep := needsSteps(t)
+	followsSteps := inStep && !f.varying
 	span := uint8(recentRounds)
 	if followsSteps {
 		span /= 2 // steps are slow as it is
 	}
 	if f.rounds == 0 || !t.history.isSpike() {
-		f.add(t.meanOfSamples(samples, usual), len(samples), span)
+		f.add(meanOfSamples(samples, usual, t.history, inStep), len(samples), span)
 	}
 	switch {
 	case followsSteps: // if each step moved the delays, no other player could be searched
@@ -151,13 +152,12 @@ func noFasterThan(samples []Sample, floor time.Duration) []Sample {
 // meanOfSamples takes each sample for its middle, but for no more than the counted reach. A client in step has the same
 // error in every middle. So its samples, and any that hold the usual round trip, count for their point nearest to that.
 // Such a client also hides how late a packet is within a frame, and the line's scatter stands in for that.
-func (t *tracker) meanOfSamples(samples []Sample, usual time.Duration) time.Duration {
+func meanOfSamples(samples []Sample, usual time.Duration, h history, inStep bool) time.Duration {
 	const unknown = -1
 	reach := time.Duration(unknown) // finding it takes sorts, and a steady line has no need of it
-	inStep := needsSteps(t)
 	var tail time.Duration
 	if inStep {
-		tail = t.history.scatter() * 2 / 3
+		tail = h.scatter() * 2 / 3
 	}
 	var sum time.Duration
 	for i := range samples {
@@ -169,7 +169,7 @@ func (t *tracker) meanOfSamples(samples []Sample, usual time.Duration) time.Dura
 		}
 		above := likely - usual
 		if above > 0 && reach == unknown {
-			reach = t.history.countedReach()
+			reach = h.countedReach()
 		}
 		sum += min(above, max(0, reach))
 	}
